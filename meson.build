@@ -1,0 +1,32 @@
+project('auxtrace', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DAUX_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+dependencies = [
+  dependency('threads'),
+  dependency('jansson'),
+  dependency('libelf'),
+  dependency('libzstd'),
+  cc.find_library('Zydis'),
+  cc.find_library('iberty'),
+]
+
+# In the order of the layers: a folder includes only from those before it.
+sources = []
+subdir('src/base')
+subdir('src/data')
+subdir('src/machine')
+
+includes = include_directories('src')
+library = static_library('auxtrace', sources,
+  include_directories: includes, dependencies: dependencies)
+auxtrace_dep = declare_dependency(
+  link_with: library, include_directories: includes, dependencies: dependencies)

@@ -1,0 +1,20 @@
+/* A view of bytes that someone else owns, and unaligned little-endian loads. */
+#pragma once
+
+#include <endian.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct aux_bytes {
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Loads `size` bytes, at most 8. */
+static inline uint64_t aux_load_le(const uint8_t *data, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, data, size);
+    return le64toh(value);
+}

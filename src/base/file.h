@@ -1,0 +1,11 @@
+/* Files as read-only memory. The kernel reads each page when it is first touched. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* Maps a regular file. Anything else is refused unread, so a path from a trace is safe here. */
+AUX_MUST_USE struct aux_error *aux_file_map(const char *path, struct aux_bytes *bytes);
+/* Maps an input that the user named: a file, or a pipe ("-" is stdin), which is read to its end. */
+AUX_MUST_USE struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes);
+void aux_file_unmap(struct aux_bytes bytes);

@@ -1,0 +1,63 @@
+/* A perf.data file: what its header says, and its records. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/table.h"
+#include "base/vec.h"
+#include "data/record.h"
+#include "data/timebase.h"
+
+/* An event that was recorded. */
+struct aux_attr {
+    struct perf_event_attr attr; /* Cut or zero-filled to the size that we know. */
+    const char *name;            /* NULL if the file does not name it. */
+};
+
+struct aux_named_build_id {
+    const char *path;
+    struct aux_build_id id;
+};
+
+/* What the feature sections say. A string that the file lacks is NULL, and a number is 0. */
+struct aux_features {
+    const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpuid, *command;
+    uint32_t cpu_count;
+    uint64_t first_sample_time, last_sample_time;
+    AUX_VEC(struct aux_named_build_id) build_ids; /* Of the host's binaries. */
+};
+
+/*
+ * A file in pipe form brings its events and features as records, so all of this is complete only
+ * once the records have been read.
+ */
+struct aux_recording {
+    const char *name; /* For messages. */
+    struct aux_bytes file;
+    AUX_VEC(struct aux_attr *) attrs;
+    struct aux_features features;
+    struct aux_timebase timebase;   /* From TIME_CONV. */
+    AUX_VEC(const char *) warnings; /* Damage that was read past, each with its offset and cause. */
+    struct aux_arena arena;
+};
+
+typedef struct aux_error *aux_record_visitor(void *self, const struct aux_record *record);
+
+/* Opens `path`, or standard input for "-", and reads the header. */
+AUX_MUST_USE struct aux_error *aux_recording_open(const char *path, struct aux_recording **result);
+void aux_recording_close(struct aux_recording *recording);
+
+/*
+ * Visits each record in the order of the file. Damage ends the reading with a warning, not an
+ * error, after all that is whole. A buffer that the end of the file cuts is visited as far as it
+ * goes. A recording is read once.
+ */
+AUX_MUST_USE struct aux_error *aux_recording_read(struct aux_recording *recording,
+                                                  aux_record_visitor *visit, void *self);
+
+/*
+ * The same, with the records that have a time sorted by it, stably. The others are visited as they
+ * are met. Memory is bounded by two of the file's rounds.
+ */
+AUX_MUST_USE struct aux_error *aux_recording_read_ordered(struct aux_recording *recording,
+                                                          aux_record_visitor *visit, void *self);
