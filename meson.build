@@ -30,3 +30,5 @@ library = static_library('auxtrace', sources,
   include_directories: includes, dependencies: dependencies)
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
+
+subdir('tests')
