@@ -1,0 +1,9 @@
+/* The search for a separate file that holds the symtab of a stripped binary. */
+#pragma once
+
+#include "machine/elf.h"
+#include "machine/locate.h"
+
+/* Maps the debug file of `elf`, which was found at `path`. Empty if there is none. */
+struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const char *path,
+                                    const struct aux_elf *elf);

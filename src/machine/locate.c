@@ -1,0 +1,248 @@
+#include "machine/locate.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "machine/elf.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+
+struct search {
+    const struct aux_wanted_file *wanted;
+    bool has_id;
+    char id[AUX_BUILD_ID_TEXT];
+
+    struct aux_binary_file file; /* The best outcome so far. */
+    struct aux_error *cause;     /* Why a file that exists was of no use. */
+    bool out_of_memory;
+};
+
+/* This process's vdso, which ends with its section headers. Empty if there is none. */
+static struct aux_bytes own_vdso(void)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number. */
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return (struct aux_bytes){0};
+    return (struct aux_bytes){(const uint8_t *)header,
+                              header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+static bool is_vdso(const char *path)
+{
+    return !strcmp(path, "[vdso]") || !strcmp(path, "[vdso32]") || !strcmp(path, "[vdsox32]");
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const patterns[] = {
+        "",         "//anon", "\\[*]",           "/dev/zero*",   "/dev/ashmem*",
+        "/memfd:*", "/SYSV*", "/anon_hugepage*", "anon_inode:*",
+    };
+    for (size_t i = 0; i < AUX_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], path, 0) == 0)
+            return !is_vdso(path);
+    return false;
+}
+
+int aux_live_path_length(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    const size_t length = strnlen(path, PATH_MAX), mark_length = sizeof mark - 1;
+    const bool marked = length > mark_length && strcmp(path + length - mark_length, mark) == 0;
+    return (int)(marked ? length - mark_length : length);
+}
+
+/* Keeps the first cause, except that another build says more than an unreadable file does. */
+static void reject(struct search *search, enum aux_binary_status status, struct aux_error *cause)
+{
+    search->out_of_memory |= cause->code == AUX_ERROR_MEMORY;
+    if (search->cause && (status == AUX_BINARY_MISSING || status == search->file.status)) {
+        aux_error_destroy(cause);
+        return;
+    }
+    aux_error_destroy(search->cause);
+    search->cause = cause;
+    search->file.status = status;
+}
+
+/* Reads the build id. Returns what keeps the file from serving as code, or NULL. */
+static const char *inspect(struct aux_bytes bytes, struct aux_build_id *id)
+{
+    static const char damaged[] = "is a truncated or damaged ELF file";
+    if (!aux_elf_has_magic(bytes))
+        return bytes.size ? NULL : "is empty";
+    struct aux_elf elf;
+    if (!aux_elf_init(&elf, bytes))
+        return damaged;
+    *id = aux_elf_build_id(&elf);
+    const char *defect = aux_elf_is_whole(&elf) ? NULL : damaged;
+    struct aux_elf_section text;
+    if (aux_elf_section_named(&elf, ".text", &text) && text.header.sh_type == SHT_NOBITS)
+        defect = "holds debug information but no code";
+    aux_elf_deinit(&elf);
+    return defect;
+}
+
+static bool is_usable(struct search *search, const char *name, struct aux_bytes bytes)
+{
+    struct aux_build_id id = {0};
+    const char *defect = inspect(bytes, &id);
+    if (defect) {
+        reject(search, AUX_BINARY_MISSING,
+               aux_error_create(AUX_ERROR_INPUT, "%s %s", name, defect));
+        return false;
+    }
+    if (!search->has_id || aux_build_id_equal(&id, &search->wanted->build_id))
+        return true;
+    char text[AUX_BUILD_ID_TEXT];
+    reject(search, AUX_BINARY_MISMATCHED,
+           aux_error_create(AUX_ERROR_INPUT, "%s is another build (%s)", name,
+                            id.size ? aux_build_id_format(&id, text) : "with no build id"));
+    return false;
+}
+
+static bool take(struct search *search, const char *path, struct aux_bytes bytes)
+{
+    search->file = (struct aux_binary_file){AUX_BINARY_FOUND, bytes, .path = strdup(path)};
+    search->out_of_memory |= !search->file.path;
+    return true;
+}
+
+/* Like every try_ function, returns true if it found the file. */
+static bool try_file(struct search *search, const char *path, bool may_be_folder)
+{
+    struct aux_bytes bytes;
+    struct aux_error *error = aux_file_map(path, &bytes);
+    if (error) {
+        if (error->errnum == ENOENT || error->errnum == ENOTDIR ||
+            (may_be_folder && error->code == AUX_ERROR_INPUT))
+            aux_error_destroy(error);
+        else
+            reject(search, AUX_BINARY_MISSING, error);
+        return false;
+    }
+    if (is_usable(search, path, bytes))
+        return take(search, path, bytes);
+    aux_file_unmap(bytes);
+    return false;
+}
+
+static bool try_under(struct search *search, const char *root)
+{
+    const char *name = search->wanted->path;
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s%s%.*s", root, *root && *name != '/' ? "/" : "",
+                    aux_live_path_length(name), name) < PATH_MAX &&
+           try_file(search, path, false);
+}
+
+/* An entry of perf's cache is a folder, or before perf 4.8 the file itself. */
+static bool try_cache(struct search *search, const char *root, const char *folder)
+{
+    if (!root || !search->has_id)
+        return false;
+    char entry[PATH_MAX], path[PATH_MAX];
+    return snprintf(entry, sizeof entry, "%s%s/.build-id/%.2s/%s", root, folder, search->id,
+                    search->id + 2) < PATH_MAX &&
+           snprintf(path, sizeof path, "%s/%s", entry,
+                    is_vdso(search->wanted->path) ? "vdso" : "elf") < PATH_MAX &&
+           (try_file(search, path, false) || try_file(search, entry, true));
+}
+
+static bool try_own_vdso(struct search *search)
+{
+    const struct aux_bytes vdso = own_vdso();
+    return strcmp(search->wanted->path, "[vdso]") == 0 && vdso.size &&
+           is_usable(search, "this kernel's vdso", vdso) && take(search, "[vdso]", vdso);
+}
+
+static bool try_everywhere(struct search *search)
+{
+    const struct aux_search_path *places = &search->wanted->search;
+    /* Outside a given root, only a build id can vouch for a file. */
+    const bool on_host = !is_vdso(search->wanted->path) && (!places->symfs || search->has_id);
+    return (places->symfs && try_under(search, places->symfs)) ||
+           (on_host && try_under(search, "")) || try_cache(search, places->buildid_dir, "") ||
+           try_cache(search, places->symfs, "/.debug") || try_own_vdso(search);
+}
+
+static void explain_failure(const struct search *search, struct aux_text *text)
+{
+    const struct aux_wanted_file *wanted = search->wanted;
+    aux_text_printf(text, "cannot read the code of %s", wanted->path);
+    if (search->has_id)
+        aux_text_printf(text, " (build id %s)", search->id);
+    aux_text_printf(text, ": %s", search->cause ? search->cause->message : "it was not found");
+    if (!search->cause && wanted->search.symfs)
+        aux_text_printf(text, " under %s", wanted->search.symfs);
+
+    if (is_vdso(wanted->path) && search->has_id) {
+        aux_text_add(text, "; run `perf archive` on the traced machine and unpack the result in "
+                           "~/.debug");
+        return;
+    }
+    aux_text_add(text, "; give --symfs DIR, where DIR holds the traced machine's files");
+    if (search->has_id)
+        aux_text_add(text, ", or put that build in perf's cache with `perf archive` or "
+                           "`perf buildid-cache -a FILE`");
+}
+
+static void explain(struct search *search)
+{
+    const char *path = search->wanted->path;
+    struct aux_text text = {0};
+    if (search->file.status == AUX_BINARY_KERNEL)
+        aux_text_printf(&text,
+                        "cannot read the code of %s: it is part of the kernel; record user space "
+                        "only, with -e intel_pt//u",
+                        path);
+    else if (search->file.status == AUX_BINARY_ANONYMOUS)
+        aux_text_printf(&text,
+                        "cannot read the code of %s: it is memory that no file backs, such as a "
+                        "JIT's; run the program with its JIT off",
+                        *path ? path : "an unnamed mapping");
+    else
+        explain_failure(search, &text);
+    aux_text_string(&text);
+    search->file.problem = text.items;
+    search->out_of_memory |= text.failed;
+}
+
+bool aux_locate(const struct aux_wanted_file *wanted, struct aux_binary_file *file)
+{
+    struct search search = {
+        .wanted = wanted,
+        .has_id = !aux_build_id_equal(&wanted->build_id, &(struct aux_build_id){0}),
+        .file.status = AUX_BINARY_MISSING,
+    };
+    aux_build_id_format(&wanted->build_id, search.id);
+
+    if (wanted->kernel)
+        search.file.status = AUX_BINARY_KERNEL;
+    else if (is_anonymous(wanted->path))
+        search.file.status = AUX_BINARY_ANONYMOUS;
+    else
+        try_everywhere(&search);
+    if (search.file.status != AUX_BINARY_FOUND)
+        explain(&search);
+
+    aux_error_destroy(search.cause);
+    if (search.out_of_memory)
+        aux_located_deinit(&search.file);
+    *file = search.file;
+    return !search.out_of_memory;
+}
+
+void aux_located_deinit(struct aux_binary_file *file)
+{
+    if (file->bytes.data != own_vdso().data)
+        aux_file_unmap(file->bytes);
+    free((char *)file->path);
+    free((char *)file->problem);
+    *file = (struct aux_binary_file){0};
+}

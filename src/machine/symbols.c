@@ -1,0 +1,299 @@
+#include "machine/symbols.h"
+
+#include "base/arena.h"
+#include "machine/demangle.h"
+#include "machine/plt.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+
+enum {
+    PAGE = 4096
+};
+
+enum origin {
+    FROM_SYMTAB,
+    FROM_DYNSYM,
+    FROM_PLT,
+};
+
+struct entry {
+    uint64_t offset, size;
+    const char *name;            /* As in the file. NULL for a stub whose target is unknown. */
+    _Atomic(const char *) shown; /* NULL until it is first asked for. */
+    union {
+        uint32_t order;     /* Before the aliases are merged: its place among those read. */
+        uint32_t enclosing; /* After: the rank of the last earlier entry that holds its start. */
+    };
+    uint8_t origin, binding;
+};
+
+struct aux_symbols {
+    AUX_VEC(struct entry) entries; /* By offset. */
+    pthread_mutex_t lock;          /* Guards `names`. */
+    struct aux_arena names;
+};
+
+struct loader {
+    struct aux_symbols *symbols;
+    const struct aux_elf *elf;
+    struct aux_load_segments segments;
+    struct aux_plt plt;
+};
+
+static bool add(struct aux_symbols *symbols, struct entry entry)
+{
+    entry.order = (uint32_t)symbols->entries.count;
+    return entry.order < UINT32_MAX && AUX_PUSH(&symbols->entries, entry);
+}
+
+/* $a, $t, $x and $d mark where Arm code changes its instruction set or gives way to data. */
+static bool is_mapping_symbol(const struct aux_elf *elf, const char *name)
+{
+    return (elf->header.e_machine == EM_ARM || elf->header.e_machine == EM_AARCH64) &&
+           name[0] == '$' && name[1] && strchr("atxd", name[1]) && (!name[2] || name[2] == '.');
+}
+
+static bool is_wanted(const GElf_Sym *symbol, const struct aux_elf_section *section)
+{
+    if (!(section->header.sh_flags & SHF_ALLOC))
+        return false;
+    const int type = GELF_ST_TYPE(symbol->st_info);
+    if (type != STT_NOTYPE)
+        return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+    const int visibility = GELF_ST_VISIBILITY(symbol->st_other);
+    return visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
+           (strstr(section->name, "text") || strstr(section->name, "data"));
+}
+
+static bool find_offset(const struct loader *loader, const GElf_Sym *symbol, uint64_t *offset)
+{
+    uint64_t address = symbol->st_value;
+    if (loader->elf->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
+        address &= ~UINT64_C(1); /* The Thumb bit. */
+    if (loader->segments.count)
+        return aux_elf_offset_of(&loader->segments, address, offset);
+
+    /* The files that `perf inject --jit` writes can lack program headers. */
+    struct aux_elf_section section;
+    if (!aux_elf_section_at(loader->elf, symbol->st_shndx, &section))
+        return false;
+    *offset = address - section.header.sh_addr + section.header.sh_offset;
+    return address - section.header.sh_addr < section.bytes.size;
+}
+
+static bool add_table(const struct loader *loader, const struct aux_elf *source, enum origin origin)
+{
+    struct aux_elf_section section;
+    if (!aux_elf_section_named(source, origin == FROM_SYMTAB ? ".symtab" : ".dynsym", &section))
+        return true;
+    const struct aux_elf_symtab symtab = aux_elf_symtab(source, &section);
+    GElf_Sym symbol;
+    const char *name;
+    for (size_t i = 1; (name = aux_elf_symbol(&symtab, i, &symbol)); i++) {
+        struct entry entry = {.size = symbol.st_size,
+                              .name = name,
+                              .origin = (uint8_t)origin,
+                              .binding = GELF_ST_BIND(symbol.st_info)};
+        if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE ||
+            !aux_elf_section_at(source, symbol.st_shndx, &section) ||
+            !is_wanted(&symbol, &section) || !find_offset(loader, &symbol, &entry.offset) ||
+            !*name || is_mapping_symbol(source, name))
+            continue;
+        if (!add(loader->symbols, entry))
+            return false;
+    }
+    return true;
+}
+
+static bool add_plt(struct loader *loader)
+{
+    struct aux_plt *plt = &loader->plt;
+    if (!aux_plt_read(plt, loader->elf, &loader->segments))
+        return false;
+    AUX_EACH (stub, &plt->stubs) {
+        const struct entry entry = {stub->file_offset, stub->size, stub->target, .origin = FROM_PLT,
+                                    .binding = STB_GLOBAL};
+        if (!add(loader->symbols, entry))
+            return false;
+    }
+    const struct entry header = {plt->header_offset, plt->header_size, ".plt",
+                                 .origin = FROM_DYNSYM, .binding = STB_GLOBAL};
+    return !header.size || add(loader->symbols, header);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return a->offset != b->offset ? AUX_COMPARE(a->offset, b->offset)
+                                  : AUX_COMPARE(a->order, b->order);
+}
+
+static int binding_strength(const struct entry *entry)
+{
+    return entry->binding == STB_GLOBAL ? 2 : entry->binding != STB_WEAK;
+}
+
+/* perf prefers the stronger binding, then fewer leading underscores, then the longer name. */
+static bool is_better_alias(const struct entry *a, const struct entry *b)
+{
+    if (a->origin == FROM_PLT || b->origin == FROM_PLT)
+        return a->origin == FROM_PLT;
+    if (binding_strength(a) != binding_strength(b))
+        return binding_strength(a) > binding_strength(b);
+    if (strcmp(a->name, b->name) == 0)
+        return false;
+    char buffers[2][AUX_DEMANGLED_MAX];
+    const char *a_name = aux_demangle(a->name, buffers[0]);
+    const char *b_name = aux_demangle(b->name, buffers[1]);
+    const size_t a_underscores = strspn(a_name, "_"), b_underscores = strspn(b_name, "_");
+    return a_underscores != b_underscores ? a_underscores < b_underscores
+                                          : strlen(a_name) > strlen(b_name);
+}
+
+/* As in perf, an alias with no size takes part only if it is the last from its table. */
+static const struct entry *best_alias(const struct entry *aliases, size_t count)
+{
+    const struct entry *best = &aliases[count - 1];
+    for (size_t i = count - 1; i-- > 0;) {
+        const bool eligible = aliases[i].size || aliases[i].origin != aliases[i + 1].origin;
+        if (eligible && !is_better_alias(best, &aliases[i]))
+            best = &aliases[i];
+    }
+    return best;
+}
+
+/* Keeps one entry at each offset. One with no size runs to the next, or to a page past its own. */
+static void merge_aliases(struct aux_symbols *symbols)
+{
+    struct entry *entries = symbols->entries.items;
+    const size_t count = symbols->entries.count;
+    size_t kept = 0;
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        while (next < count && entries[next].offset == entries[first].offset)
+            next++;
+        struct entry best = *best_alias(&entries[first], next - first);
+        if (!best.size)
+            best.size =
+                next < count ? entries[next].offset - best.offset : -best.offset % PAGE + PAGE;
+        entries[kept++] = best;
+    }
+    symbols->entries.count = kept;
+}
+
+/* The rank of the last entry that holds `offset`, among the first `rank`. Zero if none does. */
+static size_t innermost(const struct aux_symbols *symbols, size_t rank, uint64_t offset)
+{
+    const struct entry *entries = symbols->entries.items;
+    while (rank && offset - entries[rank - 1].offset >= entries[rank - 1].size)
+        rank = entries[rank - 1].enclosing;
+    return rank;
+}
+
+static void link_enclosing(struct aux_symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->entries.count; i++) {
+        struct entry *entry = &symbols->entries.items[i];
+        entry->enclosing = (uint32_t)innermost(symbols, i, entry->offset);
+    }
+}
+
+static struct entry *find_entry(const struct aux_symbols *symbols, uint64_t offset)
+{
+    const size_t rank = innermost(symbols, AUX_RANK(&symbols->entries, offset, offset), offset);
+    return rank ? &symbols->entries.items[rank - 1] : NULL;
+}
+
+static void name_ifunc_stubs(struct loader *loader)
+{
+    AUX_EACH (stub, &loader->plt.stubs) {
+        uint64_t offset;
+        if (!stub->resolver || !aux_elf_offset_of(&loader->segments, stub->resolver, &offset))
+            continue;
+        const struct entry *ifunc = find_entry(loader->symbols, offset);
+        struct entry *entry = find_entry(loader->symbols, stub->file_offset);
+        if (entry && ifunc && ifunc->offset == offset)
+            entry->name = ifunc->name;
+    }
+}
+
+static bool load(struct loader *loader, const struct aux_elf *debug)
+{
+    if (!aux_elf_segments(loader->elf, 0, &loader->segments) ||
+        !add_table(loader, debug, FROM_SYMTAB) || !add_table(loader, loader->elf, FROM_DYNSYM) ||
+        !add_plt(loader))
+        return false;
+    AUX_SORT(&loader->symbols->entries, compare_entries);
+    merge_aliases(loader->symbols);
+    link_enclosing(loader->symbols);
+    name_ifunc_stubs(loader);
+    return true;
+}
+
+struct aux_symbols *aux_symbols_create(const struct aux_elf *elf, const struct aux_elf *debug)
+{
+    struct aux_symbols *symbols = malloc(sizeof *symbols);
+    if (!symbols)
+        return NULL;
+    *symbols = (struct aux_symbols){.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct loader loader = {.symbols = symbols, .elf = elf};
+    const bool loaded = load(&loader, debug);
+    aux_plt_deinit(&loader.plt);
+    free(loader.segments.items);
+    if (loaded)
+        return symbols;
+    aux_symbols_destroy(symbols);
+    return NULL;
+}
+
+void aux_symbols_destroy(struct aux_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    aux_arena_deinit(&symbols->names);
+    pthread_mutex_destroy(&symbols->lock);
+    free(symbols->entries.items);
+    free(symbols);
+}
+
+/* NULL when memory runs out. */
+static const char *make_shown_name(struct aux_arena *names, const struct entry *entry)
+{
+    char buffer[AUX_DEMANGLED_MAX];
+    const char *name = buffer;
+    if (entry->name)
+        name = aux_demangle(entry->name, buffer);
+    else
+        snprintf(buffer, sizeof buffer, "offset_%#" PRIx64, entry->offset);
+    const char *suffix = entry->origin == FROM_PLT ? "@plt" : "";
+    if (name == entry->name && !*suffix)
+        return entry->name;
+
+    const size_t size = strlen(name) + strlen(suffix) + 1;
+    char *shown = aux_arena_alloc(names, size);
+    if (shown)
+        snprintf(shown, size, "%s%s", name, suffix);
+    return shown;
+}
+
+static AUX_COLD const char *cache_shown_name(struct aux_symbols *symbols, struct entry *entry)
+{
+    pthread_mutex_lock(&symbols->lock);
+    if (!entry->shown)
+        entry->shown = make_shown_name(&symbols->names, entry);
+    pthread_mutex_unlock(&symbols->lock);
+    return entry->shown;
+}
+
+bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct aux_symbol *symbol)
+{
+    struct entry *entry = find_entry(symbols, file_offset);
+    if (!entry)
+        return false;
+    const char *name = entry->shown;
+    if (!name)
+        name = cache_shown_name(symbols, entry);
+    *symbol = (struct aux_symbol){name, entry->offset, entry->size};
+    return name != NULL;
+}
