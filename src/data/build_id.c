@@ -2,6 +2,16 @@
 
 #include <stdio.h>
 
+bool aux_build_id_set(struct aux_build_id *id, struct aux_bytes field, size_t size)
+{
+    if (size > field.size || size > AUX_BUILD_ID_MAX)
+        return false;
+    *id = (struct aux_build_id){.size = (uint8_t)size};
+    if (size)
+        memcpy(id->bytes, field.data, size);
+    return true;
+}
+
 static uint8_t padded_byte(const struct aux_build_id *id, unsigned index)
 {
     return index < id->size ? id->bytes[index] : 0;

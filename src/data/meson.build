@@ -1,1 +1,3 @@
-sources += files('build_id.c')
+sources += files(
+  'attr.c', 'buffer_index.c', 'build_id.c', 'decompress.c', 'feature.c', 'foreign.c', 'frame.c',
+  'header.c', 'order.c', 'parse.c', 'read.c', 'record.c', 'recording.c', 'sample.c', 'warning.c')

@@ -10,6 +10,7 @@
 /* The records that perf itself writes. The kernel's are PERF_RECORD_* in <linux/perf_event.h>. */
 enum {
     AUX_RECORD_HEADER_ATTR = 64,
+    AUX_RECORD_HEADER_EVENT_TYPE = 65,
     AUX_RECORD_HEADER_TRACING_DATA = 66,
     AUX_RECORD_HEADER_BUILD_ID = 67,
     AUX_RECORD_FINISHED_ROUND = 68,
@@ -81,6 +82,7 @@ struct aux_buffer_record {
     uint64_t reference;     /* The trace clock when the buffer was saved, or 0. */
     uint32_t queue;
     int32_t tid, cpu;
+    bool cut; /* The file ends within it, so its last bytes may be half a packet, not padding. */
 };
 
 /* Pointers in a record last until its visitor returns, unless they say otherwise. */
@@ -98,7 +100,8 @@ struct aux_record {
         struct aux_span_record span;
         struct aux_info_record info;
         struct aux_buffer_record buffer;
-        uint64_t lost; /* PERF_RECORD_LOST: how many records the kernel dropped. */
+        struct aux_bytes tracing_data; /* What follows AUX_RECORD_HEADER_TRACING_DATA. */
+        uint64_t lost;                 /* PERF_RECORD_LOST: how many records the kernel dropped. */
     };
 };
 

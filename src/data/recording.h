@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "data/header.h"
 #include "data/record.h"
 #include "data/timebase.h"
 
@@ -39,18 +40,30 @@ struct aux_recording {
     struct aux_timebase timebase;   /* From TIME_CONV. */
     AUX_VEC(const char *) warnings; /* Damage that was read past, each with its offset and cause. */
     struct aux_arena arena;
+
+    /* The rest is private to this folder. */
+    struct aux_header header;
+    struct aux_section buffer_index;   /* The AUXTRACE feature. */
+    struct aux_table attrs_by_id;      /* struct aux_attr */
+    AUX_VEC(const char *) event_names; /* In the order of `attrs`, which may arrive later. */
+    bool mixed_layouts;                /* The events differ in the fields that give an origin. */
+    bool mapped;                       /* `file` is ours to unmap. */
 };
 
 typedef struct aux_error *aux_record_visitor(void *self, const struct aux_record *record);
 
 /* Opens `path`, or standard input for "-", and reads the header. */
 AUX_MUST_USE struct aux_error *aux_recording_open(const char *path, struct aux_recording **result);
+/* The same for a file in memory, which must outlast the recording. */
+AUX_MUST_USE struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes file,
+                                                         struct aux_recording **result);
 void aux_recording_close(struct aux_recording *recording);
 
 /*
- * Visits each record in the order of the file. Damage ends the reading with a warning, not an
- * error, after all that is whole. A buffer that the end of the file cuts is visited as far as it
- * goes. A recording is read once.
+ * Visits each record in the order of the file, a compressed record before those that it holds.
+ * Damage gives a warning, not an error. A record with bad contents is left out. One that hides
+ * where the next starts ends the reading, unless the AUX index knows a later buffer. A buffer that
+ * the end of the file cuts is visited as far as it goes. A recording is read once.
  */
 AUX_MUST_USE struct aux_error *aux_recording_read(struct aux_recording *recording,
                                                   aux_record_visitor *visit, void *self);

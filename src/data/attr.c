@@ -1,0 +1,118 @@
+#include "data/attr.h"
+
+#include "data/sample.h"
+#include "data/warning.h"
+
+enum {
+    EVENT_UPDATE_NAME = 2
+};
+
+/* The size that an attr gives itself. The first version left it zero. */
+static size_t declared_size(struct aux_cursor attr)
+{
+    aux_cursor_take(&attr, offsetof(struct perf_event_attr, size));
+    const uint32_t size = aux_cursor_u32(&attr);
+    return size ? size : PERF_ATTR_SIZE_VER0;
+}
+
+static struct aux_error *add_attr(struct aux_recording *recording, struct aux_bytes bytes,
+                                  struct aux_bytes ids)
+{
+    const size_t index = recording->attrs.count;
+    struct aux_attr *attr = aux_arena_alloc(&recording->arena, sizeof *attr);
+    AUX_TRY_ALLOC(attr && AUX_PUSH(&recording->attrs, attr));
+    memcpy(&attr->attr, bytes.data, AUX_MIN(bytes.size, sizeof attr->attr));
+    if (index < recording->event_names.count)
+        attr->name = recording->event_names.items[index];
+    recording->mixed_layouts |= !aux_same_origin_layout(attr, recording->attrs.items[0]);
+
+    struct aux_cursor cursor = aux_cursor_over(ids);
+    while (aux_cursor_left(&cursor) >= sizeof(uint64_t))
+        AUX_TRY_ALLOC(aux_table_put(&recording->attrs_by_id, aux_cursor_u64(&cursor), attr));
+    return NULL;
+}
+
+struct aux_error *aux_attrs_read(struct aux_recording *recording)
+{
+    const struct aux_header *header = &recording->header;
+    struct aux_cursor cursor = aux_cursor_over(aux_section_bytes(header->attrs, recording->file));
+    /* Lists that overlapped could make the work grow with the square of the file's size. */
+    size_t room_for_ids = recording->file.size;
+    while (aux_cursor_left(&cursor) >= header->attr_entry_size) {
+        struct aux_bytes attr =
+            aux_cursor_take(&cursor, header->attr_entry_size - AUX_SECTION_SIZE);
+        const size_t size = declared_size(aux_cursor_over(attr));
+        attr.size = AUX_MIN(attr.size, AUX_MAX(size, PERF_ATTR_SIZE_VER0));
+
+        const uint64_t offset = header->attrs.offset + cursor.position;
+        const struct aux_section section = aux_section_read(&cursor);
+        struct aux_bytes ids = aux_section_bytes(section, recording->file);
+        if (ids.size < section.size || ids.size > room_for_ids) {
+            AUX_TRY(aux_recording_tolerate(recording, aux_damage("it does not fit in the file"),
+                                           "event id", "list", offset));
+            ids.size = 0;
+        }
+        room_for_ids -= ids.size;
+        AUX_TRY(add_attr(recording, attr, ids));
+    }
+    return NULL;
+}
+
+struct aux_attr *aux_attr_find(const struct aux_recording *recording, uint64_t id)
+{
+    if (recording->attrs.count == 1 || (recording->attrs.count && !id))
+        return recording->attrs.items[0];
+    return aux_table_get(&recording->attrs_by_id, id);
+}
+
+struct aux_error *aux_attr_name_next(struct aux_recording *recording, const char *name)
+{
+    const size_t index = recording->event_names.count;
+    const char *copy = aux_arena_strdup(&recording->arena, name);
+    AUX_TRY_ALLOC(copy && AUX_PUSH(&recording->event_names, copy));
+    if (index < recording->attrs.count && !recording->attrs.items[index]->name)
+        recording->attrs.items[index]->name = copy;
+    return NULL;
+}
+
+struct aux_error *aux_attr_read_record(struct aux_recording *recording, struct aux_cursor *body)
+{
+    const struct aux_bytes attr = aux_cursor_take(body, declared_size(*body));
+    if (attr.size < PERF_ATTR_SIZE_VER0)
+        return aux_damage("the size of its attr is impossible");
+    return add_attr(recording, attr, aux_cursor_take(body, aux_cursor_left(body)));
+}
+
+static struct aux_error *set_name(struct aux_recording *recording, struct aux_attr *attr,
+                                  const char *name)
+{
+    attr->name = aux_arena_strdup(&recording->arena, name);
+    return attr->name ? NULL : aux_error_memory();
+}
+
+struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct aux_cursor *body)
+{
+    if (aux_cursor_u64(body) != EVENT_UPDATE_NAME)
+        return NULL;
+    struct aux_attr *attr = aux_attr_find(recording, aux_cursor_u64(body));
+    const char *name = aux_cursor_string(body);
+    if (body->overrun)
+        return aux_damage("its name has no end");
+    return attr ? set_name(recording, attr, name) : NULL;
+}
+
+/* Old pipes name an event by its config alone, and leave out the NUL of a name that fills up. */
+struct aux_error *aux_attr_read_event_type(struct aux_recording *recording, struct aux_cursor *body)
+{
+    const uint64_t config = aux_cursor_u64(body);
+    char name[64 + 1] = "";
+    const struct aux_bytes text =
+        aux_cursor_take(body, AUX_MIN(aux_cursor_left(body), sizeof name - 1));
+    if (body->overrun)
+        return aux_damage("it is too short");
+    memcpy(name, text.data, text.size);
+    AUX_EACH (attr, &recording->attrs)
+        if ((*attr)->attr.config == config && !(*attr)->name)
+            return set_name(recording, *attr, name);
+    return NULL;
+}

@@ -1,0 +1,74 @@
+/* The start of a perf.data file: which form it has, and where its parts lie. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* The features that we know, by their bit in the header. */
+enum {
+    AUX_FEATURE_BUILD_ID = 2,
+    AUX_FEATURE_HOSTNAME = 3,
+    AUX_FEATURE_OSRELEASE = 4,
+    AUX_FEATURE_VERSION = 5,
+    AUX_FEATURE_ARCH = 6,
+    AUX_FEATURE_NRCPUS = 7,
+    AUX_FEATURE_CPUDESC = 8,
+    AUX_FEATURE_CPUID = 9,
+    AUX_FEATURE_CMDLINE = 11,
+    AUX_FEATURE_EVENT_DESC = 12,
+    AUX_FEATURE_AUXTRACE = 18,
+    AUX_FEATURE_SAMPLE_TIME = 21,
+    AUX_FEATURE_DIR_FORMAT = 24,
+    AUX_FEATURE_BITS = 256,
+};
+
+/* Where the file says that a part of it lies. The file may end sooner. */
+struct aux_section {
+    uint64_t offset, size;
+};
+
+enum {
+    AUX_SECTION_SIZE = 16 /* In the file. */
+};
+
+enum aux_form {
+    AUX_FORM_FILE,
+    AUX_FORM_UNFINISHED, /* File form, without the data size and features that perf writes last. */
+    AUX_FORM_PIPE,       /* Nothing but records. */
+};
+
+struct aux_header {
+    enum aux_form form;
+    uint64_t attr_entry_size; /* An attr, then the section of its ids. */
+    struct aux_section attrs;
+    /* It starts within the file. Except in AUX_FORM_FILE, it runs to UINT64_MAX. */
+    struct aux_section data;
+    uint64_t features[AUX_FEATURE_BITS / 64];
+};
+
+/* `name` is for the message. */
+AUX_MUST_USE struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
+                                                struct aux_header *header);
+
+static inline bool aux_header_has(const struct aux_header *header, unsigned feature)
+{
+    return header->features[feature / 64] >> feature % 64 & 1;
+}
+
+/* UINT64_MAX if the sum overflows. */
+static inline uint64_t aux_section_end(struct aux_section section)
+{
+    return section.offset + AUX_MIN(section.size, UINT64_MAX - section.offset);
+}
+
+/* As much of the section as `file` holds. */
+static inline struct aux_bytes aux_section_bytes(struct aux_section section, struct aux_bytes file)
+{
+    const size_t start = AUX_MIN(section.offset, file.size);
+    return (struct aux_bytes){file.data + start, AUX_MIN(section.size, file.size - start)};
+}
+
+struct aux_cursor;
+struct aux_section aux_section_read(struct aux_cursor *cursor);

@@ -1,0 +1,103 @@
+/*
+ * Records in the order of time. In each round the recorder empties every ring once, so nothing in
+ * a round is older than the newest record of the round before the last.
+ */
+#include "data/parse.h"
+
+struct held_record {
+    struct aux_record record;
+    void *copy; /* Of its bytes, if they are not the file's. */
+};
+
+/* Small, because these are what the sort moves. */
+struct key {
+    uint64_t time;
+    size_t index; /* In `held`, which is in the order of arrival. */
+};
+
+struct sorter {
+    struct aux_bytes file;
+    aux_record_visitor *visit;
+    void *self;
+    AUX_VEC(struct held_record) held;
+    AUX_VEC(struct key) due;
+    uint64_t newest;  /* Of this round. */
+    uint64_t settled; /* No later round has an older record. */
+};
+
+static bool lies_in(struct aux_bytes whole, const uint8_t *data)
+{
+    return (uintptr_t)data - (uintptr_t)whole.data < whole.size;
+}
+
+static struct aux_error *hold(struct sorter *sorter, const struct aux_record *record)
+{
+    AUX_TRY_ALLOC(AUX_PUSH(&sorter->held, (struct held_record){.record = *record}));
+    sorter->newest = AUX_MAX(sorter->newest, record->origin.time);
+    if (lies_in(sorter->file, record->bytes.data))
+        return NULL;
+    struct held_record *held = &AUX_LAST(&sorter->held);
+    held->copy = malloc(record->bytes.size);
+    AUX_TRY_ALLOC(held->copy);
+    aux_record_move(&held->record, memcpy(held->copy, record->bytes.data, record->bytes.size));
+    return NULL;
+}
+
+static void drop_until(struct sorter *sorter, uint64_t time)
+{
+    size_t kept = 0;
+    AUX_EACH (held, &sorter->held) {
+        if (held->record.origin.time > time)
+            sorter->held.items[kept++] = *held;
+        else
+            free(held->copy);
+    }
+    sorter->held.count = kept;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct key *a = left, *b = right;
+    return a->time != b->time ? AUX_COMPARE(a->time, b->time) : AUX_COMPARE(a->index, b->index);
+}
+
+static struct aux_error *flush_until(struct sorter *sorter, uint64_t time)
+{
+    sorter->due.count = 0;
+    for (size_t i = 0; i < sorter->held.count; i++) {
+        const struct key key = {sorter->held.items[i].record.origin.time, i};
+        if (key.time <= time)
+            AUX_TRY_ALLOC(AUX_PUSH(&sorter->due, key));
+    }
+    AUX_SORT(&sorter->due, compare_keys);
+    AUX_EACH (key, &sorter->due)
+        AUX_TRY(sorter->visit(sorter->self, &sorter->held.items[key->index].record));
+    drop_until(sorter, time);
+    return NULL;
+}
+
+static struct aux_error *sort_record(void *self, const struct aux_record *record)
+{
+    struct sorter *sorter = self;
+    if (record->origin.time)
+        return hold(sorter, record);
+    if (record->type == AUX_RECORD_FINISHED_ROUND) {
+        AUX_TRY(flush_until(sorter, sorter->settled));
+        sorter->settled = sorter->newest;
+        sorter->newest = 0;
+    }
+    return sorter->visit(sorter->self, record);
+}
+
+struct aux_error *aux_recording_read_ordered(struct aux_recording *recording,
+                                             aux_record_visitor *visit, void *self)
+{
+    struct sorter sorter = {.file = recording->file, .visit = visit, .self = self};
+    struct aux_error *error = aux_recording_read(recording, sort_record, &sorter);
+    if (!error)
+        error = flush_until(&sorter, UINT64_MAX);
+    drop_until(&sorter, UINT64_MAX);
+    free(sorter.held.items);
+    free(sorter.due.items);
+    return error;
+}
