@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka')
 
 unit_tests = [
+  'binary',
 ]
 
 foreach name : unit_tests

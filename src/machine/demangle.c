@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 #include <string.h>
 
 typedef int demangler(const char *name, int options, demangle_callbackref append, void *self);
@@ -35,23 +34,22 @@ static bool run(demangler *demangle, const char *stem, const char *version, stru
     return true;
 }
 
-const char *aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
+bool aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
 {
     if (name[0] != '_')
-        return name;
+        return false;
     /* A symtab gives a versioned symbol as NAME@VERSION. */
     const char *version = strchrnul(name, '@');
     const size_t length = (size_t)(version - name);
     char stem[AUX_DEMANGLED_MAX];
     if (length >= sizeof stem)
-        return name;
+        return false;
     memcpy(stem, name, length);
     stem[length] = '\0';
 
     /* Rust goes first, because its older names are valid C++ names too. */
     struct output output;
     output.text = buffer;
-    const bool mangled = run(rust_demangle_callback, stem, version, &output) ||
-                         run(cplus_demangle_v3_callback, stem, version, &output);
-    return mangled ? buffer : name;
+    return run(rust_demangle_callback, stem, version, &output) ||
+           run(cplus_demangle_v3_callback, stem, version, &output);
 }

@@ -18,7 +18,7 @@ struct search {
 
     struct aux_binary_file file; /* The best outcome so far. */
     struct aux_error *cause;     /* Why a file that exists was of no use. */
-    bool out_of_memory;
+    bool absent_from_symfs, out_of_memory;
 };
 
 /* This process's vdso, which ends with its section headers. Empty if there is none. */
@@ -141,7 +141,7 @@ static bool try_under(struct search *search, const char *root)
            try_file(search, path, false);
 }
 
-/* An entry of perf's cache is a folder, or before perf 4.8 the file itself. */
+/* An entry of perf's cache is a folder, or in its older layout the file itself. */
 static bool try_cache(struct search *search, const char *root, const char *folder)
 {
     if (!root || !search->has_id)
@@ -164,10 +164,13 @@ static bool try_own_vdso(struct search *search)
 static bool try_everywhere(struct search *search)
 {
     const struct aux_search_path *places = &search->wanted->search;
+    if (places->symfs && try_under(search, places->symfs))
+        return true;
+    search->absent_from_symfs = places->symfs && !search->cause;
+
     /* Outside a given root, only a build id can vouch for a file. */
     const bool on_host = !is_vdso(search->wanted->path) && (!places->symfs || search->has_id);
-    return (places->symfs && try_under(search, places->symfs)) ||
-           (on_host && try_under(search, "")) || try_cache(search, places->buildid_dir, "") ||
+    return (on_host && try_under(search, "")) || try_cache(search, places->buildid_dir, "") ||
            try_cache(search, places->symfs, "/.debug") || try_own_vdso(search);
 }
 
@@ -177,9 +180,14 @@ static void explain_failure(const struct search *search, struct aux_text *text)
     aux_text_printf(text, "cannot read the code of %s", wanted->path);
     if (search->has_id)
         aux_text_printf(text, " (build id %s)", search->id);
-    aux_text_printf(text, ": %s", search->cause ? search->cause->message : "it was not found");
-    if (!search->cause && wanted->search.symfs)
-        aux_text_printf(text, " under %s", wanted->search.symfs);
+    aux_text_add(text, ": ");
+    if (search->absent_from_symfs)
+        aux_text_printf(text, "it was not found under %s%s", wanted->search.symfs,
+                        search->cause ? ", and " : "");
+    if (search->cause)
+        aux_text_add(text, search->cause->message);
+    else if (!search->absent_from_symfs)
+        aux_text_add(text, "it was not found");
 
     if (is_vdso(wanted->path) && search->has_id) {
         aux_text_add(text, "; run `perf archive` on the traced machine and unpack the result in "

@@ -16,6 +16,7 @@ enum origin {
     FROM_SYMTAB,
     FROM_DYNSYM,
     FROM_PLT,
+    FROM_SECTION,
 };
 
 struct entry {
@@ -75,7 +76,7 @@ static bool find_offset(const struct loader *loader, const GElf_Sym *symbol, uin
     if (loader->segments.count)
         return aux_elf_offset_of(&loader->segments, address, offset);
 
-    /* The files that `perf inject --jit` writes can lack program headers. */
+    /* A file with no program headers, such as an object file, has only its sections to go by. */
     struct aux_elf_section section;
     if (!aux_elf_section_at(loader->elf, symbol->st_shndx, &section))
         return false;
@@ -119,7 +120,7 @@ static bool add_plt(struct loader *loader)
             return false;
     }
     const struct entry header = {plt->header_offset, plt->header_size, ".plt",
-                                 .origin = FROM_DYNSYM, .binding = STB_GLOBAL};
+                                 .origin = FROM_SECTION, .binding = STB_GLOBAL};
     return !header.size || add(loader->symbols, header);
 }
 
@@ -145,8 +146,8 @@ static bool is_better_alias(const struct entry *a, const struct entry *b)
     if (strcmp(a->name, b->name) == 0)
         return false;
     char buffers[2][AUX_DEMANGLED_MAX];
-    const char *a_name = aux_demangle(a->name, buffers[0]);
-    const char *b_name = aux_demangle(b->name, buffers[1]);
+    const char *a_name = aux_demangle(a->name, buffers[0]) ? buffers[0] : a->name;
+    const char *b_name = aux_demangle(b->name, buffers[1]) ? buffers[1] : b->name;
     const size_t a_underscores = strspn(a_name, "_"), b_underscores = strspn(b_name, "_");
     return a_underscores != b_underscores ? a_underscores < b_underscores
                                           : strlen(a_name) > strlen(b_name);
@@ -257,24 +258,25 @@ void aux_symbols_destroy(struct aux_symbols *symbols)
     free(symbols);
 }
 
+static const char *join(struct aux_arena *names, const char *name, const char *suffix)
+{
+    const size_t size = strlen(name) + strlen(suffix) + 1;
+    char *joined = aux_arena_alloc(names, size);
+    if (joined)
+        snprintf(joined, size, "%s%s", name, suffix);
+    return joined;
+}
+
 /* NULL when memory runs out. */
 static const char *make_shown_name(struct aux_arena *names, const struct entry *entry)
 {
-    char buffer[AUX_DEMANGLED_MAX];
-    const char *name = buffer;
-    if (entry->name)
-        name = aux_demangle(entry->name, buffer);
-    else
-        snprintf(buffer, sizeof buffer, "offset_%#" PRIx64, entry->offset);
     const char *suffix = entry->origin == FROM_PLT ? "@plt" : "";
-    if (name == entry->name && !*suffix)
-        return entry->name;
-
-    const size_t size = strlen(name) + strlen(suffix) + 1;
-    char *shown = aux_arena_alloc(names, size);
-    if (shown)
-        snprintf(shown, size, "%s%s", name, suffix);
-    return shown;
+    char buffer[AUX_DEMANGLED_MAX];
+    if (!entry->name)
+        snprintf(buffer, sizeof buffer, "offset_%#" PRIx64, entry->offset);
+    else if (!aux_demangle(entry->name, buffer))
+        return *suffix ? join(names, entry->name, suffix) : entry->name;
+    return join(names, buffer, suffix);
 }
 
 static AUX_COLD const char *cache_shown_name(struct aux_symbols *symbols, struct entry *entry)
