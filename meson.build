@@ -31,4 +31,9 @@ library = static_library('auxtrace', sources,
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
 
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif
+if get_option('bench')
+  subdir('bench')
+endif

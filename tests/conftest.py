@@ -4,17 +4,39 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("AUXTRACE_BUILD", ROOT / "build")).resolve()
 # Only there to end a hang: the slowest run under a sanitizer is far shorter.
 TIMEOUT_SECONDS = 300
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
-class Auxtrace:
-    """Runs the program under test, away from the user's ~/.debug."""
+def text(data):
+    return (data or b"").decode(errors="backslashreplace")
+
+
+def judge(command, status, stderr, check):
+    story = f"{' '.join(command)}\n{stderr}"
+    if SANITIZER_REPORT.search(stderr):
+        pytest.fail(f"sanitizer report from {story}")
+    if status < 0:
+        pytest.fail(f"{signal.Signals(-status).name} ended {story}")
+    if check and status != 0:
+        pytest.fail(f"exit status {status} from {story}")
+
+
+class Program:
+    """Runs a program away from the user's ~/.debug and ~/.perfconfig.
+
+    A sanitizer report or a fatal signal always fails the test.
+    """
 
     def __init__(self, program, home):
         self.program = program
@@ -30,29 +52,36 @@ class Auxtrace:
             input = input.encode()
         result = subprocess.run(self.command(*args), input=input or b"", stdout=stdout,
                                 stderr=subprocess.PIPE, env=self.env, timeout=TIMEOUT_SECONDS)
-        result.stdout = (result.stdout or b"").decode(errors="backslashreplace")
-        result.stderr = result.stderr.decode(errors="backslashreplace")
-
-        story = f"{' '.join(result.args)}\n{result.stderr}"
-        if SANITIZER_REPORT.search(result.stderr):
-            pytest.fail(f"sanitizer report from {story}")
-        if result.returncode < 0:
-            pytest.fail(f"{signal.Signals(-result.returncode).name} ended {story}")
-        if check and result.returncode != 0:
-            pytest.fail(f"exit status {result.returncode} from {story}")
+        result.stdout, result.stderr = text(result.stdout), text(result.stderr)
+        judge(result.args, result.returncode, result.stderr, check)
         return result
 
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "threaded: uses several workers; also run under TSan")
-    config.addinivalue_line("markers", "slow: too long to repeat under the sanitizers")
+    @contextmanager
+    def stream(self, *args):
+        """Give stdout as a binary file, for output too large to hold. Read it to its end."""
+        with tempfile.TemporaryFile() as stderr:
+            with subprocess.Popen(self.command(*args), stdin=subprocess.DEVNULL, stderr=stderr,
+                                  stdout=subprocess.PIPE, env=self.env, pipesize=1 << 20) as child:
+                watchdog = threading.Timer(TIMEOUT_SECONDS, child.kill)
+                watchdog.start()
+                try:
+                    yield child.stdout
+                finally:
+                    child.stdout.close()
+                    status = child.wait()
+                    watchdog.cancel()
+                    stderr.seek(0)
+                    messages = text(stderr.read())
+                    # A crash is the likelier cause of whatever the reader found wrong.
+                    if status != -signal.SIGPIPE:
+                        judge(child.args, status, messages, check=False)
+            judge(child.args, status, messages, check=True)
 
 
 @pytest.fixture(scope="session")
 def build():
     """The build folder."""
-    default = Path(__file__).parent.parent / "build"
-    return Path(os.environ.get("AUXTRACE_BUILD", default)).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +93,40 @@ def corpus():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def model(corpus):
+    """model("ls") is the options that read that modelled PT trace with its binaries."""
+    folder = corpus / "pt-model"
+    return lambda name: ("-i", folder / f"{name}.data", "--symfs", folder / "sysroot")
+
+
 @pytest.fixture
 def auxtrace(build, tmp_path_factory):
-    """Call it with the arguments; a sanitizer report or a fatal signal always fails the test."""
-    return Auxtrace(build / "auxtrace", tmp_path_factory.mktemp("home"))
+    """The program under test. Call it with its arguments."""
+    return Program(build / "auxtrace", tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def perf(tmp_path_factory):
+    """Linux perf, as an oracle."""
+    return Program("perf", tmp_path_factory.mktemp("home"))
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow tests first, so that the others fill the remaining cores meanwhile."""
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
+
+
+def pytest_unconfigure(config):
+    """End on one line whose form does not vary, for CI to sum."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if not reporter or hasattr(config, "workerinput"):
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    summary = f"{count('passed')} passed, {count('failed', 'error')} failed"
+    if skipped := count("skipped", "xfailed"):
+        summary += f", {skipped} skipped"
+    reporter.write_line(summary)

@@ -1,0 +1,75 @@
+# A thin front to Meson. Each target first installs the packages that it lacks.
+
+BUILD ?= build
+# For example: make test MESON_FLAGS=-Dwerror=true PYTEST_FLAGS='-k dump'
+MESON_FLAGS ?=
+PYTEST_FLAGS ?=
+BENCH_FLAGS ?=
+# Debian's packages install their modules for this one, not for whichever is first on PATH.
+PYTHON ?= /usr/bin/python3
+
+TRACES ?= ../shared/traces
+CORPUS ?= $(BUILD)/corpus
+ARCHIVES := $(wildcard $(TRACES)/*.tar.zst)
+UNPACKED := $(ARCHIVES:$(TRACES)/%.tar.zst=$(CORPUS)/.%.unpacked)
+
+export AUXTRACE_BUILD := $(abspath $(BUILD))
+export AUXTRACE_CORPUS := $(if $(ARCHIVES),$(abspath $(CORPUS)))
+export PYTHONPYCACHEPREFIX := $(AUXTRACE_BUILD)/pycache
+
+C_FILES = $(sort $(shell find src tests bench -name '*.[ch]'))
+SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
+
+# An option stays as it was last set, so going from one target to another rebuilds nothing.
+configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
+
+.PHONY: all demo test bench lint format clean
+.NOTPARALLEL:
+
+all: packages-build $(BUILD)/build.ninja
+	@$(call configure)
+	ninja -C $(BUILD) auxtrace
+
+demo: all $(UNPACKED)
+	@scripts/demo.sh
+
+test: packages-build+test $(BUILD)/build.ninja $(UNPACKED)
+	@$(call configure,-Dtests=true)
+	ninja -C $(BUILD)
+	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
+
+bench: packages-build+bench $(BUILD)/build.ninja $(UNPACKED)
+	@$(call configure,-Dbench=true)
+	ninja -C $(BUILD)
+	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+
+lint: packages-build+test+bench+lint $(BUILD)/build.ninja
+	@$(call configure,-Dtests=true -Dbench=true)
+	ninja -C $(BUILD) build.ninja
+	$(PYTHON) scripts/check_layers.py src
+	shellcheck $(SHELL_FILES)
+	$(PYTHON) -m flake8 bench scripts tests
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench scripts
+	@echo clang-format
+	@clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy
+	@echo $(filter %.c,$(C_FILES)) | xargs -n 1 -P "$$(nproc)" \
+	    clang-tidy -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+
+format: packages-format
+	@clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+# packages-A+B installs what the purposes A and B need.
+packages-%:
+	@scripts/install-packages.sh $(subst +, ,$*)
+
+$(BUILD)/build.ninja:
+	meson setup $(BUILD) -Dtests=false $(MESON_FLAGS)
+
+$(CORPUS)/.%.unpacked: $(TRACES)/%.tar.zst | packages-corpus
+	@mkdir -p $(CORPUS)
+	tar --extract --zstd --no-same-owner --file $< --directory $(CORPUS)
+	@touch $@

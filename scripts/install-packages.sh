@@ -1,0 +1,41 @@
+#!/bin/sh
+# Usage: install-packages.sh PURPOSE...
+# Installs the packages of packages.txt that are missing on Debian 12, and names them elsewhere.
+set -eu
+
+list=$(dirname "$0")/packages.txt
+
+missing=
+for purpose; do
+    packages=$(sed -n "s/^$purpose  *//p" "$list")
+    if [ -z "$packages" ]; then
+        echo "$list has no purpose named $purpose" >&2
+        exit 2
+    fi
+    for package in $packages; do
+        dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null |
+            grep -qx installed || missing="$missing $package"
+    done
+done
+[ -n "$missing" ] || exit 0
+
+# shellcheck disable=SC2046,SC2086 # Package names hold no spaces.
+set -- $(printf '%s\n' $missing | sort -u)
+
+if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+    echo "This is not Debian 12. If the next step fails, install your system's equivalents of: $*"
+    exit 0
+fi
+
+sudo=
+if [ "$(id -u)" -ne 0 ]; then
+    if ! command -v sudo >/dev/null; then
+        echo "Packages are missing and there is no sudo. As root, run: apt-get install $*" >&2
+        exit 1
+    fi
+    sudo=sudo
+fi
+
+echo "Installing missing packages with ${sudo:+sudo }apt-get: $*"
+$sudo apt-get update -qq
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
