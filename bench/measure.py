@@ -1,0 +1,94 @@
+"""Runs one command as a whole process, and takes its time or its memory."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from targets import TRACES, Command
+
+POLL_SECONDS = 0.001
+# The slow reader takes 64 KB every 10 ms for 3 s, which is long enough to decode a whole trace.
+SLOW_BYTES, SLOW_PAUSE_SECONDS, SLOW_READS = 1 << 16, 0.01, 300
+
+
+class Failure(Exception):
+    """A run whose figure would mean nothing."""
+
+
+def read_slowly(pipe: int) -> None:
+    for _ in range(SLOW_READS):
+        os.read(pipe, SLOW_BYTES)
+        time.sleep(SLOW_PAUSE_SECONDS)
+    while os.read(pipe, SLOW_BYTES):
+        pass
+
+
+def anonymous_bytes(pid: int) -> int:
+    """RssAnon, or 0 once the process has ended."""
+    match = re.search(r"RssAnon:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(match[1]) * 1024 if match else 0
+
+
+class Runner:
+    def __init__(self, build: Path, corpus: Path) -> None:
+        self.build = build
+        self.corpus = corpus
+        self.totals: dict[str, dict[str, int]] = {}  # Instructions, by trace and command.
+
+    def seconds(self, command: Command, trace: str) -> float:
+        stdout = subprocess.PIPE if command.counts else subprocess.DEVNULL
+        with self.process(command, trace, stdout) as (child, start):
+            output, _ = child.communicate()
+            elapsed = time.perf_counter() - start
+        if command.counts:
+            self.check_total(command, trace, json.loads(output)["instructions"])
+        return elapsed
+
+    def peak_bytes(self, command: Command, trace: str, slow_reader: bool) -> int:
+        """Polling takes CPU time from the command, so this is never a timed run."""
+        stdout = subprocess.PIPE if slow_reader else subprocess.DEVNULL
+        with self.process(command, trace, stdout) as (child, _):
+            reader = None
+            if child.stdout:
+                reader = threading.Thread(target=read_slowly, args=[child.stdout.fileno()])
+                reader.start()
+            peak = 0
+            while child.poll() is None:
+                peak = max(peak, anonymous_bytes(child.pid))
+                time.sleep(POLL_SECONDS)
+            if reader:
+                reader.join()
+        return peak
+
+    def check_total(self, command: Command, trace: str, instructions: int) -> None:
+        totals = self.totals.setdefault(trace, {})
+        for name, total in totals.items():
+            if total != instructions:
+                raise Failure(f"on {trace}, {command.name} counts {instructions:,} instructions, "
+                              f"but {name} counted {total:,}")
+        totals[command.name] = instructions
+
+    @contextmanager
+    def process(self, command: Command, trace: str,
+                stdout: int) -> Iterator[tuple["subprocess.Popen[bytes]", float]]:
+        """Gives the process and the time just before it began. Its new, empty HOME has no cache."""
+        file, symfs = (self.corpus / part for part in TRACES[trace])
+        argv = [word.format(build=self.build, input=file, symfs=symfs)
+                for word in command.line.split()]
+        with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as stderr:
+            env = {**os.environ, "HOME": home}
+            start = time.perf_counter()
+            with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr,
+                                  cwd=home, env=env) as child:
+                yield child, start
+            if child.returncode != 0:
+                stderr.seek(0)
+                raise Failure(f"exit status {child.returncode} from {' '.join(argv)}\n"
+                              + stderr.read().decode(errors="replace"))

@@ -1,0 +1,70 @@
+"""What `make bench` measures. A new figure is one more row in RATIOS or MEMORY."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Command:
+    """In `line`, {build} is the build folder, and {input} and {symfs} come from the trace."""
+
+    name: str
+    line: str
+    # It prints JSON with `instructions`, which every such run on one trace must agree on.
+    counts: bool = False
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """How many times as fast `ours` is as `baseline`, and the least that is wanted."""
+
+    ours: Command
+    baseline: Command
+    traces: tuple[str, ...]
+    each: float | None = None
+    geometric_mean: float | None = None
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A command's peak anonymous memory, and the most that is allowed."""
+
+    command: Command
+    traces: tuple[str, ...]
+    slow_reader: bool = False
+    megabytes: float = 256
+
+
+def auxtrace(arguments: str, counts: bool = False) -> Command:
+    line = f"{{build}}/auxtrace {arguments} -i {{input}} --symfs {{symfs}}"
+    return Command(arguments, line + (" --json" if counts else ""), counts)
+
+
+def perf(arguments: str) -> Command:
+    return Command(f"perf {arguments}", f"perf {arguments} -i {{input}} --symfs {{symfs}}")
+
+
+# The input and the binaries of each trace, within the corpus.
+TRACES = {
+    name: (f"pt-model/{name}.data", "pt-model/sysroot") for name in ("xz", "python", "cc1", "mix")
+}
+LONG = ("xz", "python", "cc1")
+MIX = ("mix",)
+
+LIBIPT = Command("libipt", "{build}/bench/libipt_count {input} {symfs}", counts=True)
+STATS_J1 = auxtrace("stats -j1", counts=True)
+STATS_J2 = auxtrace("stats -j2", counts=True)
+BRANCHES = "script --itrace=b -F tid,ip,addr"
+BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
+
+RATIOS = [
+    Ratio(STATS_J1, LIBIPT, LONG, each=7, geometric_mean=10),
+    Ratio(STATS_J2, STATS_J1, LONG, each=1.6),
+    Ratio(STATS_J1, perf("script --itrace=e"), LONG),
+    Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
+]
+
+MEMORY = [
+    Memory(STATS_J2, LONG + MIX),
+    Memory(BRANCHES_J2, LONG + MIX),
+    Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
+]
