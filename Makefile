@@ -49,7 +49,7 @@ lint: packages-build+test+bench+lint $(BUILD)/build.ninja
 	$(PYTHON) scripts/check_layers.py src
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8 bench scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench scripts
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench scripts tests/support
 	@echo clang-format
 	@clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy
