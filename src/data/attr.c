@@ -20,6 +20,7 @@ static struct aux_error *add_attr(struct aux_recording *recording, struct aux_by
 {
     const size_t index = recording->attrs.count;
     struct aux_attr *attr = aux_arena_alloc(&recording->arena, sizeof *attr);
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are indeed pointers. */
     AUX_TRY_ALLOC(attr && AUX_PUSH(&recording->attrs, attr));
     memcpy(&attr->attr, bytes.data, AUX_MIN(bytes.size, sizeof attr->attr));
     if (index < recording->event_names.count)
@@ -65,9 +66,11 @@ struct aux_attr *aux_attr_find(const struct aux_recording *recording, uint64_t i
     return aux_table_get(&recording->attrs_by_id, id);
 }
 
-struct aux_error *aux_attr_name_next(struct aux_recording *recording, const char *name)
+struct aux_error *aux_attr_name(struct aux_recording *recording, size_t index, const char *name)
 {
-    const size_t index = recording->event_names.count;
+    /* A pipe that `perf inject` made into a file can have its features twice. */
+    if (index < recording->event_names.count)
+        return NULL;
     const char *copy = aux_arena_strdup(&recording->arena, name);
     AUX_TRY_ALLOC(copy && AUX_PUSH(&recording->event_names, copy));
     if (index < recording->attrs.count && !recording->attrs.items[index]->name)
@@ -108,7 +111,7 @@ struct aux_error *aux_attr_read_event_type(struct aux_recording *recording, stru
     char name[64 + 1] = "";
     const struct aux_bytes text =
         aux_cursor_take(body, AUX_MIN(aux_cursor_left(body), sizeof name - 1));
-    if (body->overrun)
+    if (!text.data)
         return aux_damage("it is too short");
     memcpy(name, text.data, text.size);
     AUX_EACH (attr, &recording->attrs)

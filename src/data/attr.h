@@ -10,9 +10,9 @@ AUX_MUST_USE struct aux_error *aux_attrs_read(struct aux_recording *recording);
 /* The event with this id, or NULL. A lone event owns every id, and the first owns id 0. */
 struct aux_attr *aux_attr_find(const struct aux_recording *recording, uint64_t id);
 
-/* Names the next event in order, now or when it arrives. */
-AUX_MUST_USE struct aux_error *aux_attr_name_next(struct aux_recording *recording,
-                                                  const char *name);
+/* Names the event at `index`, now or when it arrives. Indexes come in order, from 0. */
+AUX_MUST_USE struct aux_error *aux_attr_name(struct aux_recording *recording, size_t index,
+                                             const char *name);
 
 /* Each of these reads the body of one kind of record. */
 AUX_MUST_USE struct aux_error *aux_attr_read_record(struct aux_recording *recording,

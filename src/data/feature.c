@@ -58,7 +58,7 @@ static struct aux_error *read_event_names(struct aux_recording *recording,
         aux_cursor_take_array(cursor, id_count, sizeof(uint64_t));
         if (cursor->overrun)
             break;
-        AUX_TRY(aux_attr_name_next(recording, name));
+        AUX_TRY(aux_attr_name(recording, i, name));
     }
     return NULL;
 }

@@ -100,7 +100,7 @@ struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
         return aux_error_create(AUX_ERROR_UNSUPPORTED,
                                 "%s is only the header of a `perf record --threads` directory, "
                                 "which is not supported: join its files with `perf inject -i "
-                                "DIRECTORY -o FILE`, or record without --threads",
+                                "DIRECTORY -o - > FILE`, or record without --threads",
                                 name);
     if (header->form != AUX_FORM_FILE)
         header->data.size = UINT64_MAX - header->data.offset;
