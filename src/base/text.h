@@ -9,6 +9,11 @@
 
 #include <string.h>
 
+enum {
+    /* So many bytes past the end are always allocated, so text can be copied in whole pieces. */
+    AUX_TEXT_SLACK = 32
+};
+
 struct aux_text {
     char *items; /* Not NUL-terminated: see aux_text_string(). */
     size_t count, capacity;
@@ -26,7 +31,7 @@ void aux_text_deinit(struct aux_text *text);
 /* Room for `size` more bytes, which the caller fills and adds to `count`. NULL if there is none. */
 static inline char *aux_text_room(struct aux_text *text, size_t size)
 {
-    if (AUX_RESERVE(text, size + 1))
+    if (AUX_RESERVE(text, size + AUX_TEXT_SLACK))
         return text->items + text->count;
     text->failed = true;
     return NULL;

@@ -27,7 +27,7 @@
 
 /* Loops with `item` pointing at each item in turn. */
 #define AUX_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items) item = (vec)->items; /* NOLINT(bugprone-macro-parentheses) */    \
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define AUX_SORT(vec, compare)                                                                     \

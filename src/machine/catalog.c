@@ -1,0 +1,49 @@
+#include "machine/catalog.h"
+
+void aux_catalog_deinit(struct aux_catalog *catalog)
+{
+    AUX_EACH (binary, &catalog->binaries)
+        aux_binary_destroy(*binary);
+    free(catalog->binaries.items);
+    aux_table_deinit(&catalog->binary_table);
+    aux_table_deinit(&catalog->region_table);
+    aux_arena_deinit(&catalog->arena);
+}
+
+/* In both tables, an object whose hash is taken by another moves on to the next key. */
+
+struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog, const char *path,
+                                      const struct aux_build_id *build_id, bool kernel)
+{
+    uint64_t key = aux_hash_bytes(path, strlen(path));
+    struct aux_binary *binary;
+    for (; (binary = aux_table_get(&catalog->binary_table, key)); key++)
+        if (strcmp(aux_binary_path(binary), path) == 0 &&
+            aux_build_id_equal(aux_binary_build_id(binary), build_id))
+            return binary;
+
+    if (!AUX_RESERVE(&catalog->binaries, 1))
+        return NULL;
+    binary = aux_binary_create(path, build_id, kernel, &catalog->search);
+    if (!binary)
+        return NULL;
+    catalog->binaries.items[catalog->binaries.count++] = binary;
+    return aux_table_put(&catalog->binary_table, key, binary) ? binary : NULL;
+}
+
+const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_binary *binary,
+                                            uint64_t file_offset, uint64_t size)
+{
+    const uint64_t identity[] = {(uintptr_t)binary, file_offset, size};
+    uint64_t key = aux_hash_bytes(identity, sizeof identity);
+    struct aux_region *region;
+    for (; (region = aux_table_get(&catalog->region_table, key)); key++)
+        if (region->binary == binary && region->file_offset == file_offset && region->size == size)
+            return region;
+
+    region = aux_arena_alloc(&catalog->arena, sizeof *region);
+    if (!region)
+        return NULL;
+    *region = (struct aux_region){binary, file_offset, size, catalog->region_count++};
+    return aux_table_put(&catalog->region_table, key, region) ? region : NULL;
+}
