@@ -1,0 +1,70 @@
+/*
+ * The lower level of the code graph: basic blocks. They are keyed by their offset in a region, so
+ * all processes that map the region share them, and all workers do too, without locks. A block is
+ * constant once it is published, apart from its links, which each go from NULL to their one value.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/compiler.h"
+#include "flow/insn.h"
+
+#include <stdatomic.h>
+
+enum {
+    AUX_BLOCK_MAX_INSTRUCTIONS = 64
+};
+
+/* The bytes of one region, read as one instruction set. */
+struct aux_code {
+    struct aux_bytes bytes; /* To the end of the file: an instruction may straddle the region's. */
+    uint32_t size;          /* Where instructions may start. */
+    enum aux_isa isa;
+    _Atomic(uint8_t) *lengths;            /* Of the instruction at each offset, once it is known. */
+    _Atomic(struct aux_block *) *buckets; /* The blocks that start in each few bytes. */
+};
+
+/* Instructions that run one after another. Only the last can branch. */
+struct aux_block {
+    _Atomic(struct aux_block *) next[2]; /* After it, and at its direct target. */
+    struct aux_insn last;
+    uint32_t offset;
+    uint16_t size;
+    uint8_t instructions; /* 0 if the bytes at `offset` are no instruction. */
+    struct aux_code *code;
+    _Atomic(struct aux_node *) node; /* The node that starts here. */
+    struct aux_block *same_bucket;
+};
+
+/* False when memory runs out. */
+AUX_MUST_USE bool aux_code_init(struct aux_code *code, struct aux_bytes bytes, uint64_t size,
+                                enum aux_isa isa);
+void aux_code_deinit(struct aux_code *code);
+
+/* The block at `offset`, below the code's size. A new one comes from `arena`, or is NULL. */
+struct aux_block *aux_code_block(struct aux_code *code, uint32_t offset, struct aux_arena *arena);
+
+/* The length of an instruction of `block`, `at` bytes from its start. */
+unsigned aux_block_insn_length(const struct aux_block *block, unsigned at);
+
+/* How far from its start a block's last instruction lies. */
+static inline unsigned aux_block_last(const struct aux_block *block)
+{
+    return (unsigned)block->size - block->last.length;
+}
+
+/* How far from its start control goes, by the direct branch if `taken`. Modulo 2^64. */
+static inline uint64_t aux_block_step(const struct aux_block *block, bool taken)
+{
+    return block->size + (taken ? (uint64_t)(int64_t)block->last.displacement : 0);
+}
+
+struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena);
+
+/* The block that comes next. NULL if it lies outside the region, or memory runs out. */
+static inline struct aux_block *aux_block_next(struct aux_block *block, bool taken,
+                                               struct aux_arena *arena)
+{
+    struct aux_block *next = atomic_load_explicit(&block->next[taken], memory_order_acquire);
+    return AUX_LIKELY(next) ? next : aux_block_link(block, taken, arena);
+}

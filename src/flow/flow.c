@@ -1,0 +1,109 @@
+#include "flow/flow.h"
+
+static void close_stint(struct aux_flow *flow)
+{
+    struct aux_batch *batch = flow->batch;
+    const bool has_events =
+        batch->events.count && AUX_LAST(&batch->events).stint == batch->stints.count;
+    if (!has_events && !flow->counts.instructions)
+        return;
+    if (!AUX_PUSH(&batch->stints, (struct aux_stint){flow->context, flow->counts}))
+        flow->finder->out_of_memory = true;
+    flow->counts = (struct aux_counts){0};
+}
+
+void aux_flow_open(struct aux_flow *flow, struct aux_finder *finder, struct aux_batch *batch)
+{
+    flow->finder = finder;
+    flow->batch = batch;
+}
+
+struct aux_error *aux_flow_close(struct aux_flow *flow)
+{
+    close_stint(flow);
+    return flow->finder->out_of_memory ? aux_error_memory() : NULL;
+}
+
+void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
+{
+    const struct aux_context context =
+        aux_machine_context(flow->machine, flow->cpu, flow->tid, time);
+    if (context.thread != flow->context.thread || context.comm != flow->context.comm ||
+        context.view.id != flow->context.view.id)
+        close_stint(flow);
+    if (context.view.id != flow->context.view.id)
+        flow->block = NULL;
+    flow->context = context;
+}
+
+const struct aux_region *aux_flow_region(const struct aux_flow *flow, uint64_t ip)
+{
+    const struct aux_mapping *mapping = aux_view_find(&flow->context.view, ip);
+    return mapping ? mapping->region : NULL;
+}
+
+enum aux_gap_cause aux_why_no_code(const struct aux_region *region)
+{
+    const struct aux_binary_file *file = region ? aux_binary_file(region->binary) : NULL;
+    return file && file->status == AUX_BINARY_MISMATCHED ? AUX_GAP_WRONG_BINARY
+                                                         : AUX_GAP_MISSING_CODE;
+}
+
+bool aux_flow_block_has(const struct aux_flow *flow, uint64_t ip)
+{
+    const uint64_t wanted = ip - flow->ip;
+    if (wanted >= flow->block->size)
+        return false;
+    unsigned at = 0;
+    while (at < wanted)
+        at += aux_block_insn_length(flow->block, at);
+    return at == wanted;
+}
+
+void aux_flow_run_until(struct aux_flow *flow, uint64_t ip)
+{
+    if (ip == flow->ip)
+        return;
+    struct aux_event run = {
+        .type = AUX_EVENT_RUN, .block = flow->block, .flags = flow->state_flags};
+    for (unsigned at = 0; at < ip - flow->ip; at += aux_block_insn_length(flow->block, at)) {
+        run.at = (uint16_t)at;
+        run.instructions++;
+    }
+    run.ip = flow->ip + run.at;
+    if (flow->needs.runs)
+        aux_flow_emit(flow, run);
+    flow->ticks += run.instructions;
+    flow->counts.instructions += run.instructions;
+    aux_flow_move(flow, ip);
+}
+
+void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
+{
+    flags |= AUX_FLAG_BRANCH | (flow->state_flags & ~(unsigned)AUX_FLAG_IN_TX);
+    if (flow->needs.runs || flags & flow->needs.branches) {
+        const bool begins = flags & AUX_FLAG_TRACE_BEGIN;
+        aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_BRANCH,
+                                               .ip = begins ? 0 : flow->ip,
+                                               .target = target,
+                                               .block = begins ? NULL : aux_flow_block(flow),
+                                               .flags = (uint16_t)flags});
+    }
+    aux_flow_move(flow, target);
+}
+
+void aux_flow_mark_time(struct aux_flow *flow)
+{
+    if (flow->needs.runs)
+        aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_RUN});
+}
+
+void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region)
+{
+    aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_GAP,
+                                           .ip = flow->ip,
+                                           .region = region,
+                                           .cause = (uint8_t)cause});
+    flow->batch->has_gaps = true;
+    aux_flow_move(flow, 0);
+}

@@ -1,0 +1,130 @@
+/*
+ * Where a decoder stands in the program, and the steps by which it moves on. Each step counts what
+ * ran and adds the events that the consumer needs to the present batch.
+ */
+#pragma once
+
+#include "flow/event.h"
+#include "flow/graph.h"
+
+struct aux_flow {
+    /* Set by the flow's owner. A flow may move to another worker between batches. */
+    const struct aux_machine *machine;
+    int32_t cpu, tid; /* Of the queue. */
+    struct aux_needs needs;
+    size_t batch_size; /* A decoder pauses soon after a batch has this many events. */
+    struct aux_finder *finder;
+    struct aux_batch *batch;
+
+    /* Set by the decoder. They go into each event. */
+    uint64_t time, ticks;
+    uint16_t state_flags;
+
+    uint64_t ip; /* Of the next instruction. */
+    enum aux_isa isa;
+    struct aux_block *block; /* At `ip`, or NULL if it is yet to be found. */
+    struct aux_context context;
+    struct aux_counts counts; /* Of the stint that is open. */
+};
+
+/* Between these two, the flow fills `batch`. The second fails if memory ran out meanwhile. */
+void aux_flow_open(struct aux_flow *flow, struct aux_finder *finder, struct aux_batch *batch);
+AUX_MUST_USE struct aux_error *aux_flow_close(struct aux_flow *flow);
+
+static inline bool aux_flow_is_full(const struct aux_flow *flow)
+{
+    return flow->batch->events.count + flow->batch->stints.count >= flow->batch_size ||
+           flow->finder->out_of_memory;
+}
+
+static inline bool aux_flow_only_counts(const struct aux_flow *flow)
+{
+    return !flow->needs.branches && !flow->needs.runs;
+}
+
+/* Looks up who runs at `time`, which may be AUX_ANY_TIME. */
+void aux_flow_enter_context(struct aux_flow *flow, uint64_t time);
+
+static inline void aux_flow_move(struct aux_flow *flow, uint64_t ip)
+{
+    flow->ip = ip;
+    flow->block = NULL;
+}
+
+/* The block at `ip`, or NULL if we do not have the code. */
+static inline struct aux_block *aux_flow_block(struct aux_flow *flow)
+{
+    if (!flow->block) {
+        const struct aux_place *place =
+            aux_finder_find(flow->finder, &flow->context.view, flow->isa, flow->ip);
+        flow->block = place ? place->block : NULL;
+    }
+    return flow->block;
+}
+
+/* The region that holds `ip`, or NULL. */
+const struct aux_region *aux_flow_region(const struct aux_flow *flow, uint64_t ip);
+/* The cause of a gap at code that we do not have. `region` may be NULL. */
+enum aux_gap_cause aux_why_no_code(const struct aux_region *region);
+
+/* Where the direct branch that ends the present block leads. */
+static inline uint64_t aux_flow_direct_target(const struct aux_flow *flow)
+{
+    return aux_wrap_target(flow->isa, flow->ip, flow->ip + aux_block_step(flow->block, true));
+}
+
+static inline void aux_flow_emit(struct aux_flow *flow, struct aux_event event)
+{
+    event.time = flow->time;
+    event.ticks = flow->ticks;
+    event.stint = (uint16_t)flow->batch->stints.count;
+    if (!AUX_PUSH(&flow->batch->events, event))
+        flow->finder->out_of_memory = true;
+}
+
+/* Runs the whole of the present block, and leaves `ip` to the caller. */
+static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool taken, uint64_t target,
+                                                 unsigned extra_flags)
+{
+    const struct aux_block *block = flow->block;
+    const unsigned flags = block->last.flags | extra_flags | flow->state_flags;
+    if (flow->needs.runs || (taken && flags & flow->needs.branches))
+        aux_flow_emit(flow, (struct aux_event){.type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN,
+                                               .ip = flow->ip + aux_block_last(block),
+                                               .target = taken ? target : 0,
+                                               .block = block,
+                                               .at = (uint16_t)aux_block_last(block),
+                                               .instructions = block->instructions,
+                                               .flags = (uint16_t)flags});
+    flow->ticks += block->instructions;
+    flow->counts.instructions += block->instructions;
+    flow->counts.taken_branches += taken && aux_is_plain_branch(flags);
+    flow->counts.calls += taken && aux_is_plain_call(flags);
+}
+
+/* Runs the present block, and goes on to its direct target if `taken`, or else past it. */
+static AUX_ALWAYS_INLINE void aux_flow_follow(struct aux_flow *flow, bool taken)
+{
+    const uint64_t next = taken ? aux_flow_direct_target(flow) : flow->ip + flow->block->size;
+    aux_flow_run_block(flow, taken, next, 0);
+    flow->ip = next;
+    flow->block = aux_block_next(flow->block, taken, &flow->finder->builder.blocks);
+}
+
+/* Runs the present block, whose branch goes to `target`. */
+static inline void aux_flow_branch(struct aux_flow *flow, uint64_t target, unsigned extra_flags)
+{
+    aux_flow_run_block(flow, true, target, extra_flags);
+    aux_flow_move(flow, target);
+}
+
+/* Whether one of the present block's instructions starts at `ip`. */
+bool aux_flow_block_has(const struct aux_flow *flow, uint64_t ip);
+/* Runs the instructions of the present block that come before the one at `ip`. */
+void aux_flow_run_until(struct aux_flow *flow, uint64_t ip);
+
+/* Goes to `target` by no instruction: an interrupt, or the start or end of tracing. */
+void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags);
+/* Tells a consumer of every instruction that the next ones start at the present time. */
+void aux_flow_mark_time(struct aux_flow *flow);
+void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region);

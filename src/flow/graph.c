@@ -1,0 +1,91 @@
+#include "flow/graph.h"
+
+bool aux_graph_init(struct aux_graph *graph, const struct aux_catalog *catalog)
+{
+    const size_t count = catalog->region_count * AUX_ISA_COUNT;
+    graph->codes = calloc(count + 1, sizeof *graph->codes);
+    graph->code_count = graph->codes ? count : 0;
+    return graph->codes;
+}
+
+static void destroy_code(struct aux_code *code)
+{
+    if (code)
+        aux_code_deinit(code);
+    free(code);
+}
+
+void aux_graph_deinit(struct aux_graph *graph)
+{
+    for (size_t i = 0; i < graph->code_count; i++)
+        destroy_code(graph->codes[i]);
+    free(graph->codes);
+}
+
+/* A region whose bytes we lack gets code of size 0. */
+static struct aux_code *create_code(const struct aux_region *region, enum aux_isa isa)
+{
+    const struct aux_binary_file *file = aux_binary_file(region->binary);
+    if (!file)
+        return NULL;
+    struct aux_bytes bytes = {0};
+    if (region->file_offset < file->bytes.size)
+        bytes = (struct aux_bytes){file->bytes.data + region->file_offset,
+                                   file->bytes.size - region->file_offset};
+    struct aux_code *code = malloc(sizeof *code);
+    if (code && aux_code_init(code, bytes, region->size, isa))
+        return code;
+    free(code);
+    return NULL;
+}
+
+static struct aux_code *code_of(struct aux_graph *graph, const struct aux_region *region,
+                                enum aux_isa isa)
+{
+    _Atomic(struct aux_code *) *slot = &graph->codes[region->index * AUX_ISA_COUNT + isa];
+    struct aux_code *published = atomic_load_explicit(slot, memory_order_acquire);
+    if (published)
+        return published;
+    struct aux_code *code = create_code(region, isa);
+    if (!code || atomic_compare_exchange_strong(slot, &published, code))
+        return code;
+    destroy_code(code);
+    return published;
+}
+
+struct aux_finder *aux_finder_create(struct aux_graph *graph)
+{
+    struct aux_finder *finder = calloc(1, sizeof *finder);
+    if (finder)
+        finder->graph = graph;
+    return finder;
+}
+
+void aux_finder_destroy(struct aux_finder *finder)
+{
+    if (finder)
+        aux_builder_deinit(&finder->builder);
+    free(finder);
+}
+
+struct aux_place *aux_finder_fill(struct aux_finder *finder, const struct aux_view *view,
+                                  enum aux_isa isa, uint64_t ip)
+{
+    const struct aux_mapping *mapping = aux_view_find(view, ip);
+    if (!mapping)
+        return NULL;
+    const uint64_t offset = ip - mapping->start;
+    struct aux_code *code = code_of(finder->graph, mapping->region, isa);
+    if (code && offset >= code->size)
+        return NULL;
+    struct aux_block *block =
+        code ? aux_code_block(code, (uint32_t)offset, &finder->builder.blocks) : NULL;
+    if (!block) {
+        finder->out_of_memory = true;
+        return NULL;
+    }
+    struct aux_place *place = aux_finder_slot(finder, ip);
+    *place = (struct aux_place){
+        .ip = ip, .key = aux_place_key(view, isa), .offset = block->offset, .block = block};
+    return place;
+}

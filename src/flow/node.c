@@ -1,0 +1,82 @@
+#include "flow/node.h"
+
+void aux_builder_deinit(struct aux_builder *builder)
+{
+    aux_arena_deinit(&builder->blocks);
+    aux_arena_deinit(&builder->pages);
+}
+
+static struct aux_node *allocate(struct aux_builder *builder)
+{
+    if (!builder->page || builder->page_used == AUX_NODES_PER_PAGE) {
+        builder->page = aux_arena_alloc(&builder->pages, sizeof *builder->page);
+        builder->page_used = 0;
+    }
+    return builder->page ? &builder->page->nodes[builder->page_used++] : NULL;
+}
+
+static bool has_room(const struct aux_node *node, const struct aux_block *block)
+{
+    return node->instructions + block->instructions <= UINT8_MAX &&
+           !(node->return_offset && aux_insn_pushes(&block->last));
+}
+
+static void absorb(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_block *block)
+{
+    const struct aux_insn *last = &block->last;
+    node->instructions = (uint8_t)(node->instructions + block->instructions);
+    if (last->exit != AUX_EXIT_CONDITIONAL && aux_is_plain_branch(last->flags))
+        node->taken_branches++;
+    if (aux_is_plain_call(last->flags))
+        node->calls++;
+    if (aux_insn_pushes(last)) {
+        node->return_offset = block->offset + block->size;
+        blocks->call = block;
+    }
+    node->exit = last->exit;
+    blocks->last = block;
+}
+
+struct aux_node *aux_block_node(struct aux_block *block, struct aux_builder *builder)
+{
+    struct aux_node *published = atomic_load_explicit(&block->node, memory_order_acquire);
+    if (published)
+        return published;
+    struct aux_node *node = allocate(builder);
+    if (!node)
+        return NULL;
+
+    struct aux_node_blocks *blocks = (struct aux_node_blocks *)aux_node_blocks(node);
+    blocks->first = block;
+    /* The count of instructions bounds the fold, also where the code loops. */
+    for (struct aux_block *next = block; next && has_room(node, next);) {
+        absorb(node, blocks, next);
+        if (aux_needs_trace(node->exit))
+            break;
+        next = aux_block_next(next, true, &builder->blocks);
+    }
+    return atomic_compare_exchange_strong(&block->node, &published, node) ? node : published;
+}
+
+static struct aux_block *link_origin(const struct aux_node *node, enum aux_link link)
+{
+    const struct aux_node_blocks *blocks = aux_node_blocks(node);
+    return link == AUX_LINK_RETURN ? blocks->call : blocks->last;
+}
+
+uint64_t aux_node_link_offset(const struct aux_node *node, enum aux_link link)
+{
+    const struct aux_block *origin = link_origin(node, link);
+    return origin->offset + aux_block_step(origin, link == AUX_LINK_TAKEN);
+}
+
+struct aux_node *aux_node_link(struct aux_node *node, enum aux_link link,
+                               struct aux_builder *builder)
+{
+    struct aux_block *block =
+        aux_block_next(link_origin(node, link), link == AUX_LINK_TAKEN, &builder->blocks);
+    struct aux_node *next = block ? aux_block_node(block, builder) : NULL;
+    if (next)
+        atomic_store_explicit(&node->links[link], next, memory_order_release);
+    return next;
+}

@@ -1,0 +1,65 @@
+/*
+ * The upper level of the code graph, for walks that only count. A node runs from a block to the
+ * next point that needs trace data, with direct jumps and calls folded in, so following a trace
+ * bit is one load. Nodes are shared as blocks are.
+ */
+#pragma once
+
+#include "flow/block.h"
+
+enum aux_link {
+    AUX_LINK_NOT_TAKEN,
+    AUX_LINK_TAKEN,  /* Also the way out of a node that needs no trace. */
+    AUX_LINK_RETURN, /* To where the node's call comes back. */
+};
+
+/* The hot fields: half a cache line. */
+struct aux_node {
+    _Atomic(struct aux_node *) links[3];
+    uint32_t return_offset; /* What its one call pushes, as an offset in the code. Else 0. */
+    uint8_t instructions;
+    uint8_t taken_branches; /* Without a conditional at the end. */
+    uint8_t calls;
+    uint8_t exit; /* Of its last block. The fold is bounded, so this may need no trace. */
+};
+
+/* The cold fields. */
+struct aux_node_blocks {
+    struct aux_block *first, *last, *call;
+    void *padding;
+};
+
+enum {
+    AUX_NODES_PER_PAGE = 512
+};
+
+struct aux_node_page {
+    struct aux_node nodes[AUX_NODES_PER_PAGE];
+    struct aux_node_blocks blocks[AUX_NODES_PER_PAGE];
+};
+
+_Static_assert(sizeof(struct aux_node) == sizeof(struct aux_node_blocks),
+               "a node's cold fields lie at a fixed distance from it");
+
+static inline const struct aux_node_blocks *aux_node_blocks(const struct aux_node *node)
+{
+    return (const void *)((const char *)node + offsetof(struct aux_node_page, blocks));
+}
+
+/* Where one worker puts the blocks and nodes that it adds. All zeros is an empty one. */
+struct aux_builder {
+    struct aux_arena blocks, pages;
+    struct aux_node_page *page;
+    size_t page_used;
+};
+
+void aux_builder_deinit(struct aux_builder *builder);
+
+/* The node that starts with `block`. NULL when memory runs out. */
+struct aux_node *aux_block_node(struct aux_block *block, struct aux_builder *builder);
+
+/* Where a link leads, as an offset in the node's code. It may lie outside, modulo 2^64. */
+uint64_t aux_node_link_offset(const struct aux_node *node, enum aux_link link);
+/* Sets a link and returns its node. NULL if it lies outside the region, or memory runs out. */
+struct aux_node *aux_node_link(struct aux_node *node, enum aux_link link,
+                               struct aux_builder *builder);
