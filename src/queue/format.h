@@ -1,0 +1,70 @@
+/*
+ * The decoder interface. A trace format supplies sync points, a walk and a listing of its packets.
+ * Queueing, scheduling, ordering and output exist once, for all formats.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "data/recording.h"
+#include "flow/flow.h"
+
+enum {
+    /* A sync point, and what it takes to recognise one, is no longer than this. */
+    AUX_SYNC_SIZE = 32,
+    /* How much a walk may read past the end of its segment. */
+    AUX_LOOKAHEAD = 512,
+};
+
+/* The trace from one sync point up to the next. Each segment decodes on its own. */
+struct aux_segment {
+    const uint8_t *begin, *end;
+    const uint8_t
+        *limit;         /* The next segment can be read up to here. It is `end` if there is none. */
+    uint64_t reference; /* The trace's clock at about this time, or 0. */
+};
+
+/* What a decoder is set up from. */
+struct aux_format_setup {
+    const struct aux_recording *recording; /* NULL for a bare trace. */
+    struct aux_bytes details;              /* Of the recording's AUXTRACE_INFO. */
+    const char *cpuid, *address_filter;    /* From the user. If NULL, the recording's apply. */
+};
+
+/* The start of every format's own configuration. It is constant, and workers share it. */
+struct aux_decoder {
+    const struct aux_format *format;
+    const struct aux_attr *attr;  /* The event that made the trace, or NULL. */
+    struct aux_timebase timebase; /* `mult` is 0 if the trace has no clock that we can use. */
+    bool snapshots;               /* Buffers may overlap, or have holes between them. */
+    const char *no_flow;          /* Why the trace cannot give a flow, or NULL if it can. */
+};
+
+struct aux_format {
+    uint32_t type;     /* In AUXTRACE_INFO. */
+    const char *name;  /* After --raw. */
+    const char *title; /* For people. */
+
+    struct aux_error *(*create)(const struct aux_format_setup *setup, struct aux_decoder **decoder);
+    void (*destroy)(struct aux_decoder *decoder);
+    /* Appends a phrase that tells how the trace was configured. */
+    void (*describe)(const struct aux_decoder *decoder, struct aux_text *text);
+
+    /* The first sync point from `from` up to `before`, or NULL. May read up to `limit`. */
+    const uint8_t *(*find_sync)(const uint8_t *from, const uint8_t *before, const uint8_t *limit);
+    /* The clock at the start of a segment, or 0. */
+    uint64_t (*start_ticks)(const struct aux_decoder *decoder, const struct aux_segment *segment);
+
+    /* A walker is `walker_size` bytes that own nothing. */
+    size_t walker_size;
+    void (*begin)(void *walker, const struct aux_decoder *decoder,
+                  const struct aux_segment *segment, struct aux_flow *flow);
+    /* Walks until the flow's batch is full, or the segment is done, which gives true. */
+    bool (*walk)(void *walker);
+
+    /*
+     * Appends the text of the packet at the start of `bytes`, and returns its size, at least 1.
+     * `state` is for the format to carry from packet to packet, and starts as 0.
+     */
+    size_t (*list_packet)(const struct aux_decoder *decoder, struct aux_bytes bytes,
+                          uint64_t *state, struct aux_text *text);
+};

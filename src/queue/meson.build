@@ -1,0 +1,1 @@
+sources += files('overlap.c', 'queue.c', 'span.c', 'stream.c')

@@ -1,0 +1,27 @@
+/*
+ * The unit of work: the segments of a stream that start within a range of it. The range is cut
+ * blindly, so nobody has to read a stream to share it out. Decoding can pause after any batch and
+ * go on with another worker, which bounds memory however long a segment is.
+ */
+#pragma once
+
+#include "queue/queue.h"
+
+struct aux_span;
+
+struct aux_span_options {
+    const struct aux_decoder *decoder;
+    const struct aux_machine *machine;
+    struct aux_needs needs;
+    size_t batch_size;
+};
+
+/* NULL when memory runs out. */
+struct aux_span *aux_span_create(const struct aux_span_options *options,
+                                 const struct aux_queue *queue, const struct aux_stream *stream,
+                                 uint64_t from, uint64_t to);
+void aux_span_destroy(struct aux_span *span);
+
+/* Fills the empty `batch`, and says whether it is the last. */
+AUX_MUST_USE struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *finder,
+                                               struct aux_batch *batch, bool *done);

@@ -1,0 +1,79 @@
+#include "queue/stream.h"
+
+bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes, uint64_t reference)
+{
+    if (bytes.size &&
+        !AUX_PUSH(&stream->pieces, (struct aux_piece){bytes, stream->size, reference}))
+        return false;
+    stream->size += bytes.size;
+    return true;
+}
+
+static const struct aux_piece *piece_at(const struct aux_stream *stream, uint64_t position)
+{
+    return &stream->pieces.items[AUX_RANK(&stream->pieces, position, position) - 1];
+}
+
+static uint64_t piece_end(const struct aux_piece *piece)
+{
+    return piece->position + piece->bytes.size;
+}
+
+static const uint8_t *address_in(const struct aux_piece *piece, uint64_t position)
+{
+    return piece->bytes.data + (position - piece->position);
+}
+
+static void copy_range(const struct aux_stream *stream, uint64_t from, uint64_t to, uint8_t *copy)
+{
+    for (const struct aux_piece *piece = piece_at(stream, from); from < to; piece++) {
+        const uint64_t size = AUX_MIN(to, piece_end(piece)) - from;
+        memcpy(copy, address_in(piece, from), size);
+        copy += size;
+        from += size;
+    }
+}
+
+uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,
+                              uint64_t from, uint64_t before)
+{
+    before = AUX_MIN(before, stream->size);
+    while (from < before) {
+        const struct aux_piece *piece = piece_at(stream, from);
+        const uint8_t *window = address_in(piece, from);
+        uint64_t size = piece_end(piece) - from;
+        uint64_t starts = size - AUX_SYNC_SIZE;
+
+        /* A sync point near the end of a piece may run on into the next. */
+        uint8_t seam[2 * AUX_SYNC_SIZE];
+        if (size <= AUX_SYNC_SIZE) {
+            starts = size;
+            size = AUX_MIN(sizeof seam, stream->size - from);
+            copy_range(stream, from, from + size, seam);
+            window = seam;
+        }
+        starts = AUX_MIN(starts, before - from);
+        const uint8_t *sync = format->find_sync(window, window + starts, window + size);
+        if (sync)
+            return from + (uint64_t)(sync - window);
+        from += starts;
+    }
+    return stream->size;
+}
+
+bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
+                        struct aux_scratch *scratch, struct aux_segment *segment)
+{
+    const uint64_t limit = AUX_MIN(end + AUX_LOOKAHEAD, stream->size);
+    const struct aux_piece *piece = piece_at(stream, begin);
+    const uint8_t *bytes = address_in(piece, begin);
+    if (limit > piece_end(piece)) {
+        if (!AUX_RESERVE(scratch, limit - begin))
+            return false;
+        copy_range(stream, begin, limit, scratch->items);
+        bytes = scratch->items;
+    }
+    *segment = (struct aux_segment){bytes, bytes + (end - begin), bytes + (limit - begin),
+                                    piece->reference};
+    return true;
+}

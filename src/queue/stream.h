@@ -1,0 +1,40 @@
+/* An unbroken run of trace, which may lie in many buffers and be cut anywhere between them. */
+#pragma once
+
+#include "queue/format.h"
+
+struct aux_piece {
+    struct aux_bytes bytes;
+    uint64_t position; /* Of its first byte in the stream. */
+    uint64_t reference;
+};
+
+/* All zeros is an empty stream. */
+struct aux_stream {
+    AUX_VEC(struct aux_piece) pieces;
+    uint64_t size;
+    bool starts_anywhere; /* It is no fault that bytes come before its first sync point. */
+    bool ends_in_loss;    /* The trace that followed it was lost. */
+    uint64_t loss_time;   /* When, or 0. */
+};
+
+/* Holds the copy of a range that is not in one piece. */
+struct aux_scratch {
+    uint8_t *items;
+    size_t count, capacity;
+};
+
+/* False when memory runs out. */
+AUX_MUST_USE bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes,
+                                    uint64_t reference);
+
+/* The first sync point from `from` up to `before`. The stream's size if there is none. */
+uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,
+                              uint64_t from, uint64_t before);
+
+/*
+ * The bytes from `begin` up to `end`, which is greater, valid until `scratch` is next used. False
+ * when memory runs out.
+ */
+AUX_MUST_USE bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
+                                     struct aux_scratch *scratch, struct aux_segment *segment);
