@@ -1,0 +1,176 @@
+#include "decode/pt/count.h"
+
+enum {
+    /* How many nodes of one run may need no token. It bounds the stack, and code that loops. */
+    MAX_FREE_STEPS = 4096,
+    MAX_FRAMES = AUX_PT_RETURN_DEPTH + AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS + 1,
+};
+
+/* A node, and the address at which its region is mapped. */
+struct spot {
+    struct aux_node *node;
+    uint64_t base;
+};
+
+/* Stands for the call of a return that was pushed before this run. Its `base` is the address. */
+static const struct aux_node earlier_call;
+
+static AUX_COLD struct spot find_slowly(struct aux_flow *flow, uint64_t ip)
+{
+    struct aux_place *place = aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
+    if (!place)
+        return (struct spot){0};
+    place->node = aux_block_node(place->block, &flow->finder->builder);
+    return (struct spot){place->node, ip - place->offset};
+}
+
+static AUX_ALWAYS_INLINE struct spot find(struct aux_flow *flow, uint32_t key, uint64_t ip)
+{
+    const struct aux_place *place = aux_finder_slot(flow->finder, ip);
+    if (AUX_LIKELY(place->ip == ip && place->key == key && place->node))
+        return (struct spot){place->node, ip - place->offset};
+    return find_slowly(flow, ip);
+}
+
+/* The link has not been followed before, or it leaves the region. */
+static AUX_COLD struct spot follow_slowly(struct aux_flow *flow, struct spot from,
+                                          enum aux_link link)
+{
+    if (from.node == &earlier_call)
+        return find_slowly(flow, from.base);
+    struct aux_node *next = aux_node_link(from.node, link, &flow->finder->builder);
+    if (next)
+        return (struct spot){next, from.base};
+    const uint64_t ip = from.base + aux_node_link_offset(from.node, link);
+    return find_slowly(flow, aux_wrap_target(flow->isa, from.base, ip));
+}
+
+static AUX_ALWAYS_INLINE struct spot follow(struct aux_flow *flow, struct spot from,
+                                            enum aux_link link)
+{
+    struct aux_node *next = atomic_load_explicit(&from.node->links[link], memory_order_acquire);
+    return AUX_LIKELY(next) ? (struct spot){next, from.base} : follow_slowly(flow, from, link);
+}
+
+/* What the loop changes. It lives in registers, and reaches the walker only if the run succeeds. */
+struct tally {
+    struct aux_counts counts;
+    struct spot *top; /* Of the stack of calls. */
+};
+
+/* The call is stored whether or not there is one, which costs less than a branch. */
+static AUX_ALWAYS_INLINE void run_node(struct tally *tally, struct spot spot)
+{
+    tally->counts.instructions += spot.node->instructions;
+    tally->counts.taken_branches += spot.node->taken_branches;
+    tally->counts.calls += spot.node->calls;
+    *tally->top = spot;
+    tally->top += spot.node->return_offset != 0;
+}
+
+static struct spot *load_returns(const struct aux_pt_returns *returns, struct spot *frames)
+{
+    for (unsigned i = 0; i < returns->depth; i++)
+        frames[i] = (struct spot){(struct aux_node *)&earlier_call, aux_pt_peek_return(returns, i)};
+    return frames + returns->depth;
+}
+
+static void commit(struct aux_pt_walker *walker, struct tally tally, const struct spot *frames,
+                   uint64_t ip)
+{
+    aux_counts_add(&walker->flow->counts, &tally.counts);
+    aux_flow_move(walker->flow, ip);
+    walker->returns.depth = 0;
+    const struct spot *frame = tally.top - AUX_MIN(tally.top - frames, AUX_PT_RETURN_DEPTH);
+    for (; frame < tally.top; frame++)
+        aux_pt_push_return(&walker->returns, frame->base + frame->node->return_offset);
+}
+
+/* Which ways out of a node a TIP may serve. A far transfer may lead to another thread. */
+static unsigned exits_with_tip(const struct aux_pt_walker *walker)
+{
+    return 1U << AUX_EXIT_INDIRECT | 1U << AUX_EXIT_RETURN |
+           (aux_pt_timing_is_settled(&walker->timing) ? 1U << AUX_EXIT_FAR : 0);
+}
+
+static bool count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+{
+    struct aux_flow *const flow = walker->flow;
+    const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
+    const unsigned tip_exits = exits_with_tip(walker);
+    struct spot frames[MAX_FRAMES];
+    struct tally tally = {.top = load_returns(&walker->returns, frames)};
+    const uint8_t *token = run->tokens;
+    const uint8_t *const *tip = run->tips;
+    uint64_t last_ip = walker->reader.last_ip;
+    unsigned deferred = 0; /* TIPs that were used before their tokens came up. */
+    unsigned free_steps = MAX_FREE_STEPS;
+
+    for (struct spot spot = find(flow, key, flow->ip); spot.node;) {
+        const enum aux_exit exit = spot.node->exit;
+        if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && *token <= AUX_PT_TOKEN_TAKEN)) {
+            const unsigned taken = *token++;
+            run_node(&tally, spot);
+            tally.counts.taken_branches += taken;
+            spot = follow(flow, spot, taken);
+        } else if (AUX_UNLIKELY(deferred) && *token == AUX_PT_TOKEN_TIP) {
+            deferred--;
+            token++;
+        } else if (AUX_UNLIKELY(*token == AUX_PT_TOKEN_END)) {
+            commit(walker, tally, frames, spot.base + aux_node_blocks(spot.node)->first->offset);
+            walker->reader.at = run->end;
+            walker->reader.last_ip = last_ip;
+            return true;
+        } else if (exit == AUX_EXIT_RETURN && *token == AUX_PT_TOKEN_TAKEN) {
+            token++;
+            run_node(&tally, spot);
+            if (tally.top == frames || !walker->config->compresses_returns)
+                break;
+            spot = follow(flow, *--tally.top, AUX_LINK_RETURN);
+        } else if (tip_exits >> exit & 1) {
+            if (AUX_LIKELY(*token == AUX_PT_TOKEN_TIP))
+                token++;
+            else if (exit != AUX_EXIT_RETURN && tip < run->tips + run->tip_count)
+                deferred++;
+            else
+                break;
+            run_node(&tally, spot);
+            tally.top -= exit == AUX_EXIT_RETURN && tally.top > frames;
+            const uint8_t *packet = *tip++;
+            last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
+            spot = find(flow, key, last_ip);
+            /* A jump into code that we lack is common, and all that came before it is sound. */
+            if (AUX_UNLIKELY(!spot.node) && !deferred) {
+                commit(walker, tally, frames, last_ip);
+                walker->reader.at = packet + 1 + aux_pt_ip_size(*packet);
+                walker->reader.last_ip = last_ip;
+                return true;
+            }
+        } else if (!aux_needs_trace(exit) && free_steps--) {
+            run_node(&tally, spot);
+            spot = follow(flow, spot, AUX_LINK_TAKEN);
+        } else {
+            break;
+        }
+    }
+    return false;
+}
+
+static bool is_ready(const struct aux_pt_walker *walker)
+{
+    return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
+           walker->exec == walker->next_exec && !walker->reader.item_size &&
+           aux_flow_block(walker->flow);
+}
+
+void aux_pt_count(struct aux_pt_walker *walker)
+{
+    while (is_ready(walker)) {
+        struct aux_pt_run run;
+        aux_pt_scan(&walker->config->shapes, &walker->reader, walker->limit, &run);
+        if (run.end == walker->reader.at)
+            return;
+        if (!run.sound || !count_run(walker, &run))
+            walker->plain_until = run.end;
+    }
+}

@@ -1,0 +1,27 @@
+#include "decode/pt/pt.h"
+
+#include "decode/pt/listing.h"
+#include "decode/pt/walk.h"
+
+static uint64_t start_ticks(const struct aux_decoder *decoder, const struct aux_segment *segment)
+{
+    struct aux_pt_reader reader = {
+        .at = segment->begin, .end = segment->end, .errata = aux_pt_config_of(decoder)->errata};
+    const uint64_t tsc = aux_pt_read_psb(&reader).tsc;
+    return tsc ? aux_pt_whole_tsc(tsc, segment->reference) : 0;
+}
+
+const struct aux_format aux_pt_format = {
+    .type = 1,
+    .name = "pt",
+    .title = "Intel PT",
+    .create = aux_pt_create,
+    .destroy = aux_pt_destroy,
+    .describe = aux_pt_describe,
+    .find_sync = aux_pt_find_psb,
+    .start_ticks = start_ticks,
+    .walker_size = sizeof(struct aux_pt_walker),
+    .begin = aux_pt_begin,
+    .walk = aux_pt_walk,
+    .list_packet = aux_pt_list_packet,
+};
