@@ -1,0 +1,45 @@
+/*
+ * The decoding that one queue has ahead of it: the spans under way, each with the pages that wait
+ * their turn, and the trace that is not yet cut into spans. One thread at a time.
+ */
+#pragma once
+
+#include "queue/span.h"
+#include "session/page.h"
+
+struct aux_task {
+    struct aux_span *span; /* NULL once it is decoded. */
+    uint64_t size;         /* In bytes of trace. */
+    bool running;
+    struct aux_page *pages, *last_page;
+    struct aux_task *next;
+};
+
+/* A backlog starts with `queue` set and the rest zero. */
+struct aux_backlog {
+    const struct aux_queue *queue;
+    struct aux_task *tasks, *last_task;
+    struct aux_task *unfinished; /* The first task that is not yet decoded, or NULL. */
+    size_t stream;               /* Where the next span starts. */
+    uint64_t position;
+    uint64_t latest_time;   /* Of the events decoded so far. */
+    uint64_t bytes_retired; /* Of the spans whose pages have all been taken. */
+};
+
+void aux_backlog_deinit(struct aux_backlog *backlog, struct aux_page_pool *pool);
+
+/* Whether any decoding is left that no worker is doing. */
+bool aux_backlog_has_work(const struct aux_backlog *backlog);
+/* Whether that includes the next page in order. */
+bool aux_backlog_is_stalled(const struct aux_backlog *backlog);
+bool aux_backlog_is_empty(const struct aux_backlog *backlog);
+
+/* The earliest of that work, with a new span of `span_size` bytes if need be. NULL for no memory.
+ */
+struct aux_task *aux_backlog_claim(struct aux_backlog *backlog,
+                                   const struct aux_span_options *options, uint64_t span_size);
+/* Ends a claim with the page that it gave. */
+void aux_backlog_file(struct aux_backlog *backlog, struct aux_task *task, struct aux_page *page,
+                      bool done);
+/* The next page in order, or NULL if it is not decoded yet. */
+struct aux_page *aux_backlog_take(struct aux_backlog *backlog);

@@ -1,0 +1,53 @@
+#include "session/merge.h"
+
+static bool is_earlier(const struct aux_stretch *a, const struct aux_stretch *b)
+{
+    return aux_comes_before(a->at->time, a->queue, b->at->time, b->queue);
+}
+
+/* The earlier child of an item, or NULL. */
+static struct aux_stretch *first_child(const struct aux_merge *merge, size_t index)
+{
+    const size_t left = 2 * index + 1;
+    if (left >= merge->count)
+        return NULL;
+    struct aux_stretch *child = &merge->items[left];
+    return child + (left + 1 < merge->count && is_earlier(child + 1, child));
+}
+
+static void sift_down(struct aux_merge *merge, size_t index)
+{
+    const struct aux_stretch sinking = merge->items[index];
+    for (struct aux_stretch *child;
+         (child = first_child(merge, index)) && is_earlier(child, &sinking);
+         index = (size_t)(child - merge->items))
+        merge->items[index] = *child;
+    merge->items[index] = sinking;
+}
+
+void aux_merge_start(struct aux_merge *merge)
+{
+    for (size_t i = merge->count / 2; i > 0; i--)
+        sift_down(merge, i - 1);
+}
+
+bool aux_merge_next(struct aux_merge *merge, struct aux_stretch *next)
+{
+    if (!merge->count)
+        return false;
+    struct aux_stretch *top = merge->items;
+    const struct aux_stretch *second = first_child(merge, 0);
+    *next = *top;
+    if (!second) {
+        merge->count = 0;
+        return true;
+    }
+    do
+        top->at++;
+    while (top->at < top->end && is_earlier(top, second));
+    next->end = top->at;
+    if (top->at == top->end)
+        *top = merge->items[--merge->count];
+    sift_down(merge, 0);
+    return true;
+}

@@ -1,0 +1,104 @@
+#include "session/sequencer.h"
+
+enum {
+    SLICE_EVENTS = 4096, /* At most, unless there are very many lanes. */
+    MIN_LANE_EVENTS = 16,
+    /*
+     * A timestamp at a sync point can slip a little behind the time worked out just before it. A
+     * longer step back, in nanoseconds, means that the earlier time was corrupt, and it is dropped.
+     */
+    MAX_SLIP = 100000,
+};
+
+void aux_sequencer_deinit(struct aux_sequencer *sequencer)
+{
+    for (size_t i = 0; i < sequencer->lane_count; i++)
+        if (sequencer->lanes[i].page)
+            aux_page_release(sequencer->pool, sequencer->lanes[i].page);
+    free(sequencer->lanes);
+}
+
+/*
+ * Each lane names a time up to which it can give events: that of an event some way into its page
+ * or, with no page, its floor. The earliest decides.
+ */
+struct aux_move aux_sequencer_plan(const struct aux_sequencer *sequencer)
+{
+    size_t open = 0;
+    for (size_t i = 0; i < sequencer->lane_count; i++)
+        open += sequencer->lanes[i].page != NULL;
+    const size_t reach = AUX_MAX(SLICE_EVENTS / AUX_MAX(open, 1), MIN_LANE_EVENTS);
+
+    struct aux_move move = {.kind = AUX_MOVE_FINISH};
+    uint64_t earliest = 0;
+    for (size_t i = 0; i < sequencer->lane_count; i++) {
+        const struct aux_lane *lane = &sequencer->lanes[i];
+        if (lane->ended)
+            continue;
+        const struct aux_batch *batch = lane->page ? &lane->page->batch : NULL;
+        const size_t index = batch ? AUX_MIN(lane->used + reach, batch->events.count) - 1 : 0;
+        const uint64_t time = batch ? batch->events.items[index].time : lane->floor;
+        if (move.kind == AUX_MOVE_FINISH || time < earliest) {
+            move = (struct aux_move){batch ? AUX_MOVE_CUT : AUX_MOVE_SUPPLY, i, index};
+            earliest = time;
+        }
+    }
+    return move;
+}
+
+/* A batch's own times never go back, so only its first few can be behind the floor. */
+void aux_lane_align(struct aux_lane *lane, struct aux_batch *batch)
+{
+    AUX_EACH (event, &batch->events) {
+        const bool slipped = !event->time || lane->floor - event->time <= MAX_SLIP;
+        if (event->time >= lane->floor || !slipped)
+            break;
+        event->time = lane->floor;
+    }
+    if (batch->events.count)
+        lane->floor = AUX_LAST(&batch->events).time;
+}
+
+void aux_sequencer_supply(struct aux_sequencer *sequencer, size_t lane, struct aux_page *page)
+{
+    if (!page->batch.events.count) {
+        aux_page_release(sequencer->pool, page);
+        return;
+    }
+    sequencer->lanes[lane].page = page;
+    sequencer->lanes[lane].used = 0;
+}
+
+/* How many events of a lane's page come no later than the cut, which is at `time`. */
+static size_t events_before(const struct aux_lane *lane, size_t index, struct aux_move cut,
+                            uint64_t time)
+{
+    if (index == cut.lane)
+        return cut.index + 1;
+    if (index > cut.lane && time == 0)
+        return 0;
+    return AUX_RANK(&lane->page->batch.events, time, index < cut.lane ? time : time - 1);
+}
+
+bool aux_sequencer_cut(struct aux_sequencer *sequencer, struct aux_move move,
+                       struct aux_slice *slice)
+{
+    const uint64_t time = sequencer->lanes[move.lane].page->batch.events.items[move.index].time;
+    for (size_t i = 0; i < sequencer->lane_count; i++) {
+        struct aux_lane *lane = &sequencer->lanes[i];
+        const size_t end = lane->page ? events_before(lane, i, move, time) : 0;
+        if (!lane->page || end <= lane->used)
+            continue;
+        const struct aux_batch *batch = &lane->page->batch;
+        const struct aux_stretch stretch = {batch->events.items + lane->used,
+                                            batch->events.items + end, batch->stints.items, i};
+        if (!AUX_PUSH(&slice->events, stretch) || !AUX_PUSH(&slice->pages, lane->page))
+            return false;
+        lane->used = end;
+        if (end == batch->events.count)
+            lane->page = NULL; /* The slice takes over the lane's hold. */
+        else
+            lane->page->holders++;
+    }
+    return true;
+}

@@ -1,0 +1,149 @@
+#include "session/session.h"
+
+#include "base/file.h"
+#include "machine/sideband.h"
+#include "session/formats.h"
+
+static struct aux_error *create_decoder(struct aux_session *session,
+                                        const struct aux_format *format, struct aux_bytes details)
+{
+    const struct aux_format_setup setup = {session->recording, details, session->options->cpuid,
+                                           session->options->address_filter};
+    return format->create(&setup, &session->decoder);
+}
+
+static struct aux_error *open_raw(struct aux_session *session)
+{
+    const struct aux_session_options *options = session->options;
+    const struct aux_format *format = aux_format_by_name(options->raw_format);
+    if (!format)
+        return aux_error_create(AUX_ERROR_USAGE, "--raw %s is not a format that we decode; try pt",
+                                options->raw_format);
+    AUX_TRY(aux_file_map_input(options->input, &session->raw));
+    session->has_trace_type = true;
+    session->trace_type = format->type;
+    AUX_EACH (image, &options->images)
+        AUX_TRY(aux_machine_load_image(&session->machine, image->path, image->address));
+    return create_decoder(session, format, (struct aux_bytes){0});
+}
+
+struct aux_error *aux_session_open(const struct aux_session_options *options,
+                                   struct aux_session **result)
+{
+    struct aux_session *session = calloc(1, sizeof *session);
+    AUX_TRY_ALLOC(session);
+    session->options = options;
+    session->name = strcmp(options->input, "-") == 0 ? "standard input" : options->input;
+    struct aux_error *error;
+    if (options->raw_format) {
+        error = open_raw(session);
+    } else {
+        session->machine.catalog.search = options->search;
+        error = aux_recording_open(options->input, &session->recording);
+    }
+    if (error)
+        aux_session_close(session);
+    else
+        *result = session;
+    return error;
+}
+
+void aux_session_close(struct aux_session *session)
+{
+    if (!session)
+        return;
+    if (session->decoder)
+        session->decoder->format->destroy(session->decoder);
+    aux_queues_deinit(&session->queues);
+    aux_machine_deinit(&session->machine);
+    if (session->recording)
+        aux_recording_close(session->recording);
+    aux_file_unmap(session->raw);
+    free(session);
+}
+
+struct aux_error *aux_session_apply(struct aux_session *session, const struct aux_record *record)
+{
+    session->record_count++;
+    const uint64_t time = record->origin.time;
+    if (time && (!session->first_time || time < session->first_time))
+        session->first_time = time;
+    session->last_time = AUX_MAX(session->last_time, time);
+
+    if (record->type == PERF_RECORD_LOST)
+        session->lost_records += record->lost;
+    if (record->type == AUX_RECORD_AUXTRACE_INFO && !session->has_trace_type) {
+        session->has_trace_type = true;
+        session->trace_type = record->info.type;
+        const struct aux_format *format = aux_format_by_type(record->info.type);
+        return format ? create_decoder(session, format, record->info.details) : NULL;
+    }
+    AUX_TRY(aux_queues_apply(&session->queues, record));
+    return aux_machine_apply(&session->machine, &session->recording->features, record);
+}
+
+static struct aux_error *visit(void *self, const struct aux_record *record)
+{
+    return aux_session_apply(self, record);
+}
+
+struct aux_error *aux_session_load(struct aux_session *session)
+{
+    if (session->recording) {
+        AUX_TRY(aux_recording_read_ordered(session->recording, visit, session));
+    } else {
+        const struct aux_record whole = {.type = AUX_RECORD_AUXTRACE,
+                                         .buffer = {.trace = session->raw, .tid = -1, .cpu = -1}};
+        AUX_TRY(aux_queues_apply(&session->queues, &whole));
+    }
+    AUX_TRY(aux_machine_freeze(&session->machine));
+    return session->decoder ? aux_queues_join(&session->queues, session->decoder) : NULL;
+}
+
+static bool has_aux_samples(const struct aux_recording *recording)
+{
+    AUX_EACH (attr, &recording->attrs)
+        if ((*attr)->attr.sample_type & PERF_SAMPLE_AUX)
+            return true;
+    return false;
+}
+
+static struct aux_error *explain_no_trace(const struct aux_session *session)
+{
+    const struct aux_recording *recording = session->recording;
+    if (!recording)
+        return aux_error_create(AUX_ERROR_INPUT, "%s is empty", session->name);
+    if (has_aux_samples(recording))
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "%s has its trace inside samples (--aux-sample), which we cannot "
+                                "decode; record without that option",
+                                session->name);
+    const char *advice =
+        recording->warnings.count ? "none comes before the damage"
+        : session->has_trace_type
+            ? "tracing was set up, but nothing was saved; in snapshot mode, send perf SIGUSR2"
+            : "record one with `perf record -e intel_pt//u`, or read this file with `perf script`";
+    return aux_error_create(AUX_ERROR_INPUT, "%s has no AUX data, that is, no hardware trace: %s",
+                            session->name, advice);
+}
+
+struct aux_error *aux_session_check_flow(const struct aux_session *session)
+{
+    if (session->has_trace_type && !session->decoder)
+        return aux_error_create(
+            AUX_ERROR_UNSUPPORTED, "%s holds a trace of type %u (%s), which we cannot decode",
+            session->name, session->trace_type, aux_format_title(session->trace_type));
+    if (!session->decoder && session->queues.all.count)
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s has AUX data, but no AUXTRACE_INFO record to say what kind",
+                                session->name);
+    uint64_t size = 0;
+    AUX_EACH (queue, &session->queues.all)
+        size += (*queue)->size;
+    if (!size)
+        return explain_no_trace(session);
+    if (session->decoder->no_flow)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED, "%s: %s", session->name,
+                                session->decoder->no_flow);
+    return NULL;
+}

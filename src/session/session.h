@@ -1,0 +1,49 @@
+/* One input, with all that is known about it: its header, its machine and its queues of trace. */
+#pragma once
+
+#include "queue/queue.h"
+
+struct aux_image {
+    const char *path;
+    uint64_t address;
+};
+
+/* The strings outlive the session. */
+struct aux_session_options {
+    const char *input;
+    struct aux_search_path search;
+    const char *raw_format; /* If not NULL, the input is a bare trace, of the code in `images`. */
+    AUX_VEC(struct aux_image) images;
+    const char *cpuid, *address_filter; /* See struct aux_format_setup. */
+};
+
+struct aux_session {
+    const struct aux_session_options *options;
+    const char *name;                /* Of the input, for messages. */
+    struct aux_recording *recording; /* NULL for a bare trace. */
+    struct aux_bytes raw;
+
+    struct aux_machine machine;
+    struct aux_queues queues;
+    struct aux_decoder *decoder; /* NULL if there is no trace, or none that we decode. */
+    bool has_trace_type;
+    uint32_t trace_type;
+
+    uint64_t record_count;
+    uint64_t lost_records;          /* That the kernel dropped. */
+    uint64_t first_time, last_time; /* Of the records, or 0. */
+};
+
+/* Opens the input and reads its header. */
+AUX_MUST_USE struct aux_error *aux_session_open(const struct aux_session_options *options,
+                                                struct aux_session **result);
+void aux_session_close(struct aux_session *session);
+
+/* Takes in one record. For those who read the recording themselves, in place of loading it. */
+AUX_MUST_USE struct aux_error *aux_session_apply(struct aux_session *session,
+                                                 const struct aux_record *record);
+/* The pass over the sideband. After it, the session is constant. */
+AUX_MUST_USE struct aux_error *aux_session_load(struct aux_session *session);
+
+/* Says why a loaded session has no flow to decode, if it has none. */
+AUX_MUST_USE struct aux_error *aux_session_check_flow(const struct aux_session *session);
