@@ -24,12 +24,21 @@ sources = []
 subdir('src/base')
 subdir('src/data')
 subdir('src/machine')
+subdir('src/flow')
+subdir('src/queue')
+subdir('src/decode/pt')
+subdir('src/session')
+subdir('src/synth')
+subdir('src/analyse')
+subdir('src/export')
+subdir('src/cli')
 
 includes = include_directories('src')
 library = static_library('auxtrace', sources,
   include_directories: includes, dependencies: dependencies)
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
+executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
 
 if get_option('tests')
   subdir('tests')

@@ -1,0 +1,106 @@
+#include "analyse/gaps.h"
+
+static const struct {
+    const char *name, *explanation;
+} causes[AUX_GAP_CAUSE_COUNT] = {
+    [AUX_GAP_OVERFLOW] = {"overflow",
+                          "the CPU made packets faster than it could store them; trace less, with "
+                          "an address filter, without cyc, or with a longer mtc_period"},
+    [AUX_GAP_LOST_DATA] = {"lost data",
+                           "the AUX buffer filled up before it was saved; record with a larger "
+                           "one, as in -m,64M"},
+    [AUX_GAP_NO_SYNC] = {"no sync point",
+                         "some trace has no sync point before it, so it is damaged, too short, or "
+                         "not of this format; record with a shorter psb_period or a larger buffer"},
+    [AUX_GAP_BAD_PACKET] = {"bad packet",
+                            "the trace is damaged, and was skipped up to its next sync point; copy "
+                            "the file again, or record again"},
+    [AUX_GAP_MISMATCH] = {"mismatch",
+                          "the trace does not fit the code, so one of them is damaged or the code "
+                          "has changed; give the files that were traced with --symfs DIR"},
+    [AUX_GAP_MISSING_CODE] = {"missing code",
+                              "nothing is known to be mapped at the address; for a bare trace, add "
+                              "--image FILE@ADDRESS, and otherwise record again with a larger -m, "
+                              "so that no mmap record is lost"},
+    [AUX_GAP_WRONG_BINARY] = {"wrong binary", ""},
+    [AUX_GAP_BAD_INSTRUCTION] = {"bad instruction",
+                                 "the bytes at the address are no instruction that we know; give "
+                                 "the files that were traced with --symfs DIR"},
+    [AUX_GAP_ENDLESS_LOOP] = {"endless loop",
+                              "the code loops for ever, yet the trace goes on, so the code has "
+                              "changed; give the files that were traced with --symfs DIR"},
+};
+
+void aux_gap_log_deinit(struct aux_gap_log *log)
+{
+    free(log->earliest.items);
+    free(log->kinds.items);
+}
+
+static bool count_kind(struct aux_gap_log *log, const struct aux_gap *gap)
+{
+    AUX_EACH (kind, &log->kinds)
+        if (kind->first.cause == gap->cause && kind->first.binary == gap->binary) {
+            if (gap->time < kind->first.time)
+                kind->first = *gap;
+            kind->count++;
+            return true;
+        }
+    return AUX_PUSH(&log->kinds, (struct aux_gap_kind){*gap, 1});
+}
+
+static bool keep_if_early(struct aux_gap_log *log, const struct aux_gap *gap)
+{
+    const size_t index = AUX_RANK(&log->earliest, time, gap->time);
+    if (index == AUX_GAPS_KEPT)
+        return true;
+    if (log->earliest.count < AUX_GAPS_KEPT && !AUX_PUSH(&log->earliest, *gap))
+        return false;
+    struct aux_gap *slot = &log->earliest.items[index];
+    memmove(slot + 1, slot, (log->earliest.count - 1 - index) * sizeof *slot);
+    *slot = *gap;
+    return true;
+}
+
+struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batch *batch,
+                                  const struct aux_selection *selection)
+{
+    if (!batch->has_gaps)
+        return NULL;
+    AUX_EACH (event, &batch->events) {
+        const struct aux_context *context = &batch->stints.items[event->stint].context;
+        if (event->type != AUX_EVENT_GAP || !aux_selects_time(selection, event->time) ||
+            !aux_selects_context(selection, context))
+            continue;
+        const struct aux_gap gap = {.time = event->time,
+                                    .ip = event->ip,
+                                    .thread = context->thread,
+                                    .binary = event->region ? event->region->binary : NULL,
+                                    .cpu = context->cpu,
+                                    .cause = event->cause};
+        AUX_TRY_ALLOC(count_kind(log, &gap) && keep_if_early(log, &gap));
+        log->count++;
+    }
+    return NULL;
+}
+
+const char *aux_gap_cause_name(enum aux_gap_cause cause)
+{
+    return causes[cause].name;
+}
+
+void aux_gap_explain(const struct aux_gap *gap, struct aux_text *text)
+{
+    const struct aux_binary_file *file = gap->binary ? aux_binary_file(gap->binary) : NULL;
+    if (!file)
+        aux_text_add(text, causes[gap->cause].explanation);
+    else if (file->problem)
+        aux_text_add(text, file->problem);
+    else if (gap->cause == AUX_GAP_MISSING_CODE)
+        aux_text_printf(text,
+                        "%s ends before the code that ran in it; give the file that was traced "
+                        "with --symfs DIR",
+                        file->path);
+    else
+        aux_text_printf(text, "in %s, %s", file->path, causes[gap->cause].explanation);
+}

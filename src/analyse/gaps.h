@@ -1,0 +1,43 @@
+/* An account of a trace's gaps: how many, the earliest, and one example of each cause. */
+#pragma once
+
+#include "base/text.h"
+#include "flow/event.h"
+#include "session/selection.h"
+
+enum {
+    AUX_GAPS_KEPT = 1000
+};
+
+struct aux_gap {
+    uint64_t time, ip;
+    const struct aux_thread *thread; /* NULL if not known. */
+    struct aux_binary *binary;       /* The one that it is about, or NULL. */
+    int32_t cpu;
+    enum aux_gap_cause cause;
+};
+
+/* The gaps that have the same cause in the same binary. */
+struct aux_gap_kind {
+    struct aux_gap first;
+    uint64_t count;
+};
+
+/* All zeros is an empty log. */
+struct aux_gap_log {
+    uint64_t count;
+    AUX_VEC(struct aux_gap) earliest; /* By time. */
+    AUX_VEC(struct aux_gap_kind) kinds;
+};
+
+void aux_gap_log_deinit(struct aux_gap_log *log);
+
+/* Adds the selected gaps of a batch. */
+AUX_MUST_USE struct aux_error *aux_gap_log_add(struct aux_gap_log *log,
+                                               const struct aux_batch *batch,
+                                               const struct aux_selection *selection);
+
+/* "overflow", "missing code" and so on. Programs rely on these. */
+const char *aux_gap_cause_name(enum aux_gap_cause cause);
+/* Appends what went wrong and what to do about it, not escaped. */
+void aux_gap_explain(const struct aux_gap *gap, struct aux_text *text);

@@ -1,0 +1,22 @@
+#include "export/dump.h"
+#include "cli/cli.h"
+#include "cli/reader.h"
+
+static const struct argp argp = {
+    .doc = "List the records of a file, and the packets of its trace. No binaries are needed."
+           "\vExample: auxtrace dump -i perf.data --cpu 2 | less",
+};
+
+static struct aux_error *run(struct cli_reader *reader)
+{
+    AUX_TRY(cli_reader_open(reader));
+    AUX_TRY(cli_reader_select_times(reader));
+    return aux_dump_write(reader->session, &reader->selection, &cli_stdout);
+}
+
+int cli_dump(int argc, char **argv)
+{
+    struct cli_reader reader = {0};
+    cli_reader_parse(&reader, &argp, NULL, argc, argv);
+    return cli_reader_finish(&reader, NULL, run(&reader));
+}

@@ -1,0 +1,67 @@
+#include "base/compiler.h"
+#include "cli/cli.h"
+#include "cli/terminal.h"
+
+#include <argp.h>
+#include <signal.h>
+#include <stdio.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"info", cli_info, "Say what a file holds, and which binaries it needs"},
+    {"dump", cli_dump, "List its records and trace packets"},
+    {"stats", cli_stats, "Count instructions, branches and calls by thread, and list the gaps"},
+    {"script", cli_script, "Print branches and instructions, as perf script does"},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: auxtrace COMMAND [OPTION...]\n"
+          "Decode the hardware trace in a perf.data file.\n\n",
+          stream);
+    for (size_t i = 0; i < AUX_COUNT(commands); i++)
+        fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    fputs("\n`auxtrace COMMAND --help` lists the options of a command.\n", stream);
+}
+
+static bool is_any(const char *word, const char *a, const char *b, const char *c)
+{
+    return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
+}
+
+static int run_command(const char *word, int argc, char **argv)
+{
+    for (size_t i = 0; i < AUX_COUNT(commands); i++) {
+        if (strcmp(word, commands[i].name) != 0)
+            continue;
+        char name[32];
+        snprintf(name, sizeof name, "auxtrace %s", word);
+        argv[0] = name;
+        return commands[i].run(argc, argv);
+    }
+    return cli_finish(aux_error_create(
+        AUX_ERROR_USAGE, "\"%s\" is not a command; `auxtrace --help` lists them", word));
+}
+
+int main(int argc, char **argv)
+{
+    argp_err_exit_status = CLI_USAGE;
+    signal(SIGPIPE, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return CLI_USAGE;
+    }
+    if (is_any(argv[1], "version", "--version", "-V")) {
+        puts("auxtrace " AUX_VERSION);
+        return CLI_DONE;
+    }
+    if (!is_any(argv[1], "help", "--help", "-h"))
+        return run_command(argv[1], argc - 1, argv + 1);
+    if (argc > 2)
+        return run_command(argv[2], 2, (char *[]){NULL, "--help", NULL});
+    print_usage(stdout);
+    return CLI_DONE;
+}

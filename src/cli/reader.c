@@ -1,0 +1,86 @@
+#include "cli/reader.h"
+
+#include "cli/cli.h"
+#include "export/words.h"
+
+#include <inttypes.h>
+
+struct aux_error *cli_reader_open(struct cli_reader *reader)
+{
+    return aux_session_open(&reader->options, &reader->session);
+}
+
+struct aux_error *cli_reader_select_times(struct cli_reader *reader)
+{
+    const struct aux_session *session = reader->session;
+    struct aux_interval whole = {session->first_time, session->last_time};
+    if (session->recording && session->recording->features.first_sample_time)
+        whole = (struct aux_interval){session->recording->features.first_sample_time,
+                                      session->recording->features.last_sample_time};
+    return reader->times ? aux_parse_times(reader->times, whole, &reader->selection.times) : NULL;
+}
+
+struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile)
+{
+    AUX_TRY(cli_reader_open(reader));
+    AUX_TRY(aux_session_load(reader->session));
+    AUX_TRY(aux_session_check_flow(reader->session));
+    AUX_TRY(cli_reader_select_times(reader));
+    if (reader->times && !reader->session->decoder->timebase.mult)
+        return aux_error_create(AUX_ERROR_INPUT, "%s has no timestamps, so --time cannot apply",
+                                reader->session->name);
+    if (reader->selection.cpus.count && reader->session->queues.all.items[0]->cpu < 0)
+        return aux_error_create(AUX_ERROR_INPUT, "%s was not traced by CPU, so --cpu cannot apply",
+                                reader->session->name);
+    if (cli_progress_begin(&reader->progress, prints_meanwhile)) {
+        reader->run.progress = cli_progress_update;
+        reader->run.progress_self = &reader->progress;
+    }
+    return NULL;
+}
+
+/* Says whether there was any. */
+static bool warn_of_damage(const struct aux_session *session)
+{
+    if (!session || !session->recording)
+        return false;
+    AUX_EACH (warning, &session->recording->warnings)
+        cli_warn("%s: %s", session->name, *warning);
+    if (session->lost_records)
+        cli_warn("the kernel dropped %" PRIu64 " records, so threads and mappings may be wrong; "
+                 "record with a larger -m",
+                 session->lost_records);
+    return session->recording->warnings.count || session->lost_records;
+}
+
+static void warn_of_gaps(const struct aux_gap_log *gaps)
+{
+    AUX_EACH (kind, &gaps->kinds) {
+        struct aux_text text = {0};
+        aux_text_count(&text, kind->count, 0);
+        aux_text_printf(&text, " gap%s (%s)%s in ", aux_plural(kind->count),
+                        aux_gap_cause_name(kind->first.cause),
+                        kind->count > 1 ? ", the first" : "");
+        aux_text_gap_place(&text, &kind->first);
+        aux_text_add(&text, ": ");
+        aux_gap_explain(&kind->first, &text);
+        cli_warn("%s", aux_text_string(&text));
+        aux_text_deinit(&text);
+    }
+}
+
+int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
+                      struct aux_error *error)
+{
+    cli_progress_end(&reader->progress);
+    const bool flawed = warn_of_damage(reader->session) || (gaps && gaps->count);
+    if (gaps)
+        warn_of_gaps(gaps);
+    const int status = cli_finish(error);
+
+    aux_session_close(reader->session);
+    aux_selection_deinit(&reader->selection);
+    aux_text_deinit(&reader->cache_path);
+    free(reader->options.images.items);
+    return status == CLI_DONE && flawed && reader->strict ? CLI_GAPS : status;
+}

@@ -1,0 +1,183 @@
+#include "base/pool.h"
+#include "cli/reader.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+enum {
+    KEY_SYMFS = 0x100,
+    KEY_BUILDID_DIR,
+    KEY_STRICT,
+    KEY_PID,
+    KEY_TID,
+    KEY_TIME,
+    KEY_RAW,
+    KEY_IMAGE,
+    KEY_CPUID,
+    KEY_FILTER,
+};
+
+static const struct argp_option options[] = {
+    {.doc = "Input:", .group = 10},
+    {"input", 'i', "FILE", 0, "Read FILE, or stdin for - (default: perf.data)", 0},
+    {"symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0},
+    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache (default: ~/.debug)", 0},
+    {"jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)", 0},
+    {"strict", KEY_STRICT, NULL, 0, "Exit with status 3 if the trace has gaps or is damaged", 0},
+    {"force", 'f', NULL, 0, "As in perf; we never mind who owns the file", 0},
+
+    {.doc = "Filters:", .group = 11},
+    {"pid", KEY_PID, "LIST", 0, "Only these processes", 0},
+    {"tid", KEY_TID, "LIST", 0, "Only these threads", 0},
+    {"cpu", 'C', "LIST", 0, "Only these CPUs, as in 0,4-7", 0},
+    {"comms", 'c', "LIST", 0, "Only threads with these names", 0},
+    {"time", KEY_TIME, "START,END", 0, "Only these seconds, or a share such as 10%/2 or 40%-60%",
+     0},
+
+    {.doc = "A bare trace:", .group = 12},
+    {"raw", KEY_RAW, "FORMAT", 0, "The input is a bare buffer of this format: pt", 0},
+    {"image", KEY_IMAGE, "FILE@ADDRESS", 0,
+     "Its code: an ELF file moved by ADDRESS, or any other file at ADDRESS. May be repeated", 0},
+    {"cpuid", KEY_CPUID, "ID", 0, "Its CPU, for the errata, as in GenuineIntel,6,85", 0},
+    {"filter", KEY_FILTER, "FILTER", 0, "Its address filters, as in 'filter 0x1000/0x80'", 0},
+
+    {"help", 'h', NULL, 0, "Show this help", -1},
+    {0},
+};
+
+void cli_check_option(struct aux_error *error)
+{
+    if (error)
+        exit(cli_finish(error));
+}
+
+static bool parse_number(const char *text, int base, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, base);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+static struct aux_error *parse_jobs(const char *text, unsigned *jobs)
+{
+    uint64_t number;
+    if (!parse_number(text, 10, &number) || number < 1 || number > AUX_MAX_WORKERS)
+        return aux_error_create(AUX_ERROR_USAGE, "-j takes a number from 1 to %d, and not \"%s\"",
+                                AUX_MAX_WORKERS, text);
+    *jobs = (unsigned)number;
+    return NULL;
+}
+
+static struct aux_error *parse_image(char *text, struct aux_session_options *session)
+{
+    struct aux_image image = {.path = text};
+    char *mark = strrchr(text, '@');
+    /* A leading 0 would make strtoull() read octal, which nobody means. */
+    if (!mark || !parse_number(mark + 1, strncasecmp(mark, "@0x", 3) ? 10 : 16, &image.address))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--image takes FILE@ADDRESS, as in a.out@0 or code.bin@0x400000, "
+                                "and not \"%s\"",
+                                text);
+    *mark = '\0';
+    AUX_TRY_ALLOC(AUX_PUSH(&session->images, image));
+    return NULL;
+}
+
+static struct aux_error *check_whole(const struct cli_reader *reader)
+{
+    if (reader->options.images.count && !reader->options.raw_format)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--image goes with --raw; for a perf.data, use --symfs DIR");
+    return NULL;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct cli_reader *reader = state->input;
+    struct aux_session_options *session = &reader->options;
+    switch (key) {
+    case 'i':
+        session->input = argument;
+        break;
+    case KEY_SYMFS:
+        session->search.symfs = argument;
+        break;
+    case KEY_BUILDID_DIR:
+        session->search.buildid_dir = argument;
+        break;
+    case 'j':
+        cli_check_option(parse_jobs(argument, &reader->run.workers));
+        break;
+    case KEY_STRICT:
+        reader->strict = true;
+        break;
+    case 'f':
+        break;
+    case KEY_PID:
+        cli_check_option(aux_parse_ids("--pid", argument, &reader->selection.pids));
+        break;
+    case KEY_TID:
+        cli_check_option(aux_parse_ids("--tid", argument, &reader->selection.tids));
+        break;
+    case 'C':
+        cli_check_option(aux_parse_ids("--cpu", argument, &reader->selection.cpus));
+        break;
+    case 'c':
+        reader->selection.comms = argument;
+        break;
+    case KEY_TIME:
+        reader->times = argument;
+        break;
+    case KEY_RAW:
+        session->raw_format = argument;
+        break;
+    case KEY_IMAGE:
+        cli_check_option(parse_image(argument, session));
+        break;
+    case KEY_CPUID:
+        session->cpuid = argument;
+        break;
+    case KEY_FILTER:
+        session->address_filter = argument;
+        break;
+    case 'h':
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        break;
+    case ARGP_KEY_ARG:
+        argp_error(state, "\"%s\" is not an option; to name the input, use -i FILE", argument);
+        break;
+    case ARGP_KEY_END:
+        cli_check_option(check_whole(reader));
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static error_t hand_out_inputs(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    memcpy(state->child_inputs, state->input, 2 * sizeof(void *));
+    return 0;
+}
+
+void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *own_input, int argc,
+                      char **argv)
+{
+    reader->options.input = "perf.data";
+    reader->run.workers = AUX_MIN(aux_available_cpus(), AUX_MAX_WORKERS);
+    const char *home = getenv("HOME");
+    if (home) {
+        aux_text_printf(&reader->cache_path, "%s/.debug", home);
+        reader->options.search.buildid_dir = aux_text_string(&reader->cache_path);
+    }
+    static const struct argp shared = {.options = options, .parser = parse_option};
+    const struct argp_child children[] = {{.argp = &shared}, {.argp = own}, {0}};
+    const struct argp whole = {.parser = hand_out_inputs, .children = children};
+    if (argp_parse(&whole, argc, argv, ARGP_NO_HELP, NULL, (void *[]){reader, own_input}))
+        cli_check_option(aux_error_memory());
+}

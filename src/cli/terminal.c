@@ -1,0 +1,98 @@
+#include "cli/terminal.h"
+
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+static const double FIRST_PROGRESS_SECONDS = 0.5;
+static const double PROGRESS_SECONDS = 0.1;
+
+static struct aux_error *write_stdout(void *self, const char *data, size_t size)
+{
+    (void)self;
+    while (size) {
+        const ssize_t written = write(STDOUT_FILENO, data, size);
+        if (written < 0)
+            return aux_error_system(errno, "cannot write the output");
+        data += written;
+        size -= (size_t)written;
+    }
+    return NULL;
+}
+
+const struct aux_writer cli_stdout = {write_stdout, NULL};
+
+struct aux_error *cli_print(struct aux_text *text)
+{
+    struct aux_error *error = aux_text_flush(text, &cli_stdout);
+    aux_text_deinit(text);
+    return error;
+}
+
+static void say(const char *prefix, const char *message)
+{
+    struct aux_text text = {0};
+    aux_text_escape(&text, message);
+    const char *escaped = aux_text_string(&text);
+    fprintf(stderr, "auxtrace: %s%s\n", prefix, text.failed ? "out of memory" : escaped);
+    aux_text_deinit(&text);
+}
+
+void cli_warn(const char *format, ...)
+{
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    say("warning: ", length < 0 ? "out of memory" : message);
+    if (length >= 0)
+        free(message);
+}
+
+int cli_finish(struct aux_error *error)
+{
+    int status = CLI_DONE;
+    /* A closed pipe, as after `| head`, means that the reader has all that it wants. */
+    if (error && error->errnum != EPIPE) {
+        say("", error->message);
+        status = error->code == AUX_ERROR_USAGE ? CLI_USAGE : CLI_FAILED;
+    }
+    aux_error_destroy(error);
+    return status;
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+bool cli_progress_begin(struct cli_progress *progress, bool prints_meanwhile)
+{
+    *progress = (struct cli_progress){.due = seconds_now() + FIRST_PROGRESS_SECONDS};
+    return isatty(STDERR_FILENO) && !(prints_meanwhile && isatty(STDOUT_FILENO));
+}
+
+void cli_progress_update(void *self, uint64_t done, uint64_t total)
+{
+    struct cli_progress *progress = self;
+    const double now = seconds_now();
+    if (now < progress->due)
+        return;
+    *progress = (struct cli_progress){.due = now + PROGRESS_SECONDS, .drawn = true};
+    fprintf(stderr, "decoding: %3.0f%% of %.1f MB\r", 100 * (double)done / (double)total,
+            (double)total / 1e6);
+}
+
+void cli_progress_end(struct cli_progress *progress)
+{
+    if (progress->drawn)
+        fputs("\033[K", stderr);
+    progress->drawn = false;
+}

@@ -1,0 +1,26 @@
+/* All that the program writes: results to stdout; messages and progress to stderr. */
+#pragma once
+
+#include "base/text.h"
+
+extern const struct aux_writer cli_stdout;
+
+/* Writes `text` to stdout and frees it. */
+AUX_MUST_USE struct aux_error *cli_print(struct aux_text *text);
+
+/* One line on stderr, with anything from a trace escaped. */
+AUX_PRINTF(1, 2) void cli_warn(const char *format, ...);
+
+/* Reports and destroys `error`, which may be NULL, and returns the exit status for it. */
+int cli_finish(struct aux_error *error);
+
+/* A line on a terminal that tells how far long work has got. */
+struct cli_progress {
+    double due; /* When to draw it next. */
+    bool drawn;
+};
+
+/* False if there is no terminal to draw on, or results are scrolling by on it. */
+bool cli_progress_begin(struct cli_progress *progress, bool prints_meanwhile);
+void cli_progress_update(void *self, uint64_t done, uint64_t total);
+void cli_progress_end(struct cli_progress *progress);

@@ -1,0 +1,40 @@
+#include "export/words.h"
+
+#include <inttypes.h>
+
+void aux_text_count(struct aux_text *text, uint64_t count, int width)
+{
+    char digits[32];
+    char *start = digits + sizeof digits;
+    *--start = '\0';
+    for (unsigned place = 0; count || !place; place++, count /= 10) {
+        if (place && place % 3 == 0)
+            *--start = ',';
+        *--start = (char)('0' + count % 10);
+    }
+    aux_text_printf(text, "%*s", width, start);
+}
+
+void aux_text_time(struct aux_text *text, uint64_t time)
+{
+    aux_text_printf(text, "%" PRIu64 ".%09" PRIu64, time / 1000000000, time % 1000000000);
+}
+
+void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap)
+{
+    if (gap->thread) {
+        aux_text_printf(text, "thread %d (", gap->thread->tid);
+        aux_text_escape(text, AUX_LAST(&gap->thread->names).name);
+        aux_text_add(text, ")");
+    } else {
+        aux_text_add(text, "an unknown thread");
+    }
+    if (gap->cpu >= 0)
+        aux_text_printf(text, ", CPU %d", gap->cpu);
+    if (gap->time) {
+        aux_text_add(text, ", time ");
+        aux_text_time(text, gap->time);
+    }
+    if (gap->ip)
+        aux_text_printf(text, ", address %#" PRIx64, gap->ip);
+}

@@ -1,0 +1,16 @@
+/* The ways in which our own reports write numbers, times and gaps. */
+#pragma once
+
+#include "analyse/gaps.h"
+
+/* With commas between the thousands, at the right of `width` columns. */
+void aux_text_count(struct aux_text *text, uint64_t count, int width);
+/* Seconds, to nine places. */
+void aux_text_time(struct aux_text *text, uint64_t time);
+/* "thread 7 (ls), CPU 2, time 1.500000000, address 0x401000", as far as each is known. */
+void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap);
+
+static inline const char *aux_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

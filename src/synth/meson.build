@@ -1,0 +1,1 @@
+sources += files('itrace.c', 'sampler.c')
