@@ -2,8 +2,15 @@ cmocka = dependency('cmocka')
 
 unit_tests = [
   'binary',
+  'cursor',
+  'recording',
+  'table',
+  'text',
+  'vec',
 ]
 
 foreach name : unit_tests
   executable('test_' + name, 'unit/test_@0@.c'.format(name), dependencies: [auxtrace_dep, cmocka])
 endforeach
+
+executable('libipt_flow', 'oracles/libipt_flow.c', dependencies: cc.find_library('ipt'))

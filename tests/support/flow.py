@@ -11,9 +11,10 @@ from typing import NamedTuple
 Runner = Callable[..., subprocess.CompletedProcess[str]]
 
 # The code that `script` prints for each cause of a gap: perf's.
-ERROR_CODES = {"bad packet": 3, "missing code": 5, "wrong binary": 5, "mismatch": 6,
-               "bad instruction": 6, "overflow": 7, "lost data": 8, "endless loop": 10}
+ERROR_CODES = {"bad packet": 3, "missing code": 5, "wrong binary": 5, "bad instruction": 5,
+               "mismatch": 6, "overflow": 7, "lost data": 8, "endless loop": 10}
 ERROR_LINE = re.compile(r" instruction trace error type 1 .* ip (\w+) code (\d+): ")
+MOST_GAPS_LISTED = 1000
 TAKEN_BRANCHES = {"jcc", "jmp", "call", "return"}
 
 
@@ -94,10 +95,11 @@ def assert_script(auxtrace: Runner, options: Sequence[str | Path], flow: Flow) -
 def assert_stats(auxtrace: Runner, options: Sequence[str | Path], flow: Flow) -> None:
     stats = json.loads(auxtrace("stats", "--json", *options).stdout)
     totals = flow.totals()
-    assert {name: stats[name] for name in totals} == totals
-    assert [gap["cause"] for gap in stats["gaps"]] == [gap.cause for gap in flow.gaps()][:1000]
-    for found, expected in zip(stats["gaps"], flow.gaps()):
-        assert expected.ip is None or int(str(found["ip"]), 0) == expected.ip
+    assert_same([(name, stats[name]) for name in totals], list(totals.items()))
+    gaps = flow.gaps()[:MOST_GAPS_LISTED]
+    assert_same([gap["cause"] for gap in stats["gaps"]], [gap.cause for gap in gaps])
+    assert_same([Gap(found["cause"], gap.ip and int(str(found["ip"]), 0))
+                 for found, gap in zip(stats["gaps"], gaps)], gaps)
 
 
 def raw_options(stream: Path, images: Iterable[str]) -> list[str | Path]:

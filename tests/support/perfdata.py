@@ -121,6 +121,7 @@ class PerfData:
         self._build_ids = bytearray()
         self._index: list[int] = []
         self._thread_queues: dict[int, int] = {}
+        self._cpu_of: dict[Task, int] = {}
         self._aux_heads: Counter[int] = Counter()
 
         self.record(Record.TIME_CONV, struct.pack("<5QBB6x", clock.shift, clock.mult, clock.zero,
@@ -134,14 +135,16 @@ class PerfData:
         """Any record, as it is."""
         self._data += _record(kind, misc, body)
 
-    def sideband(self, kind: int, body: bytes, time: int, task: Task, cpu: int = 0,
+    def sideband(self, kind: int, body: bytes, time: int, task: Task, cpu: int | None = None,
                  misc: int = 0) -> None:
-        """A record of the kernel's, which ends in a sample id."""
+        """A record of the kernel's, with its sample id. By default the task stays on its CPU."""
+        if cpu is not None:
+            self._cpu_of[task] = cpu
         body += struct.pack("<ii", *task)
         if self.sample_type & SAMPLE_TIME:
             body += struct.pack("<Q", time)
         if self.sample_type & SAMPLE_CPU:
-            body += struct.pack("<II", cpu, 0)
+            body += struct.pack("<II", self._cpu_of.get(task, 0), 0)
         event = PT_ID if kind in (Record.AUX, Record.ITRACE_START) else TRACKING_ID
         self.record(kind, body + struct.pack("<Q", event), misc)
 
