@@ -146,7 +146,7 @@ def test_a_missing_binary_is_named_once_with_its_cure(auxtrace, ls, command):
 def test_decoding_goes_on_past_a_missing_binary(auxtrace, ls):
     options = ls.renamed("libselinux", "libmissing")
     totals, _ = stats(auxtrace, *options)
-    assert totals["errors"] == len(totals["gaps"]) > 0
+    assert totals["errors"] > len(totals["gaps"]) == 1000  # Only the first thousand are listed.
     assert {gap["tid"] for gap in totals["gaps"]} == {4100}
     assert 0 < totals["instructions"] < ls.instructions
 

@@ -2,6 +2,7 @@
 
 The contract allows these differences and no others: spacing; times within one MTC period, and with
 CYC 99% within 20 ns; the choice among aliases; PLT names; and a symbol where perf has none.
+Where perf is wrong, its line is corrected first.
 """
 
 import subprocess
@@ -27,6 +28,12 @@ def symbol_values(binary):
     for value, _, name in map(bytes.split, listing.splitlines()):
         values[name.partition(b"@")[0]].add(value)
     return values
+
+
+def without_stale_instructions(perfs_lines):
+    """No instruction starts a trace, but there perf repeats the one that it last decoded."""
+    for line in perfs_lines:
+        yield line.partition(b" ilen: ")[0] + b" ilen: 0" if b" tr strt " in line else line
 
 
 class Comparison:
@@ -99,7 +106,7 @@ def compare(auxtrace, perf, corpus, model):
         comparison = Comparison(corpus / "pt-model/sysroot", fields.split(","))
         # -f: perf refuses a file that another user unpacked.
         with auxtrace.stream(*options) as ours, perf.stream(*options, "-f") as perfs:
-            comparison.run(ours, perfs)
+            comparison.run(ours, without_stale_instructions(perfs) if "insn" in fields else perfs)
         return comparison
     return run
 
