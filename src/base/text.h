@@ -11,7 +11,7 @@
 
 enum {
     /* So many bytes past the end are always allocated, so text can be copied in whole pieces. */
-    AUX_TEXT_SLACK = 32
+    AUX_TEXT_SLACK = 64
 };
 
 struct aux_text {

@@ -31,6 +31,15 @@ static inline char *aux_put_address(char *out, uint64_t value)
     return out + 16;
 }
 
+/* "%x". Writes up to 8 bytes. */
+static inline char *aux_put_hex(char *out, uint32_t value)
+{
+    const unsigned zeros = (unsigned)__builtin_clz(value | 1) / 4;
+    const uint64_t digits = htobe64(aux_hex_digits(value) << 8 * zeros);
+    memcpy(out, &digits, 8);
+    return out + 8 - zeros;
+}
+
 /* "%02x" */
 static inline char *aux_put_byte(char *out, uint8_t value)
 {
@@ -58,5 +67,6 @@ static inline char *aux_put_decimal(char *out, uint64_t value, size_t width)
     while (value /= 10);
     while (sizeof digits - start < width)
         digits[--start] = ' ';
-    return mempcpy(out, digits + start, sizeof digits - start);
+    memcpy(out, digits + start, sizeof digits - start);
+    return out + sizeof digits - start;
 }

@@ -9,7 +9,7 @@ enum {
     BILLION = 1000000000,
     COMM_WIDTH = 16,
     /* More than all the columns take whose width is bounded. */
-    FIXED_COLUMNS = 256,
+    FIXED_COLUMNS = 320,
 };
 
 struct aux_printer *aux_printer_create(const struct aux_layout *layout)
@@ -73,13 +73,19 @@ static const struct aux_text *head_of(struct aux_printer *printer,
     return &head->text;
 }
 
-static char *put(char *out, const char *string)
+static AUX_ALWAYS_INLINE char *put_bytes(char *out, const char *bytes, size_t size)
 {
-    return mempcpy(out, string, strlen(string));
+    memcpy(out, bytes, size);
+    return out + size;
 }
 
-/* Copies part of an aux_text in whole pieces, which beats a call to memcpy(). */
-static char *put_pieces(char *out, const char *text, size_t length)
+static AUX_ALWAYS_INLINE char *put(char *out, const char *string)
+{
+    return put_bytes(out, string, strlen(string));
+}
+
+/* Copies part of an aux_text in whole pieces. Most take one, so the loop is easy to predict. */
+static AUX_ALWAYS_INLINE char *put_pieces(char *out, const char *text, size_t length)
 {
     for (size_t done = 0; done < length; done += AUX_TEXT_SLACK)
         memcpy(out + done, text + done, AUX_TEXT_SLACK);
@@ -108,7 +114,7 @@ static char *put_flags(char *out, struct aux_printer *printer, uint16_t flags)
     char *column = printer->flags[flags];
     if (AUX_UNLIKELY(!column[0]))
         aux_format_flags(flags, column);
-    return mempcpy(out, column, AUX_FLAGS_WIDTH);
+    return put_bytes(out, column, AUX_FLAGS_WIDTH);
 }
 
 static char *put_insn(char *out, unsigned fields, const struct aux_event *event)
@@ -126,13 +132,30 @@ static char *put_insn(char *out, unsigned fields, const struct aux_event *event)
     return out;
 }
 
-static char *put_place(char *out, const struct aux_printer *printer, uint64_t ip,
-                       struct aux_location location)
+static AUX_ALWAYS_INLINE char *put_location(char *out, const struct aux_printer *printer,
+                                            const struct aux_location *location)
+{
+    const char *names = printer->locations.text.items;
+    out = put_pieces(out, names + location->symbol.start, location->symbol.length);
+    if (location->offset != AUX_NO_OFFSET)
+        out = aux_put_hex(put(out, "+0x"), location->offset);
+    return put_pieces(out, names + location->binary.start, location->binary.length);
+}
+
+/* Appends an address, with its symbol and binary if they are wanted, and leaves room for the rest.
+ */
+static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printer,
+                                           const struct aux_view *view, uint64_t ip,
+                                           struct aux_text *text)
 {
     out = aux_put_address(out, ip);
-    return location.length
-               ? put_pieces(out, printer->locations.text.items + location.start, location.length)
-               : out;
+    if (!(printer->layout->fields & (AUX_FIELD_SYM | AUX_FIELD_DSO)))
+        return out;
+    const struct aux_location *location = aux_locate(&printer->locations, view, ip);
+    text->count = (size_t)(out - text->items);
+    char *room = aux_text_room(text, (size_t)location->symbol.length + location->binary.length +
+                                         FIXED_COLUMNS);
+    return room ? put_location(room, printer, location) : out;
 }
 
 static void print_sample(struct aux_printer *printer, const struct aux_text *head,
@@ -142,23 +165,12 @@ static void print_sample(struct aux_printer *printer, const struct aux_text *hea
     const struct aux_layout *layout = printer->layout;
     const unsigned fields = layout->fields;
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
-    const bool shows_target = is_branch && fields & (AUX_FIELD_ADDR | AUX_FIELD_TARGET);
-    struct aux_location from = {0};
-    struct aux_location to = {0};
-    if (fields & (AUX_FIELD_SYM | AUX_FIELD_DSO)) {
-        aux_locations_trim(&printer->locations);
-        if (fields & AUX_FIELD_IP)
-            from = aux_locate(&printer->locations, view, event->ip);
-        if (shows_target)
-            to = aux_locate(&printer->locations, view, event->target);
-    }
     const struct aux_text *name = is_branch ? &layout->branch_name : &layout->sample_name;
-    char *const line =
-        aux_text_room(text, head->count + name->count + from.length + to.length + FIXED_COLUMNS);
-    if (!line)
+    char *out = aux_text_room(text, head->count + name->count + FIXED_COLUMNS);
+    if (!out)
         return;
 
-    char *out = put_pieces(line, head->items, head->count);
+    out = put_pieces(out, head->items, head->count);
     if (fields & AUX_FIELD_TIME)
         out = put_time(out, printer, event->time);
     if (fields & AUX_FIELD_PERIOD)
@@ -170,12 +182,12 @@ static void print_sample(struct aux_printer *printer, const struct aux_text *hea
     if (!is_branch && fields & AUX_FIELD_ADDR)
         out = aux_put_address(out, event->target);
     if (fields & AUX_FIELD_IP)
-        out = put_place(put(out, " "), printer, event->ip, from);
-    if (shows_target)
-        out = put_place(put(out, " => "), printer, event->target, to);
+        out = put_address(put(out, " "), printer, view, event->ip, text);
+    if (is_branch && fields & (AUX_FIELD_ADDR | AUX_FIELD_TARGET))
+        out = put_address(put(out, " => "), printer, view, event->target, text);
     if (fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN))
         out = put_insn(out, fields, event);
-    text->count += (size_t)(put(out, "\n") - line);
+    text->count = (size_t)(put(out, "\n") - text->items);
 }
 
 /* Scripts look for perf's codes and words. Our own cause and its cure go to stderr. */

@@ -24,6 +24,15 @@ struct aux_error *aux_flow_close(struct aux_flow *flow)
     return flow->finder->out_of_memory ? aux_error_memory() : NULL;
 }
 
+struct aux_event *aux_flow_grow(struct aux_flow *flow)
+{
+    struct aux_batch *batch = flow->batch;
+    if (AUX_RESERVE(&batch->events, 1))
+        return &batch->events.items[batch->events.count++];
+    flow->finder->out_of_memory = true;
+    return &flow->spare;
+}
+
 void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
 {
     const struct aux_context context =
@@ -64,30 +73,27 @@ void aux_flow_run_until(struct aux_flow *flow, uint64_t ip)
 {
     if (ip == flow->ip)
         return;
-    struct aux_event run = {
-        .type = AUX_EVENT_RUN, .block = flow->block, .flags = flow->state_flags};
+    unsigned instructions = 0;
+    unsigned last = 0;
     for (unsigned at = 0; at < ip - flow->ip; at += aux_block_insn_length(flow->block, at)) {
-        run.at = (uint16_t)at;
-        run.instructions++;
+        last = at;
+        instructions++;
     }
-    run.ip = flow->ip + run.at;
     if (flow->needs.runs)
-        aux_flow_emit(flow, run);
-    flow->ticks += run.instructions;
-    flow->counts.instructions += run.instructions;
+        aux_flow_emit(flow, AUX_EVENT_RUN, flow->state_flags, flow->block, instructions, last);
+    flow->ticks += instructions;
+    flow->counts.instructions += instructions;
     aux_flow_move(flow, ip);
 }
 
 void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
 {
     flags |= AUX_FLAG_BRANCH | (flow->state_flags & ~(unsigned)AUX_FLAG_IN_TX);
+    if (flags & AUX_FLAG_TRACE_BEGIN)
+        aux_flow_move(flow, 0);
     if (flow->needs.runs || flags & flow->needs.branches) {
-        const bool begins = flags & AUX_FLAG_TRACE_BEGIN;
-        aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_BRANCH,
-                                               .ip = begins ? 0 : flow->ip,
-                                               .target = target,
-                                               .block = begins ? NULL : aux_flow_block(flow),
-                                               .flags = (uint16_t)flags});
+        const struct aux_block *block = flow->ip ? aux_flow_block(flow) : NULL;
+        aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, 0, 0)->target = target;
     }
     aux_flow_move(flow, target);
 }
@@ -95,15 +101,14 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
 void aux_flow_mark_time(struct aux_flow *flow)
 {
     if (flow->needs.runs)
-        aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_RUN});
+        aux_flow_emit(flow, AUX_EVENT_RUN, 0, NULL, 0, 0);
 }
 
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region)
 {
-    aux_flow_emit(flow, (struct aux_event){.type = AUX_EVENT_GAP,
-                                           .ip = flow->ip,
-                                           .region = region,
-                                           .cause = (uint8_t)cause});
+    struct aux_event *gap = aux_flow_emit(flow, AUX_EVENT_GAP, 0, NULL, 0, 0);
+    gap->region = region;
+    gap->cause = (uint8_t)cause;
     flow->batch->has_gaps = true;
     aux_flow_move(flow, 0);
 }

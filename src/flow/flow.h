@@ -25,6 +25,7 @@ struct aux_flow {
     struct aux_block *block; /* At `ip`, or NULL if it is yet to be found. */
     struct aux_context context;
     struct aux_counts counts; /* Of the stint that is open. */
+    struct aux_event spare;
 };
 
 /* Between these two, the flow fills `batch`. The second fails if memory ran out meanwhile. */
@@ -73,13 +74,33 @@ static inline uint64_t aux_flow_direct_target(const struct aux_flow *flow)
     return aux_wrap_target(flow->isa, flow->ip, flow->ip + aux_block_step(flow->block, true));
 }
 
-static inline void aux_flow_emit(struct aux_flow *flow, struct aux_event event)
+/* Makes room for an event. If it cannot, the batch is lost, and the event goes to `spare`. */
+struct aux_event *aux_flow_grow(struct aux_flow *flow);
+
+/*
+ * Adds an event about the first `instructions` of `block`, the last of which lies `at` bytes in.
+ * It is written in place, field by field, since a copy would stall on the stores that made it.
+ */
+static AUX_ALWAYS_INLINE struct aux_event *aux_flow_emit(struct aux_flow *flow,
+                                                         enum aux_event_type type, unsigned flags,
+                                                         const struct aux_block *block,
+                                                         unsigned instructions, unsigned at)
 {
-    event.time = flow->time;
-    event.ticks = flow->ticks;
-    event.stint = (uint16_t)flow->batch->stints.count;
-    if (!AUX_PUSH(&flow->batch->events, event))
-        flow->finder->out_of_memory = true;
+    struct aux_batch *batch = flow->batch;
+    struct aux_event *event = AUX_LIKELY(batch->events.count < batch->events.capacity)
+                                  ? &batch->events.items[batch->events.count++]
+                                  : aux_flow_grow(flow);
+    event->time = flow->time;
+    event->ip = flow->ip + at;
+    event->target = 0;
+    event->block = block;
+    event->ticks = flow->ticks;
+    event->flags = (uint16_t)flags;
+    event->stint = (uint16_t)batch->stints.count;
+    event->at = (uint16_t)at;
+    event->type = (uint8_t)type;
+    event->instructions = (uint8_t)instructions;
+    return event;
 }
 
 /* Runs the whole of the present block, and leaves `ip` to the caller. */
@@ -88,18 +109,19 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
 {
     const struct aux_block *block = flow->block;
     const unsigned flags = block->last.flags | extra_flags | flow->state_flags;
-    if (flow->needs.runs || (taken && flags & flow->needs.branches))
-        aux_flow_emit(flow, (struct aux_event){.type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN,
-                                               .ip = flow->ip + aux_block_last(block),
-                                               .target = taken ? target : 0,
-                                               .block = block,
-                                               .at = (uint16_t)aux_block_last(block),
-                                               .instructions = block->instructions,
-                                               .flags = (uint16_t)flags});
+    if (taken && (flow->needs.runs || flags & flow->needs.branches))
+        aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, block->instructions,
+                      aux_block_last(block))
+            ->target = target;
+    else if (flow->needs.runs)
+        aux_flow_emit(flow, AUX_EVENT_RUN, flags, block, block->instructions,
+                      aux_block_last(block));
     flow->ticks += block->instructions;
     flow->counts.instructions += block->instructions;
-    flow->counts.taken_branches += taken && aux_is_plain_branch(flags);
-    flow->counts.calls += taken && aux_is_plain_call(flags);
+    if (taken) {
+        flow->counts.taken_branches += aux_is_plain_branch(flags);
+        flow->counts.calls += aux_is_plain_call(flags);
+    }
 }
 
 /* Runs the present block, and goes on to its direct target if `taken`, or else past it. */

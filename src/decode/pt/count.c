@@ -58,14 +58,13 @@ struct tally {
     struct spot *top; /* Of the stack of calls. */
 };
 
-/* The call is stored whether or not there is one, which costs less than a branch. */
 static AUX_ALWAYS_INLINE void run_node(struct tally *tally, struct spot spot)
 {
     tally->counts.instructions += spot.node->instructions;
     tally->counts.taken_branches += spot.node->taken_branches;
     tally->counts.calls += spot.node->calls;
-    *tally->top = spot;
-    tally->top += spot.node->return_offset != 0;
+    if (spot.node->return_offset)
+        *tally->top++ = spot;
 }
 
 static struct spot *load_returns(const struct aux_pt_returns *returns, struct spot *frames)
