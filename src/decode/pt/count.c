@@ -158,8 +158,7 @@ static bool count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
 static bool is_ready(const struct aux_pt_walker *walker)
 {
     return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
-           walker->exec == walker->next_exec && !walker->reader.item_size &&
-           aux_flow_block(walker->flow);
+           !aux_pt_mode_waits(walker) && !walker->reader.item_size && aux_flow_block(walker->flow);
 }
 
 void aux_pt_count(struct aux_pt_walker *walker)

@@ -53,6 +53,8 @@ enum {
     /* The payload of MODE.TSX. */
     AUX_PT_TSX_IN = 1 << 0,
     AUX_PT_TSX_ABORT = 1 << 1,
+    /* The payload of PIP. */
+    AUX_PT_PIP_GUEST = 1 << 0,
 };
 
 struct aux_pt_packet {

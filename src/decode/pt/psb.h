@@ -9,6 +9,7 @@ struct aux_pt_psb {
     uint64_t ip;
     uint64_t tsc;      /* The packet's 56 bits, or 0. */
     uint8_t exec, tsx; /* The MODE payloads. */
+    bool guest;        /* The NR bit of PIP. */
 };
 
 /* The first PSB that starts from `from` up to `before`, or NULL. May read up to `limit`. */

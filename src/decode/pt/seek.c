@@ -116,10 +116,15 @@ bool aux_pt_can_reach(const struct aux_pt_walker *walker, uint64_t ip)
 }
 
 /* Whether the flow's block, which needs no trace, is where tracing ends. */
-static bool ends_tracing(const struct aux_pt_walker *walker, const struct aux_pt_packet *pgd)
+static bool ends_tracing(struct aux_pt_walker *walker, const struct aux_pt_packet *pgd)
 {
     const struct aux_flow *flow = walker->flow;
     const enum aux_exit exit = flow->block->last.exit;
+    /* A MOV CR3 that ends tracing sends no PIP. */
+    if (exit == AUX_EXIT_PAGING && walker->pips) {
+        walker->pips--;
+        return false;
+    }
     if (exit != AUX_EXIT_DIRECT)
         return exit == AUX_EXIT_PAGING && !pgd->count;
     const uint64_t target = aux_flow_direct_target(flow);

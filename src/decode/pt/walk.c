@@ -14,8 +14,8 @@ static void set_state_flag(struct aux_flow *flow, unsigned flag, bool set)
     flow->state_flags = (uint16_t)(set ? flow->state_flags | flag : flow->state_flags & ~flag);
 }
 
-/* Puts the waiting MODE.Exec in force. */
-static void apply_exec(struct aux_pt_walker *walker)
+/* Puts the waiting MODE.Exec and PIP in force. */
+static void apply_mode(struct aux_pt_walker *walker)
 {
     struct aux_flow *flow = walker->flow;
     const uint8_t exec = walker->exec = walker->next_exec;
@@ -23,6 +23,7 @@ static void apply_exec(struct aux_pt_walker *walker)
                 : exec & AUX_PT_EXEC_32 ? AUX_ISA_X86_32
                                         : AUX_ISA_X86_16;
     flow->block = NULL;
+    walker->guest = walker->next_guest;
     set_state_flag(flow, AUX_FLAG_INTERRUPTS_OFF,
                    walker->config->tells_interrupt_flag && !(exec & AUX_PT_EXEC_IF));
 }
@@ -46,8 +47,11 @@ static AUX_ALWAYS_INLINE void next_packet(struct aux_pt_walker *walker,
         } else if (packet->type == AUX_PT_MODE_EXEC) {
             walker->next_exec = (uint8_t)packet->payload;
             after_exec = true;
-        } else if (packet->type != AUX_PT_PIP && packet->type != AUX_PT_VMCS &&
-                   packet->type != AUX_PT_MNT && packet->type != AUX_PT_SPOILT) {
+        } else if (packet->type == AUX_PT_PIP) {
+            walker->next_guest = packet->payload & AUX_PT_PIP_GUEST;
+            walker->pips++;
+        } else if (packet->type != AUX_PT_VMCS && packet->type != AUX_PT_MNT &&
+                   packet->type != AUX_PT_SPOILT) {
             break;
         }
     }
@@ -79,7 +83,7 @@ static void begin_at(struct aux_pt_walker *walker, uint64_t ip, bool enabling)
     aux_pt_timing_stamp(&walker->timing);
     if (is_user_address(ip))
         aux_pt_timing_estimate(&walker->timing);
-    apply_exec(walker);
+    apply_mode(walker);
     aux_flow_interrupt(walker->flow, ip, AUX_FLAG_TRACE_BEGIN);
     walker->state = AUX_PT_ON;
 }
@@ -89,7 +93,7 @@ static void resume_at(struct aux_pt_walker *walker, uint64_t ip)
 {
     struct aux_flow *flow = walker->flow;
     aux_pt_timing_update_context(&walker->timing, &walker->reader, false);
-    apply_exec(walker);
+    apply_mode(walker);
     const bool lacked_code =
         walker->gap_cause == AUX_GAP_MISSING_CODE || walker->gap_cause == AUX_GAP_WRONG_BINARY;
     if (!lacked_code || aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip) ||
@@ -125,8 +129,8 @@ static void take_tip(struct aux_pt_walker *walker, const struct aux_pt_packet *t
         aux_pt_pop_return(&walker->returns);
     aux_pt_note_call(walker);
     aux_flow_branch(walker->flow, tip->payload, toggle_flag(walker));
-    if (walker->exec != walker->next_exec)
-        apply_exec(walker);
+    if (aux_pt_mode_waits(walker))
+        apply_mode(walker);
 }
 
 /* The trace unit may hold back the TIP of an indirect branch until its TNT packet is full. */
@@ -287,6 +291,8 @@ static void take_interrupt(struct aux_pt_walker *walker, bool aborts)
     unsigned flags = aborts         ? AUX_FLAG_TX_ABORT
                      : packet.count ? AUX_FLAG_ASYNC | AUX_FLAG_CALL | AUX_FLAG_INTERRUPT
                                     : AUX_FLAG_ASYNC;
+    if (!aborts && packet.count && walker->guest && !walker->next_guest)
+        flags ^= AUX_FLAG_INTERRUPT | AUX_FLAG_VM_EXIT;
     flags |= disables ? AUX_FLAG_TRACE_END : toggle_flag(walker);
     aux_pt_timing_stamp(&walker->timing);
     aux_flow_interrupt(walker->flow, packet.payload, flags);
@@ -294,7 +300,7 @@ static void take_interrupt(struct aux_pt_walker *walker, bool aborts)
         end_tracing(walker);
     } else {
         aux_pt_timing_update_context(&walker->timing, &walker->reader, false);
-        apply_exec(walker);
+        apply_mode(walker);
     }
 }
 
@@ -331,7 +337,7 @@ static void on_fup(struct aux_pt_walker *walker, const struct aux_pt_packet *fup
         } else {
             aux_pt_timing_stamp(&walker->timing);
             aux_flow_mark_time(flow);
-            apply_exec(walker);
+            apply_mode(walker);
         }
     } else if (walker->state == AUX_PT_OVERFLOWED && binding == AUX_PT_UNBOUND) {
         if (!is_stray_fup(walker))
@@ -375,11 +381,15 @@ static void on_end(struct aux_pt_walker *walker)
 {
     if (walker->reader.end == walker->limit)
         return;
-    if (walker->reader.at != walker->reader.end)
+    if (walker->reader.at != walker->reader.end) {
         on_bad_packet(walker);
-    else if (walker->state == AUX_PT_ON && walker->next.enabled)
-        aux_pt_seek_ip(walker, walker->next.ip);
-    else if (walker->state == AUX_PT_ON && walker->next.whole)
+        return;
+    }
+    if (walker->state != AUX_PT_ON)
+        return;
+    const struct aux_pt_psb *next = &walker->next;
+    const bool same_mode = !((walker->next_exec ^ next->exec) & (AUX_PT_EXEC_64 | AUX_PT_EXEC_32));
+    if (next->enabled ? aux_pt_seek_ip(walker, next->ip) && !same_mode : next->whole)
         lose_between_packets(walker);
 }
 
@@ -442,7 +452,8 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
     aux_pt_timing_init(&walker->timing, config, segment, &walker->reader, &walker->next, flow);
     walker->state = psb.enabled ? AUX_PT_ON : AUX_PT_OFF;
     walker->next_exec = psb.exec;
-    apply_exec(walker);
+    walker->next_guest = psb.guest;
+    apply_mode(walker);
     set_state_flag(flow, AUX_FLAG_IN_TX, psb.tsx & AUX_PT_TSX_IN);
     aux_flow_move(flow, psb.enabled ? psb.ip : 0);
     aux_flow_mark_time(flow);
@@ -458,6 +469,7 @@ bool aux_pt_walk(void *self)
         struct aux_pt_packet packet;
         next_packet(walker, &packet);
         on_packet(walker, &packet);
+        walker->pips = 0;
         if (packet.type == AUX_PT_END)
             return true;
     }

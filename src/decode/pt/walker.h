@@ -31,6 +31,8 @@ struct aux_pt_walker {
     enum aux_pt_state state;
     enum aux_pt_binding binding;
     uint8_t exec, next_exec; /* MODE.Exec: in force, and waiting for its IP. */
+    bool guest, next_guest;  /* The NR bit of PIP, likewise. */
+    unsigned pips;           /* Since the last packet that was bound. Each is for one MOV CR3. */
 
     /* The last gap in this segment. It also takes the blame for returns that it made us forget. */
     bool had_gap;
@@ -39,3 +41,8 @@ struct aux_pt_walker {
 
     const uint8_t *plain_until; /* The fast path has declined the bytes before this. */
 };
+
+static inline bool aux_pt_mode_waits(const struct aux_pt_walker *walker)
+{
+    return walker->exec != walker->next_exec || walker->guest != walker->next_guest;
+}
