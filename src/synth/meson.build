@@ -1,1 +1,2 @@
 sources += files('itrace.c', 'sampler.c')
+sources += files('stack.c')
