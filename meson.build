@@ -14,6 +14,7 @@ dependencies = [
   dependency('threads'),
   dependency('jansson'),
   dependency('libelf'),
+  dependency('libtraceevent', include_type: 'system'),
   dependency('libzstd'),
   cc.find_library('Zydis'),
   cc.find_library('iberty'),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <endian.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -10,6 +11,11 @@ struct aux_bytes {
     const uint8_t *data;
     size_t size;
 };
+
+static inline bool aux_bytes_hold(struct aux_bytes bytes, const uint8_t *place)
+{
+    return (uintptr_t)place - (uintptr_t)bytes.data < bytes.size;
+}
 
 /* Loads `size` bytes, at most 8. */
 static inline uint64_t aux_load_le(const uint8_t *data, size_t size)

@@ -78,3 +78,11 @@ void aux_file_unmap(struct aux_bytes bytes)
     if (bytes.size)
         munmap((void *)bytes.data, bytes.size);
 }
+
+void aux_file_drop_pages(struct aux_bytes part)
+{
+    const size_t page = (size_t)getpagesize();
+    const size_t head = -(uintptr_t)part.data % page;
+    if (part.size >= head + page)
+        madvise((void *)(part.data + head), (part.size - head) / page * page, MADV_DONTNEED);
+}

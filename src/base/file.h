@@ -9,3 +9,5 @@ AUX_MUST_USE struct aux_error *aux_file_map(const char *path, struct aux_bytes *
 /* Maps an input that the user named: a file, or a pipe ("-" is stdin), which is read to its end. */
 AUX_MUST_USE struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes);
 void aux_file_unmap(struct aux_bytes bytes);
+/* Takes the whole pages in a part of a mapped file out of memory. They can still be read. */
+void aux_file_drop_pages(struct aux_bytes part);

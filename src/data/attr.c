@@ -1,6 +1,8 @@
 #include "data/attr.h"
 
-#include "data/sample.h"
+#include "data/event_name.h"
+#include "data/origin.h"
+#include "data/tracepoint.h"
 #include "data/warning.h"
 
 enum {
@@ -15,6 +17,30 @@ static size_t declared_size(struct aux_cursor attr)
     return size ? size : PERF_ATTR_SIZE_VER0;
 }
 
+static struct aux_error *set_name(struct aux_recording *recording, struct aux_attr *attr,
+                                  const char *name, bool from_file)
+{
+    const char *copy = aux_arena_strdup(&recording->arena, name);
+    AUX_TRY_ALLOC(copy);
+    attr->name = copy;
+    attr->named = from_file;
+    return NULL;
+}
+
+static struct aux_error *give_first_name(struct aux_recording *recording, size_t index)
+{
+    struct aux_attr *attr = recording->attrs.items[index];
+    if (index < recording->event_names.count)
+        return set_name(recording, attr, recording->event_names.items[index], true);
+    struct aux_text name = {0};
+    aux_event_name(&attr->attr, &name);
+    const char *string = aux_text_string(&name);
+    struct aux_error *error =
+        name.failed ? aux_error_memory() : set_name(recording, attr, string, false);
+    aux_text_deinit(&name);
+    return error;
+}
+
 static struct aux_error *add_attr(struct aux_recording *recording, struct aux_bytes bytes,
                                   struct aux_bytes ids)
 {
@@ -23,13 +49,17 @@ static struct aux_error *add_attr(struct aux_recording *recording, struct aux_by
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are indeed pointers. */
     AUX_TRY_ALLOC(attr && AUX_PUSH(&recording->attrs, attr));
     memcpy(&attr->attr, bytes.data, AUX_MIN(bytes.size, sizeof attr->attr));
-    if (index < recording->event_names.count)
-        attr->name = recording->event_names.items[index];
+    AUX_TRY(give_first_name(recording, index));
+    AUX_TRY(aux_tracepoint_bind(recording, attr));
     recording->mixed_layouts |= !aux_same_origin_layout(attr, recording->attrs.items[0]);
 
-    struct aux_cursor cursor = aux_cursor_over(ids);
-    while (aux_cursor_left(&cursor) >= sizeof(uint64_t))
-        AUX_TRY_ALLOC(aux_table_put(&recording->attrs_by_id, aux_cursor_u64(&cursor), attr));
+    uint64_t *copy = aux_arena_alloc(&recording->arena, ids.size);
+    AUX_TRY_ALLOC(copy);
+    attr->ids = (struct aux_bytes){(const uint8_t *)copy, aux_word_count(ids) * sizeof *copy};
+    for (size_t i = 0; i < aux_word_count(ids); i++) {
+        copy[i] = aux_word_at(ids, i);
+        AUX_TRY_ALLOC(aux_table_put(&recording->attrs_by_id, copy[i], attr));
+    }
     return NULL;
 }
 
@@ -73,8 +103,8 @@ struct aux_error *aux_attr_name(struct aux_recording *recording, size_t index, c
         return NULL;
     const char *copy = aux_arena_strdup(&recording->arena, name);
     AUX_TRY_ALLOC(copy && AUX_PUSH(&recording->event_names, copy));
-    if (index < recording->attrs.count && !recording->attrs.items[index]->name)
-        recording->attrs.items[index]->name = copy;
+    if (index < recording->attrs.count && !recording->attrs.items[index]->named)
+        return set_name(recording, recording->attrs.items[index], name, true);
     return NULL;
 }
 
@@ -86,13 +116,6 @@ struct aux_error *aux_attr_read_record(struct aux_recording *recording, struct a
     return add_attr(recording, attr, aux_cursor_take(body, aux_cursor_left(body)));
 }
 
-static struct aux_error *set_name(struct aux_recording *recording, struct aux_attr *attr,
-                                  const char *name)
-{
-    attr->name = aux_arena_strdup(&recording->arena, name);
-    return attr->name ? NULL : aux_error_memory();
-}
-
 struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct aux_cursor *body)
 {
     if (aux_cursor_u64(body) != EVENT_UPDATE_NAME)
@@ -101,7 +124,7 @@ struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct a
     const char *name = aux_cursor_string(body);
     if (body->overrun)
         return aux_damage("its name has no end");
-    return attr ? set_name(recording, attr, name) : NULL;
+    return attr ? set_name(recording, attr, name, true) : NULL;
 }
 
 /* Old pipes name an event by its config alone, and leave out the NUL of a name that fills up. */
@@ -115,7 +138,33 @@ struct aux_error *aux_attr_read_event_type(struct aux_recording *recording, stru
         return aux_damage("it is too short");
     memcpy(name, text.data, text.size);
     AUX_EACH (attr, &recording->attrs)
-        if ((*attr)->attr.config == config && !(*attr)->name)
-            return set_name(recording, *attr, name);
+        if ((*attr)->attr.config == config && !(*attr)->named)
+            return set_name(recording, *attr, name, true);
+    return NULL;
+}
+
+/* After the entries, a file with guests has two more words for each. */
+struct aux_error *aux_attr_read_index(struct aux_recording *recording, struct aux_cursor *body)
+{
+    const uint64_t count = aux_cursor_u64(body);
+    struct aux_cursor entries =
+        aux_cursor_over(aux_cursor_take_array(body, count, 4 * sizeof(uint64_t)));
+    if (body->overrun)
+        return aux_damage("it is too short for its entries");
+    struct aux_cursor guests =
+        aux_cursor_over(aux_cursor_take_array(body, count, 2 * sizeof(uint64_t)));
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t id = aux_cursor_u64(&entries);
+        struct aux_instance *instance = aux_table_get(&recording->instances, id);
+        if (!instance)
+            instance = aux_arena_alloc(&recording->arena, sizeof *instance);
+        AUX_TRY_ALLOC(instance && aux_table_put(&recording->instances, id, instance));
+        instance->queue = (uint32_t)aux_cursor_u64(&entries);
+        instance->cpu = (int32_t)aux_cursor_u64(&entries);
+        instance->tid = (int32_t)aux_cursor_u64(&entries);
+        instance->machine_pid = (int32_t)aux_cursor_u64(&guests);
+        const int32_t vcpu = (int32_t)aux_cursor_u64(&guests);
+        instance->vcpu = instance->machine_pid ? vcpu : -1;
+    }
     return NULL;
 }

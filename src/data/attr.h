@@ -21,3 +21,5 @@ AUX_MUST_USE struct aux_error *aux_attr_read_update(struct aux_recording *record
                                                     struct aux_cursor *body);
 AUX_MUST_USE struct aux_error *aux_attr_read_event_type(struct aux_recording *recording,
                                                         struct aux_cursor *body);
+AUX_MUST_USE struct aux_error *aux_attr_read_index(struct aux_recording *recording,
+                                                   struct aux_cursor *body);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/attr.h"
 #include "data/parse.h"
+#include "data/tracepoint.h"
 #include "data/warning.h"
 
 enum {
@@ -111,6 +112,8 @@ static struct aux_error *read_fields(struct aux_recording *recording, uint64_t f
 {
     struct aux_features *features = &recording->features;
     switch (feature) {
+    case AUX_FEATURE_TRACING_DATA:
+        return aux_tracepoints_read(recording, aux_cursor_take(cursor, aux_cursor_left(cursor)));
     case AUX_FEATURE_BUILD_ID:
         return aux_feature_read_build_ids(recording, cursor);
     case AUX_FEATURE_HOSTNAME:
@@ -160,6 +163,7 @@ static struct aux_error *read_section(struct aux_recording *recording, unsigned 
                                       struct aux_section section)
 {
     static const char *const names[] = {
+        [AUX_FEATURE_TRACING_DATA] = "TRACING_DATA",
         [AUX_FEATURE_BUILD_ID] = "BUILD_ID",
         [AUX_FEATURE_HOSTNAME] = "HOSTNAME",
         [AUX_FEATURE_OSRELEASE] = "OSRELEASE",

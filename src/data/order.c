@@ -16,7 +16,6 @@ struct key {
 };
 
 struct sorter {
-    struct aux_bytes file;
     aux_record_visitor *visit;
     void *self;
     AUX_VEC(struct held_record) held;
@@ -25,16 +24,11 @@ struct sorter {
     uint64_t settled; /* No later round has an older record. */
 };
 
-static bool lies_in(struct aux_bytes whole, const uint8_t *data)
-{
-    return (uintptr_t)data - (uintptr_t)whole.data < whole.size;
-}
-
 static struct aux_error *hold(struct sorter *sorter, const struct aux_record *record)
 {
     AUX_TRY_ALLOC(AUX_PUSH(&sorter->held, (struct held_record){.record = *record}));
     sorter->newest = AUX_MAX(sorter->newest, record->origin.time);
-    if (lies_in(sorter->file, record->bytes.data))
+    if (record->lasting)
         return NULL;
     struct held_record *held = &AUX_LAST(&sorter->held);
     held->copy = malloc(record->bytes.size);
@@ -81,18 +75,20 @@ static struct aux_error *sort_record(void *self, const struct aux_record *record
     struct sorter *sorter = self;
     if (record->origin.time)
         return hold(sorter, record);
-    if (record->type == AUX_RECORD_FINISHED_ROUND) {
-        AUX_TRY(flush_until(sorter, sorter->settled));
-        sorter->settled = sorter->newest;
-        sorter->newest = 0;
-    }
-    return sorter->visit(sorter->self, record);
+    if (record->type != AUX_RECORD_FINISHED_ROUND)
+        return sorter->visit(sorter->self, record);
+    struct aux_record round = *record;
+    round.origin.time = sorter->settled;
+    AUX_TRY(flush_until(sorter, sorter->settled));
+    sorter->settled = AUX_MAX(sorter->settled, sorter->newest);
+    sorter->newest = 0;
+    return sorter->visit(sorter->self, &round);
 }
 
 struct aux_error *aux_recording_read_ordered(struct aux_recording *recording,
                                              aux_record_visitor *visit, void *self)
 {
-    struct sorter sorter = {.file = recording->file, .visit = visit, .self = self};
+    struct sorter sorter = {.visit = visit, .self = self};
     struct aux_error *error = aux_recording_read(recording, sort_record, &sorter);
     if (!error)
         error = flush_until(&sorter, UINT64_MAX);

@@ -1,6 +1,6 @@
 #include "data/parse.h"
 
-#include "data/sample.h"
+#include "data/origin.h"
 
 #include <sys/mman.h>
 
@@ -153,7 +153,7 @@ const char *aux_record_parse(const struct aux_recording *recording, const struct
         .misc = frame->misc,
         .file_offset = file_offset,
         .bytes = frame->record,
-        .origin = {.pid = -1, .tid = -1, .cpu = -1},
+        .origin = aux_unknown_origin(),
     };
     struct aux_cursor body = aux_record_body(frame->record);
     const char *fault = parse_fields(&body, frame->payload, record);
@@ -164,12 +164,20 @@ const char *aux_record_parse(const struct aux_recording *recording, const struct
         return "it is too short for its fields";
 
     if (record->type == PERF_RECORD_SAMPLE) {
-        if (!aux_sample_origin(recording, rest, &record->origin))
+        if (!aux_sample_origin(recording, rest, record))
             return "it is too short for its event's fields";
     } else if (record->type < AUX_RECORD_HEADER_ATTR) {
         aux_trailer_origin(recording, rest, record);
     }
     return NULL;
+}
+
+bool aux_recording_reparse(const struct aux_recording *recording, struct aux_bytes bytes,
+                           struct aux_record *record)
+{
+    struct aux_frame frame;
+    return !aux_frame_read(bytes, &frame) && frame.record_whole &&
+           !aux_record_parse(recording, &frame, 0, record);
 }
 
 static const char *moved(const char *string, const uint8_t *from, const uint8_t *to)
@@ -183,5 +191,7 @@ void aux_record_move(struct aux_record *record, const uint8_t *copy)
         record->mmap.path = moved(record->mmap.path, record->bytes.data, copy);
     else if (record->type == PERF_RECORD_COMM)
         record->comm.name = moved(record->comm.name, record->bytes.data, copy);
+    else if (record->type == PERF_RECORD_SAMPLE && record->aux.data)
+        record->aux.data = copy + (record->aux.data - record->bytes.data);
     record->bytes.data = copy;
 }

@@ -5,6 +5,7 @@
 #include "data/feature.h"
 #include "data/foreign.h"
 #include "data/parse.h"
+#include "data/tracepoint.h"
 #include "data/warning.h"
 
 #include <inttypes.h>
@@ -54,6 +55,10 @@ static struct aux_error *absorb(struct aux_recording *recording, const struct au
         return aux_feature_read_record(recording, &body);
     case AUX_RECORD_HEADER_BUILD_ID:
         return aux_feature_read_build_ids(recording, &whole);
+    case AUX_RECORD_HEADER_TRACING_DATA:
+        return aux_tracepoints_read(recording, record->tracing_data);
+    case AUX_RECORD_ID_INDEX:
+        return aux_attr_read_index(recording, &body);
     case AUX_RECORD_TIME_CONV:
         return read_time_conversion(&body, &recording->timebase);
     default:
@@ -69,6 +74,7 @@ static struct aux_error *deliver(struct pass *pass, const struct aux_frame *fram
     if (error)
         return aux_recording_tolerate(pass->recording, error, aux_record_name(frame->type),
                                       "record", offset);
+    record.lasting = aux_bytes_hold(pass->recording->file, record.bytes.data);
     return pass->visit(pass->self, &record);
 }
 

@@ -29,9 +29,16 @@ struct aux_attr;
 /* Who, where and when. An id that the record lacks is -1, and a time that it lacks is 0. */
 struct aux_origin {
     const struct aux_attr *attr; /* The event that wrote it, or NULL. */
+    uint64_t id;                 /* Which of the event's instances, or 0. */
     uint64_t time;
     int32_t pid, tid, cpu;
+    int32_t machine_pid, vcpu; /* Of a record that was injected from a guest. Else 0 and -1. */
 };
+
+static inline struct aux_origin aux_unknown_origin(void)
+{
+    return (struct aux_origin){.pid = -1, .tid = -1, .cpu = -1, .vcpu = -1};
+}
 
 /* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
 struct aux_mmap_record {
@@ -77,7 +84,7 @@ struct aux_info_record {
 
 /* AUX_RECORD_AUXTRACE: one buffer of trace. */
 struct aux_buffer_record {
-    struct aux_bytes trace; /* With perf's padding. Valid for as long as the recording is open. */
+    struct aux_bytes trace; /* With perf's padding. Valid until aux_recording_release(). */
     uint64_t offset;        /* Its place among all the bytes that the ring has held. */
     uint64_t reference;     /* The trace clock when the buffer was saved, or 0. */
     uint32_t queue;
@@ -89,6 +96,7 @@ struct aux_buffer_record {
 struct aux_record {
     uint32_t type;
     uint16_t misc;
+    bool lasting; /* `bytes`, and what points into them, last while the recording is open. */
     uint64_t file_offset;   /* Its own, or that of the compressed record which held its end. */
     struct aux_bytes bytes; /* The whole record, with its header. */
     struct aux_origin origin;
@@ -100,6 +108,7 @@ struct aux_record {
         struct aux_span_record span;
         struct aux_info_record info;
         struct aux_buffer_record buffer;
+        struct aux_bytes aux; /* PERF_RECORD_SAMPLE: the trace in it. sample.h has the rest. */
         struct aux_bytes tracing_data; /* What follows AUX_RECORD_HEADER_TRACING_DATA. */
         uint64_t lost;                 /* PERF_RECORD_LOST: how many records the kernel dropped. */
     };

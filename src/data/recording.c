@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "data/attr.h"
 #include "data/feature.h"
+#include "data/tracepoint.h"
 #include "data/warning.h"
 
 #include <inttypes.h>
@@ -90,6 +91,19 @@ void aux_recording_close(struct aux_recording *recording)
     free(recording->warnings.items);
     free(recording->event_names.items);
     aux_table_deinit(&recording->attrs_by_id);
+    aux_table_deinit(&recording->instances);
+    aux_tracepoints_destroy(recording->tracepoints);
     aux_arena_deinit(&recording->arena);
     free(recording);
+}
+
+bool aux_recording_ready(const struct aux_recording *recording)
+{
+    return !recording->streaming;
+}
+
+void aux_recording_release(struct aux_recording *recording, struct aux_bytes trace)
+{
+    if (recording->mapped && aux_bytes_hold(recording->file, trace.data))
+        aux_file_drop_pages(trace);
 }

@@ -12,7 +12,17 @@
 /* An event that was recorded. */
 struct aux_attr {
     struct perf_event_attr attr; /* Cut or zero-filled to the size that we know. */
-    const char *name;            /* NULL if the file does not name it. */
+    const char *name;            /* The file's, or else the one that perf would make up. */
+    bool named;                  /* The name is the file's. */
+    struct aux_bytes ids;        /* A word for each instance. */
+    struct tep_event *format;    /* A tracepoint's, or NULL. */
+};
+
+/* From ID_INDEX: where one instance of an event was opened. */
+struct aux_instance {
+    uint32_t queue; /* As in struct aux_buffer_record. */
+    int32_t cpu, tid;
+    int32_t machine_pid, vcpu; /* As in struct aux_origin. */
 };
 
 struct aux_named_build_id {
@@ -33,7 +43,9 @@ struct aux_features {
  * once the records have been read.
  */
 struct aux_recording {
-    const char *name; /* For messages. */
+    const char *name;      /* For messages. */
+    const char *directory; /* The path of a --threads or --kcore recording, or NULL. */
+    bool streaming;        /* Records are read as they arrive, so a read can wait. */
     struct aux_bytes file;
     AUX_VEC(struct aux_attr *) attrs;
     struct aux_features features;
@@ -43,8 +55,10 @@ struct aux_recording {
 
     /* The rest is private to this folder. */
     struct aux_header header;
-    struct aux_section buffer_index;   /* The AUXTRACE feature. */
-    struct aux_table attrs_by_id;      /* struct aux_attr */
+    struct aux_section buffer_index; /* The AUXTRACE feature. */
+    struct aux_table attrs_by_id;    /* struct aux_attr */
+    struct aux_table instances;      /* struct aux_instance, by id. */
+    struct tep_handle *tracepoints;
     AUX_VEC(const char *) event_names; /* In the order of `attrs`, which may arrive later. */
     bool mixed_layouts;                /* The events differ in the fields that give an origin. */
     bool mapped;                       /* `file` is ours to unmap. */
@@ -70,7 +84,32 @@ AUX_MUST_USE struct aux_error *aux_recording_read(struct aux_recording *recordin
 
 /*
  * The same, with the records that have a time sorted by it, stably. The others are visited as they
- * are met. Memory is bounded by two of the file's rounds.
+ * are met. Memory is bounded by two of the file's rounds. A FINISHED_ROUND has as its time that up
+ * to which every record with a time has now been visited.
  */
 AUX_MUST_USE struct aux_error *aux_recording_read_ordered(struct aux_recording *recording,
                                                           aux_record_visitor *visit, void *self);
+
+/* Whether reading can go on without waiting for input. */
+bool aux_recording_ready(const struct aux_recording *recording);
+
+/*
+ * Gives up the memory of a buffer's trace, or of a part of it, which must not be read or released
+ * again. One thread at a time may call it.
+ */
+void aux_recording_release(struct aux_recording *recording, struct aux_bytes trace);
+
+/*
+ * Parses the kept bytes of a record again, without its payload or its offset in the file. It
+ * changes nothing, so any threads may call it during a visit or after the reading. False only for
+ * bytes that were not visited.
+ */
+bool aux_recording_reparse(const struct aux_recording *recording, struct aux_bytes bytes,
+                           struct aux_record *record);
+
+/* NULL if no ID_INDEX has listed the id. */
+static inline const struct aux_instance *
+aux_recording_instance(const struct aux_recording *recording, uint64_t id)
+{
+    return aux_table_get(&recording->instances, id);
+}
