@@ -22,6 +22,7 @@ enum {
     AUX_FEATURE_AUXTRACE = 18,
     AUX_FEATURE_SAMPLE_TIME = 21,
     AUX_FEATURE_DIR_FORMAT = 24,
+    AUX_FEATURE_COMPRESSED = 27,
     AUX_FEATURE_BITS = 256,
 };
 
@@ -33,6 +34,12 @@ struct aux_section {
 enum {
     AUX_SECTION_SIZE = 16 /* In the file. */
 };
+
+/*
+ * Our writer keeps the data size up to date, so that perf can read a file at any moment. Until the
+ * end it leaves this word, "growing", in the section of event types, which perf does not use.
+ */
+#define AUX_HEADER_GROWING UINT64_C(0x676e69776f7267)
 
 enum aux_form {
     AUX_FORM_FILE,
