@@ -116,9 +116,29 @@ struct aux_error *aux_attr_read_record(struct aux_recording *recording, struct a
     return add_attr(recording, attr, aux_cursor_take(body, aux_cursor_left(body)));
 }
 
+static struct aux_error *read_mark(struct aux_recording *recording, struct aux_cursor *body)
+{
+    struct aux_mark mark;
+    aux_cursor_u64(body); /* The event's id. */
+    mark.time = aux_cursor_u64(body);
+    mark.duration = aux_cursor_u64(body);
+    mark.pid = (int32_t)aux_cursor_u32(body);
+    mark.tid = (int32_t)aux_cursor_u32(body);
+    mark.cause = aux_cursor_u32(body);
+    mark.signal = aux_cursor_u32(body);
+    if (body->overrun)
+        return aux_damage("it is too short");
+    AUX_TRY_ALLOC(AUX_PUSH(&recording->features.marks, mark));
+    return NULL;
+}
+
 struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct aux_cursor *body)
 {
-    if (aux_cursor_u64(body) != EVENT_UPDATE_NAME)
+    const uint64_t type = aux_cursor_u64(body);
+    recording->features.virtual_clock |= type == AUX_NOTE_VIRTUAL_CLOCK;
+    if (type == AUX_NOTE_MARK)
+        return read_mark(recording, body);
+    if (type != EVENT_UPDATE_NAME)
         return NULL;
     struct aux_attr *attr = aux_attr_find(recording, aux_cursor_u64(body));
     const char *name = aux_cursor_string(body);

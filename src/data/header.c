@@ -68,11 +68,11 @@ static void read_file_form(struct aux_cursor *cursor, uint64_t header_size,
     header->attr_entry_size = aux_cursor_u64(cursor);
     header->attrs = aux_section_read(cursor);
     header->data = aux_section_read(cursor);
-    aux_section_read(cursor); /* The event types, which EVENT_DESC replaced. */
+    const bool growing = aux_section_read(cursor).offset == AUX_HEADER_GROWING;
     if (header_size >= FILE_HEADER_SIZE)
         for (size_t i = 0; i < AUX_COUNT(header->features); i++)
             header->features[i] = aux_cursor_u64(cursor);
-    header->form = header->data.size ? AUX_FORM_FILE : AUX_FORM_UNFINISHED;
+    header->form = header->data.size && !growing ? AUX_FORM_FILE : AUX_FORM_UNFINISHED;
 }
 
 struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,

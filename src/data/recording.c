@@ -40,11 +40,12 @@ static struct aux_error *read_description(struct aux_recording *recording)
         return NULL;
     AUX_TRY(aux_attrs_read(recording));
     if (recording->header.form == AUX_FORM_UNFINISHED)
-        return aux_recording_warn(recording,
-                                  "the header's data size is 0, so the recorder was killed or "
-                                  "still runs: the records are read to the end of the file, at "
-                                  "offset %#zx, and there are no build ids or features",
-                                  recording->file.size);
+        return aux_recording_warn(
+            recording,
+            "the header is unfinished, so the recorder was stopped short or "
+            "still runs: the records are read to the end of the file, at "
+            "offset %#zx, and the build ids and features of its end are missing",
+            recording->file.size);
     struct aux_feature_loss loss;
     AUX_TRY(aux_features_read(recording, &loss));
     return warn_if_truncated(recording, loss);
@@ -88,6 +89,7 @@ void aux_recording_close(struct aux_recording *recording)
         aux_file_unmap(recording->file);
     free(recording->attrs.items);
     free(recording->features.build_ids.items);
+    free(recording->features.marks.items);
     free(recording->warnings.items);
     free(recording->event_names.items);
     aux_table_deinit(&recording->attrs_by_id);

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "data/header.h"
+#include "data/note.h"
 #include "data/record.h"
 #include "data/timebase.h"
 
@@ -36,6 +37,10 @@ struct aux_features {
     uint32_t cpu_count;
     uint64_t first_sample_time, last_sample_time;
     AUX_VEC(struct aux_named_build_id) build_ids; /* Of the host's binaries. */
+
+    /* From our recorder's notes, so complete only once the records have been read. */
+    bool virtual_clock;             /* Times come from the software unit's model. */
+    AUX_VEC(struct aux_mark) marks; /* One for each snapshot. */
 };
 
 /*

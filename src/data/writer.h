@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "data/record.h"
 
+enum {
+    AUX_RECORD_MAX = UINT16_MAX & ~7 /* The largest record that is a multiple of 8 bytes. */
+};
+
 struct aux_data_output {
     int descriptor;   /* It stays the caller's. In file form, an empty regular file. */
     const char *name; /* For messages. */
@@ -73,6 +77,10 @@ struct aux_data_totals aux_data_totals(const struct aux_data_writer *writer);
 /* The pieces of records and features. */
 void aux_put_u32(struct aux_text *bytes, uint32_t value);
 void aux_put_u64(struct aux_text *bytes, uint64_t value);
+void aux_put_bytes(struct aux_text *bytes, struct aux_bytes more);
+void aux_put_zeros(struct aux_text *bytes, size_t count);
+/* A string as records hold it: with 1 to 8 NULs, to a multiple of 8 bytes. */
+void aux_put_name(struct aux_text *bytes, const char *name);
 /* Adds zeros until the size is a multiple of `alignment`. */
 void aux_put_padding(struct aux_text *bytes, size_t alignment);
 /* A string as features hold it: a length, and that many bytes with at least one NUL. */

@@ -27,8 +27,7 @@ struct aux_ring {
 
     /* The reader's own. */
     uint64_t aux_saved; /* Where the last snapshot ended, among all the bytes ever held. */
-    uint64_t aux_seen;  /* `aux_head` at that time. */
-    uint64_t aux_print; /* A hash of the bytes before it. */
+    uint64_t aux_print; /* A hash of the bytes before that place. */
 };
 
 /* Bytes of a ring, in two parts if they straddle its end. */

@@ -1,0 +1,1 @@
+sources += files('command.c', 'event_syntax.c', 'ring.c')
