@@ -9,6 +9,7 @@
 /* The features that we know, by their bit in the header. */
 enum {
     AUX_FEATURE_TRACING_DATA = 1,
+    AUX_FEATURE_BUILD_ID = 2,
     AUX_FEATURE_HOSTNAME = 3,
     AUX_FEATURE_OSRELEASE = 4,
     AUX_FEATURE_VERSION = 5,

@@ -42,7 +42,7 @@ static struct aux_error *read_description(struct aux_recording *recording)
     if (recording->header.form == AUX_FORM_UNFINISHED)
         return aux_recording_warn(
             recording,
-            "the header is unfinished, so the recorder was stopped short or "
+            "the header is unfinished, so the recorder was killed or "
             "still runs: the records are read to the end of the file, at "
             "offset %#zx, and the build ids and features of its end are missing",
             recording->file.size);
