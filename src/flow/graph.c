@@ -2,10 +2,23 @@
 
 bool aux_graph_init(struct aux_graph *graph, const struct aux_catalog *catalog)
 {
-    const size_t count = catalog->region_count * AUX_ISA_COUNT;
-    graph->codes = calloc(count + 1, sizeof *graph->codes);
-    graph->code_count = graph->codes ? count : 0;
-    return graph->codes;
+    *graph = (struct aux_graph){0};
+    return aux_graph_grow(graph, catalog);
+}
+
+bool aux_graph_grow(struct aux_graph *graph, const struct aux_catalog *catalog)
+{
+    const size_t needed = catalog->region_count * AUX_ISA_COUNT;
+    if (needed <= graph->code_count)
+        return true;
+    const size_t count = AUX_MAX(needed, 2 * graph->code_count);
+    _Atomic(struct aux_code *) *codes = reallocarray(graph->codes, count, sizeof *codes);
+    if (!codes)
+        return false;
+    for (size_t i = graph->code_count; i < count; i++)
+        atomic_init(&codes[i], NULL);
+    *graph = (struct aux_graph){count, codes};
+    return true;
 }
 
 static void destroy_code(struct aux_code *code)

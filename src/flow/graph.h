@@ -11,6 +11,8 @@ struct aux_graph {
 
 /* False when memory runs out. */
 AUX_MUST_USE bool aux_graph_init(struct aux_graph *graph, const struct aux_catalog *catalog);
+/* Makes room for the regions that the catalog has gained. No finder may be at work meanwhile. */
+AUX_MUST_USE bool aux_graph_grow(struct aux_graph *graph, const struct aux_catalog *catalog);
 void aux_graph_deinit(struct aux_graph *graph);
 
 /* The code at one address. The address of the region's first byte is `ip - offset`. */

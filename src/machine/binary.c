@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "machine/debug_file.h"
 #include "machine/elf.h"
+#include "machine/lines.h"
 #include "machine/locate.h"
 #include "machine/symbols.h"
 
@@ -18,6 +19,9 @@ struct aux_binary {
     _Atomic bool symbols_read;
     struct aux_symbols *symbols; /* NULL if there are none. */
     struct aux_bytes debug_file;
+
+    _Atomic bool lines_read;
+    struct aux_lines *lines; /* NULL if there are none. */
 
     char path[];
 };
@@ -41,6 +45,7 @@ void aux_binary_destroy(struct aux_binary *binary)
 {
     if (!binary)
         return;
+    aux_lines_destroy(binary->lines);
     aux_symbols_destroy(binary->symbols);
     aux_file_unmap(binary->debug_file);
     aux_located_deinit(&binary->file);
@@ -56,6 +61,17 @@ const char *aux_binary_path(const struct aux_binary *binary)
 const struct aux_build_id *aux_binary_build_id(const struct aux_binary *binary)
 {
     return &binary->wanted.build_id;
+}
+
+const char *aux_binary_name(const struct aux_binary *binary)
+{
+    static const char kernel[] = "[kernel.kallsyms]";
+    return strncmp(binary->path, kernel, strlen(kernel)) == 0 ? kernel : binary->path;
+}
+
+bool aux_binary_is_anonymous(const struct aux_binary *binary)
+{
+    return aux_path_is_anonymous(binary->path);
 }
 
 const struct aux_binary_file *aux_binary_file(struct aux_binary *binary)
@@ -94,6 +110,20 @@ bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct a
         pthread_mutex_unlock(&binary->lock);
     }
     return binary->symbols && aux_symbols_find(binary->symbols, file_offset, symbol);
+}
+
+bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,
+                            unsigned *line)
+{
+    if (!binary->lines_read) {
+        aux_binary_symbol(binary, file_offset, &(struct aux_symbol){0});
+        pthread_mutex_lock(&binary->lock);
+        if (!binary->lines_read)
+            binary->lines = aux_lines_create(binary->file.bytes, binary->debug_file);
+        binary->lines_read = true;
+        pthread_mutex_unlock(&binary->lock);
+    }
+    return binary->lines && aux_lines_find(binary->lines, file_offset, file, line);
 }
 
 struct aux_error *aux_binary_segments(struct aux_binary *binary, struct aux_load_segments *segments)

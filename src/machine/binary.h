@@ -10,6 +10,7 @@
 struct aux_search_path {
     const char *symfs;       /* A root to look under, in place of "/". */
     const char *buildid_dir; /* perf's cache, usually ~/.debug. */
+    bool guest_code;         /* A guest runs its hypervisor's code, at the same addresses. */
 };
 
 enum aux_binary_status {
@@ -53,11 +54,21 @@ void aux_binary_destroy(struct aux_binary *binary);
 const char *aux_binary_path(const struct aux_binary *binary);
 const struct aux_build_id *aux_binary_build_id(const struct aux_binary *binary);
 
+/* What perf calls it. To print a dso, take the `name` of a region. */
+const char *aux_binary_name(const struct aux_binary *binary);
+/* Whether it stands for memory that no file backs. */
+bool aux_binary_is_anonymous(const struct aux_binary *binary);
+
 /* Finds and maps the file. Any thread may call this. NULL when memory runs out. */
 const struct aux_binary_file *aux_binary_file(struct aux_binary *binary);
 
 /* Finds the symbol that holds `file_offset`. Any thread may call this. */
 bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct aux_symbol *symbol);
+
+/* The line of source behind `file_offset`. `file` lasts as long as the binary. Any thread may ask.
+ */
+bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,
+                            unsigned *line);
 
 /* An ELF file's executable segments. Any other file is one segment at address 0. */
 AUX_MUST_USE struct aux_error *aux_binary_segments(struct aux_binary *binary,

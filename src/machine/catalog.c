@@ -31,19 +31,29 @@ struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog, const char *p
     return aux_table_put(&catalog->binary_table, key, binary) ? binary : NULL;
 }
 
-const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_binary *binary,
-                                            uint64_t file_offset, uint64_t size)
+static bool is_same_region(const struct aux_region *a, const struct aux_region *b)
 {
-    const uint64_t identity[] = {(uintptr_t)binary, file_offset, size};
+    return a->binary == b->binary && a->file_offset == b->file_offset && a->size == b->size &&
+           a->name == b->name && a->version.site == b->version.site &&
+           a->version.done == b->version.done;
+}
+
+const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_region wanted)
+{
+    if (!wanted.name)
+        wanted.name = aux_binary_name(wanted.binary);
+    const uint64_t identity[] = {(uintptr_t)wanted.binary, wanted.file_offset, wanted.size,
+                                 wanted.version.done};
     uint64_t key = aux_hash_bytes(identity, sizeof identity);
     struct aux_region *region;
     for (; (region = aux_table_get(&catalog->region_table, key)); key++)
-        if (region->binary == binary && region->file_offset == file_offset && region->size == size)
+        if (is_same_region(region, &wanted))
             return region;
 
     region = aux_arena_alloc(&catalog->arena, sizeof *region);
     if (!region)
         return NULL;
-    *region = (struct aux_region){binary, file_offset, size, catalog->region_count++};
+    *region = wanted;
+    region->index = catalog->region_count++;
     return aux_table_put(&catalog->region_table, key, region) ? region : NULL;
 }

@@ -4,11 +4,14 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "machine/binary.h"
+#include "machine/patch.h"
 
 /* A range of a binary that some process maps. Processes that map the same one share its code. */
 struct aux_region {
     struct aux_binary *binary;
     uint64_t file_offset, size;
+    const char *name; /* What perf prints as its dso. The binary's, unless it is given. */
+    struct aux_code_version version;
     size_t index; /* Regions are numbered from 0, for side tables. */
 };
 
@@ -26,5 +29,4 @@ void aux_catalog_deinit(struct aux_catalog *catalog);
 /* Each finds its object, or adds it. NULL when memory runs out. */
 struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog, const char *path,
                                       const struct aux_build_id *build_id, bool kernel);
-const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_binary *binary,
-                                            uint64_t file_offset, uint64_t size);
+const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_region wanted);

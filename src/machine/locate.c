@@ -37,7 +37,7 @@ static bool is_vdso(const char *path)
     return !strcmp(path, "[vdso]") || !strcmp(path, "[vdso32]") || !strcmp(path, "[vdsox32]");
 }
 
-static bool is_anonymous(const char *path)
+bool aux_path_is_anonymous(const char *path)
 {
     static const char *const patterns[] = {
         "",         "//anon", "\\[*]",           "/dev/zero*",   "/dev/ashmem*",
@@ -232,7 +232,7 @@ bool aux_locate(const struct aux_wanted_file *wanted, struct aux_binary_file *fi
 
     if (wanted->kernel)
         search.file.status = AUX_BINARY_KERNEL;
-    else if (is_anonymous(wanted->path))
+    else if (aux_path_is_anonymous(wanted->path))
         search.file.status = AUX_BINARY_ANONYMOUS;
     else
         try_everywhere(&search);

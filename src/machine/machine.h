@@ -1,9 +1,11 @@
 /*
- * Who ran where and when, and with which code. One pass over the sideband builds the model, and
- * then it is frozen, so workers read it without locks.
+ * Who ran where and when, and with which code. A pass over the sideband builds the model, and then
+ * it is frozen, so workers read it without locks. A stream does both round after round, and nobody
+ * reads the model from the first record of a round until its freeze.
  */
 #pragma once
 
+#include "data/record.h"
 #include "machine/space.h"
 
 /* The time of a trace that has no clock. */
@@ -17,6 +19,7 @@ struct aux_thread_name {
 /* One life of a thread id. */
 struct aux_thread {
     int32_t pid, tid;
+    int32_t machine_pid;                   /* Of the guest that it belongs to, or 0. */
     size_t index;                          /* Threads are numbered from 0, for side tables. */
     struct aux_space *space;               /* Shared by the threads of a process. */
     AUX_VEC(struct aux_thread_name) names; /* By time, and never empty. */
@@ -34,29 +37,49 @@ struct aux_timeline {
     uint64_t vacant_from; /* If the last thread is known to have left, when. Else 0. */
 };
 
+/* One kernel and its processes: the host, or a guest. */
+struct aux_system {
+    int32_t pid;             /* Of a guest's hypervisor. 0 for the host and the default guest. */
+    const char *name;        /* The comm of a guest whose threads are not known. */
+    struct aux_space shared; /* What every thread sees: the kernel, or a bare trace's images. */
+    struct aux_kernel *kernel;
+    struct aux_table timeline_of_cpu, timeline_of_tid, space_of_pid;
+    struct aux_table vcpu_of_tid; /* The int32_t that each of the hypervisor's threads runs. */
+};
+
 /* All zeros, and then `catalog.search`, is an empty machine. */
 struct aux_machine {
     struct aux_catalog catalog;
-    struct aux_space shared; /* What every thread sees: the kernel, or a bare trace's images. */
-    AUX_VEC(struct aux_thread *) threads;
+    struct aux_system host;
+    AUX_VEC(struct aux_system *) guests;
+    AUX_VEC(struct aux_thread *) threads; /* Of all systems. */
     AUX_VEC(struct aux_space *) spaces;
+    AUX_VEC(struct aux_space *) changed; /* Since the last freeze. */
     AUX_VEC(struct aux_timeline *) timelines;
-    struct aux_table timeline_of_cpu, timeline_of_tid, space_of_pid;
+    AUX_VEC(struct aux_jit *) jits;
+    uint64_t views_given;
     struct aux_arena arena;
 };
 
 /* An address space as it was in one epoch. */
 struct aux_view {
-    const struct aux_space *own, *shared; /* `own` is NULL if the thread is not known. */
-    uint32_t epoch;
-    uint32_t id; /* Never 0. Views with the same id give the same answers. */
+    const struct aux_space *own, *shared; /* Either may be NULL, if it is not known. */
+    uint32_t epoch, shared_epoch;
+    /* Never 0. Views with the same id agree wherever they both find code, in every round. */
+    uint32_t id;
 };
 
-/* What was running. It holds from some time up to `until`. */
+/*
+ * What was running. It holds from some time up to `until`, which a later round may bring forward.
+ * Its pointers last as long as the machine.
+ */
 struct aux_context {
     const struct aux_thread *thread; /* NULL if the trace does not say. */
     const char *comm;
-    int32_t cpu; /* -1 if the trace does not say. */
+    int32_t cpu;         /* The host's. -1 if the trace does not say. */
+    int32_t machine_pid; /* Of a guest that has sideband of its own. Else 0. */
+    int32_t vcpu;        /* With `machine_pid`. Else -1. */
+    bool guest;
     struct aux_view view;
     uint64_t until;
 };
@@ -66,11 +89,28 @@ void aux_machine_deinit(struct aux_machine *machine);
 /* Loads a file for every thread: ELF by its program headers with `bias`, any other at `bias`. */
 AUX_MUST_USE struct aux_error *aux_machine_load_image(struct aux_machine *machine, const char *path,
                                                       uint64_t bias);
+/* Makes the model readable. Its cost goes by the spaces that changed since the last call. */
 AUX_MUST_USE struct aux_error *aux_machine_freeze(struct aux_machine *machine);
 
-/* The context at `time` of `cpu` or, if that is -1, of `tid`. */
+/* The host's context at `time` of `cpu` or, if that is -1, of `tid`. */
 struct aux_context aux_machine_context(const struct aux_machine *machine, int32_t cpu, int32_t tid,
                                        uint64_t time);
+/*
+ * The context of the guest that `host` runs at `time`. Unless the guest has sideband of its own,
+ * the thread stays the hypervisor's. The view is empty if nothing is known of the guest.
+ */
+struct aux_context aux_machine_guest_context(const struct aux_machine *machine,
+                                             const struct aux_context *host, uint64_t time);
+/* The context of an ordinary sample. It has a thread if its record was applied and gives a tid. */
+struct aux_context aux_machine_sample_context(const struct aux_machine *machine,
+                                              const struct aux_origin *origin, bool guest);
 
-/* NULL if nothing is mapped there. */
+/* The address of the host kernel's __switch_to, or 0. The first call reads the kernel's symbols. */
+uint64_t aux_machine_switch_ip(const struct aux_machine *machine);
+
+/* The guest of the hypervisor process `pid`, or NULL. */
+struct aux_system *aux_machine_guest(const struct aux_machine *machine, int32_t pid);
+
+/* NULL if nothing is mapped there. The pointer lasts until the next freeze; its region, for ever.
+ */
 const struct aux_mapping *aux_view_find(const struct aux_view *view, uint64_t address);

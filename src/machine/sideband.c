@@ -45,18 +45,28 @@ static bool rename_thread(struct aux_thread *thread, const char *name, uint64_t 
     return name && AUX_PUSH(&thread->names, (struct aux_thread_name){time, name});
 }
 
+static bool touch(struct aux_machine *machine, struct aux_space *space)
+{
+    if (space->changed || !space->shared)
+        return true;
+    space->changed = true;
+    return AUX_PUSH(&machine->changed, space);
+}
+
 static struct aux_space *new_space(struct aux_machine *machine, int32_t pid)
 {
     struct aux_space *space = aux_arena_alloc(&machine->arena, sizeof *space);
-    return space && AUX_PUSH(&machine->spaces, space) &&
-                   aux_table_put(&machine->space_of_pid, (uint32_t)pid, space)
+    if (space)
+        space->shared = &machine->host.shared;
+    return space && AUX_PUSH(&machine->spaces, space) && touch(machine, space) &&
+                   aux_table_put(&machine->host.space_of_pid, (uint32_t)pid, space)
                ? space
                : NULL;
 }
 
 static struct aux_space *space_of(struct aux_machine *machine, int32_t pid)
 {
-    struct aux_space *space = aux_table_get(&machine->space_of_pid, (uint32_t)pid);
+    struct aux_space *space = aux_table_get(&machine->host.space_of_pid, (uint32_t)pid);
     return space ? space : new_space(machine, pid);
 }
 
@@ -84,14 +94,15 @@ static struct aux_thread *new_thread(struct aux_machine *machine, int32_t pid, i
                                   .index = machine->threads.count - 1,
                                   .space = space_of(machine, pid)};
     return thread->space && rename_thread(thread, stand_in_name(machine, tid), 0) &&
-                   begin_turn(timeline_of(machine, &machine->timeline_of_tid, tid), thread, time)
+                   begin_turn(timeline_of(machine, &machine->host.timeline_of_tid, tid), thread,
+                              time)
                ? thread
                : NULL;
 }
 
 static struct aux_thread *known_thread(const struct aux_machine *machine, int32_t tid)
 {
-    return holder(aux_table_get(&machine->timeline_of_tid, (uint32_t)tid));
+    return holder(aux_table_get(&machine->host.timeline_of_tid, (uint32_t)tid));
 }
 
 /* A thread that has exited still counts: it runs on in the kernel for a while. */
@@ -111,13 +122,13 @@ static bool run_on_cpu(struct aux_machine *machine, const struct aux_origin *ori
     struct aux_thread *thread = thread_of(machine, pid, tid, origin->time);
     if (origin->cpu < 0)
         return thread;
-    return begin_turn(timeline_of(machine, &machine->timeline_of_cpu, origin->cpu), thread,
+    return begin_turn(timeline_of(machine, &machine->host.timeline_of_cpu, origin->cpu), thread,
                       origin->time);
 }
 
 static void leave_cpu(struct aux_machine *machine, const struct aux_origin *origin, int32_t tid)
 {
-    struct aux_timeline *cpu = aux_table_get(&machine->timeline_of_cpu, (uint32_t)origin->cpu);
+    struct aux_timeline *cpu = aux_table_get(&machine->host.timeline_of_cpu, (uint32_t)origin->cpu);
     const struct aux_thread *thread = holder(cpu);
     if (thread && thread->tid == tid)
         cpu->vacant_from = origin->time + 1;
@@ -130,7 +141,8 @@ static bool on_switch(struct aux_machine *machine, const struct aux_origin *orig
         return run_on_cpu(machine, origin, origin->pid, origin->tid);
 
     /* The first record of a CPU may be of a thread that was there when the recording began. */
-    const bool first = !holder(aux_table_get(&machine->timeline_of_cpu, (uint32_t)origin->cpu));
+    const bool first =
+        !holder(aux_table_get(&machine->host.timeline_of_cpu, (uint32_t)origin->cpu));
     if (first && !run_on_cpu(machine, origin, origin->pid, origin->tid))
         return false;
     leave_cpu(machine, origin, origin->tid);
@@ -181,7 +193,9 @@ static bool on_comm(struct aux_machine *machine, const struct aux_origin *origin
         return false;
     if (!comm->exec)
         return true;
-    return aux_space_unmap(thread->space, &machine->catalog, origin->time, 0, UINT64_MAX) &&
+    return touch(machine, thread->space) &&
+           aux_space_unmap(thread->space, AUX_MAPPED, &machine->catalog, origin->time, 0,
+                           UINT64_MAX) &&
            (!origin->time || run_on_cpu(machine, origin, comm->pid, comm->tid));
 }
 
@@ -201,7 +215,7 @@ static bool on_mmap(struct aux_machine *machine, const struct aux_features *feat
     const uint64_t size = AUX_MIN(mmap->size, UINT64_MAX - mmap->start);
     if (mmap->guest || !size)
         return true;
-    struct aux_space *space = &machine->shared;
+    struct aux_space *space = &machine->host.shared;
     if (!mmap->kernel) {
         const struct aux_thread *thread = thread_of(machine, mmap->pid, mmap->tid, time);
         if (!thread)
@@ -209,16 +223,20 @@ static bool on_mmap(struct aux_machine *machine, const struct aux_features *feat
         space = thread->space;
     }
     struct aux_catalog *catalog = &machine->catalog;
+    if (!touch(machine, space))
+        return false;
     if (!mmap->executable)
-        return aux_space_unmap(space, catalog, time, mmap->start, mmap->start + size);
+        return aux_space_unmap(space, AUX_MAPPED, catalog, time, mmap->start, mmap->start + size);
 
     struct aux_binary *binary =
         aux_catalog_binary(catalog, mmap->path, build_id_of(features, mmap), mmap->kernel);
     /* The vdso is a whole ELF file, whatever offset is recorded for it. */
     const uint64_t file_offset = strncmp(mmap->path, "[vdso", 5) == 0 ? 0 : mmap->file_offset;
     const struct aux_region *region =
-        binary ? aux_catalog_region(catalog, binary, file_offset, size) : NULL;
-    return region && aux_space_map(space, catalog, time, mmap->start, region);
+        binary ? aux_catalog_region(catalog,
+                                    (struct aux_region){binary, file_offset, size, .index = 0})
+               : NULL;
+    return region && aux_space_map(space, AUX_MAPPED, catalog, time, mmap->start, region);
 }
 
 static bool apply(struct aux_machine *machine, const struct aux_features *features,
@@ -241,6 +259,8 @@ static bool apply(struct aux_machine *machine, const struct aux_features *featur
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         return on_switch(machine, origin, &record->context_switch);
+    case PERF_RECORD_SAMPLE:
+        return origin->tid == -1 || thread_of(machine, origin->pid, origin->tid, origin->time);
     default:
         return true;
     }
@@ -251,5 +271,13 @@ struct aux_error *aux_machine_apply(struct aux_machine *machine,
                                     const struct aux_record *record)
 {
     AUX_TRY_ALLOC(apply(machine, features, record));
+    return NULL;
+}
+
+struct aux_error *aux_machine_switch_to(struct aux_machine *machine, int32_t cpu, int32_t next_tid,
+                                        uint64_t time)
+{
+    const struct aux_origin origin = {.time = time, .cpu = cpu};
+    AUX_TRY_ALLOC(run_on_cpu(machine, &origin, next_tid ? -1 : 0, next_tid));
     return NULL;
 }

@@ -8,3 +8,7 @@
 AUX_MUST_USE struct aux_error *aux_machine_apply(struct aux_machine *machine,
                                                  const struct aux_features *features,
                                                  const struct aux_record *record);
+
+/* Gives `cpu` to a thread, as a switch record would. Applying a sched_switch sample does this. */
+AUX_MUST_USE struct aux_error *aux_machine_switch_to(struct aux_machine *machine, int32_t cpu,
+                                                     int32_t next_tid, uint64_t time);

@@ -2,9 +2,13 @@
 
 void aux_space_deinit(struct aux_space *space)
 {
-    free(space->live.items);
-    free(space->history.items);
+    for (size_t i = 0; i < AUX_LAYER_COUNT; i++) {
+        free(space->layers[i].live.items);
+        free(space->layers[i].dead.items);
+        free(space->layers[i].index.items);
+    }
     free(space->epochs.items);
+    aux_patches_deinit(&space->patches);
 }
 
 static uint32_t present_epoch(const struct aux_space *space)
@@ -13,34 +17,43 @@ static uint32_t present_epoch(const struct aux_space *space)
 }
 
 /* Live mappings do not overlap, so they are sorted by their ends too. */
-static size_t first_ending_after(const struct aux_space *space, uint64_t address)
+static size_t first_ending_after(const struct aux_layer *layer, uint64_t address)
 {
-    return AUX_RANK(&space->live, end, address);
+    return AUX_RANK(&layer->live, end, address);
 }
 
-static bool insert(struct aux_space *space, uint64_t start, const struct aux_region *region)
+static bool insert(struct aux_layer *layer, uint32_t epoch, uint64_t start,
+                   const struct aux_region *region)
 {
-    if (!region || !AUX_RESERVE(&space->live, 1))
+    if (!region || !AUX_RESERVE(&layer->live, 1))
         return false;
-    const size_t index = first_ending_after(space, start);
-    struct aux_mapping *slot = &space->live.items[index];
-    memmove(slot + 1, slot, (space->live.count++ - index) * sizeof *slot);
+    const size_t index = first_ending_after(layer, start);
+    struct aux_mapping *slot = &layer->live.items[index];
+    memmove(slot + 1, slot, (layer->live.count++ - index) * sizeof *slot);
     *slot = (struct aux_mapping){.start = start,
                                  .end = start + region->size,
                                  .region = region,
-                                 .born = present_epoch(space),
+                                 .born = epoch,
                                  .died = AUX_ANY_EPOCH};
+    layer->stale = true;
     return true;
 }
 
+/* The part of a mapping's region from the address `start` up to `end`. */
+static struct aux_region part_of(const struct aux_mapping *mapping, uint64_t start, uint64_t end)
+{
+    struct aux_region part = *mapping->region;
+    part.file_offset += start - mapping->start;
+    part.size = end - start;
+    return part;
+}
+
 /* Brings back the part of a dead mapping from `start` up to `end`, if there is one. */
-static bool revive(struct aux_space *space, struct aux_catalog *catalog,
+static bool revive(struct aux_layer *layer, struct aux_catalog *catalog,
                    const struct aux_mapping *dead, uint64_t start, uint64_t end)
 {
-    const uint64_t file_offset = dead->region->file_offset + (start - dead->start);
     return start >= end ||
-           insert(space, start,
-                  aux_catalog_region(catalog, dead->region->binary, file_offset, end - start));
+           insert(layer, dead->died, start, aux_catalog_region(catalog, part_of(dead, start, end)));
 }
 
 static bool start_epoch(struct aux_space *space, uint64_t time)
@@ -50,50 +63,115 @@ static bool start_epoch(struct aux_space *space, uint64_t time)
     return AUX_PUSH(&space->epochs, (struct aux_epoch){time});
 }
 
-bool aux_space_unmap(struct aux_space *space, struct aux_catalog *catalog, uint64_t time,
-                     uint64_t start, uint64_t end)
+bool aux_space_unmap(struct aux_space *space, enum aux_layer_name name, struct aux_catalog *catalog,
+                     uint64_t time, uint64_t start, uint64_t end)
 {
-    const size_t first = first_ending_after(space, start);
+    struct aux_layer *layer = &space->layers[name];
+    const size_t first = first_ending_after(layer, start);
     size_t past = first;
-    while (past < space->live.count && space->live.items[past].start < end)
+    while (past < layer->live.count && layer->live.items[past].start < end)
         past++;
     if (past == first)
         return true;
 
     if (!start_epoch(space, time))
         return false;
-    struct aux_mapping *live = space->live.items;
+    layer->stale = true;
+    struct aux_mapping *live = layer->live.items;
     for (size_t i = first; i < past; i++) {
         live[i].died = present_epoch(space);
-        if (!AUX_PUSH(&space->history, live[i]))
+        if (!AUX_PUSH(&layer->dead, live[i]))
             return false;
     }
     const struct aux_mapping lowest = live[first];
     const struct aux_mapping highest = live[past - 1];
-    memmove(live + first, live + past, (space->live.count - past) * sizeof *live);
-    space->live.count -= past - first;
-    return revive(space, catalog, &lowest, lowest.start, start) &&
-           revive(space, catalog, &highest, end, highest.end);
+    memmove(live + first, live + past, (layer->live.count - past) * sizeof *live);
+    layer->live.count -= past - first;
+    return revive(layer, catalog, &lowest, lowest.start, start) &&
+           revive(layer, catalog, &highest, end, highest.end);
 }
 
-bool aux_space_map(struct aux_space *space, struct aux_catalog *catalog, uint64_t time,
-                   uint64_t start, const struct aux_region *region)
+bool aux_space_map(struct aux_space *space, enum aux_layer_name name, struct aux_catalog *catalog,
+                   uint64_t time, uint64_t start, const struct aux_region *region)
 {
     /* The kernel reports a mapping again at each mprotect(). */
-    const size_t index = first_ending_after(space, start);
-    if (index < space->live.count && space->live.items[index].start == start &&
-        space->live.items[index].region == region)
+    struct aux_layer *layer = &space->layers[name];
+    const size_t index = first_ending_after(layer, start);
+    if (index < layer->live.count && layer->live.items[index].start == start &&
+        layer->live.items[index].region == region)
         return true;
-    return aux_space_unmap(space, catalog, time, start, start + region->size) &&
-           insert(space, start, region);
+    return aux_space_unmap(space, name, catalog, time, start, start + region->size) &&
+           insert(layer, present_epoch(space), start, region);
+}
+
+bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
+                    struct aux_bytes before, struct aux_bytes after)
+{
+    for (size_t i = 0; i < AUX_LAYER_COUNT; i++)
+        space->layers[i].stale = true;
+    return start_epoch(space, time) &&
+           aux_patches_add(&space->patches, present_epoch(space), address, before, after);
 }
 
 bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent)
 {
-    AUX_EACH (mapping, &parent->live)
-        if (!insert(child, mapping->start, mapping->region))
-            return false;
+    for (size_t i = 0; i < AUX_LAYER_COUNT; i++)
+        AUX_EACH (mapping, &parent->layers[i].live)
+            if (!insert(&child->layers[i], 0, mapping->start, mapping->region))
+                return false;
     return true;
+}
+
+struct indexer {
+    struct aux_mappings *index;
+    const struct aux_patches *patches;
+    struct aux_catalog *catalog;
+};
+
+/* Lists `part` at `start` for those of the epochs from `born` up to `died` that `whole` lived. */
+static bool list_part(const struct indexer *indexer, const struct aux_mapping *whole,
+                      uint64_t start, struct aux_region part, uint32_t born, uint32_t died)
+{
+    struct aux_mapping mapping = {.start = start,
+                                  .end = start + part.size,
+                                  .born = AUX_MAX(born, whole->born),
+                                  .died = AUX_MIN(died, whole->died)};
+    if (!part.size || mapping.born >= mapping.died)
+        return true;
+    mapping.region = aux_catalog_region(indexer->catalog, part);
+    return mapping.region && AUX_PUSH(indexer->index, mapping);
+}
+
+static bool list_versions(const struct indexer *indexer, const struct aux_mapping *whole,
+                          const struct aux_patch_site *site, uint64_t start, uint64_t end)
+{
+    struct aux_region part = part_of(whole, start, end);
+    const struct aux_poke *pokes = site->pokes.items;
+    for (size_t done = 0; done <= site->pokes.count; done++) {
+        part.version = (struct aux_code_version){site, start, done};
+        if (!list_part(indexer, whole, start, part, done ? pokes[done - 1].epoch : 0,
+                       done < site->pokes.count ? pokes[done].epoch : AUX_ANY_EPOCH))
+            return false;
+    }
+    return true;
+}
+
+/* Blocks link to each other within a region, so each patched site is cut out as its own. */
+static bool list_mapping(const struct indexer *indexer, const struct aux_mapping *whole)
+{
+    uint64_t at = whole->start;
+    const struct aux_patch_site *site;
+    while (at < whole->end && (site = aux_patches_next(indexer->patches, at)) &&
+           site->start < whole->end) {
+        const uint64_t start = AUX_MAX(at, site->start), end = AUX_MIN(site->end, whole->end);
+        if (!list_part(indexer, whole, at, part_of(whole, at, start), 0, AUX_ANY_EPOCH) ||
+            !list_versions(indexer, whole, site, start, end))
+            return false;
+        at = end;
+    }
+    return at == whole->start
+               ? AUX_PUSH(indexer->index, *whole)
+               : list_part(indexer, whole, at, part_of(whole, at, whole->end), 0, AUX_ANY_EPOCH);
 }
 
 static int by_start(const void *a, const void *b)
@@ -102,27 +180,40 @@ static int by_start(const void *a, const void *b)
                        ((const struct aux_mapping *)b)->start);
 }
 
-bool aux_space_freeze(struct aux_space *space)
+static bool index_layer(struct aux_layer *layer, const struct aux_patches *patches,
+                        struct aux_catalog *catalog)
 {
-    AUX_EACH (mapping, &space->live)
-        if (!AUX_PUSH(&space->history, *mapping))
+    const struct indexer indexer = {&layer->index, patches, catalog};
+    layer->index.count = 0;
+    AUX_EACH (mapping, &layer->live)
+        if (!list_mapping(&indexer, mapping))
             return false;
-    free(space->live.items);
-    memset(&space->live, 0, sizeof space->live);
-
-    AUX_SORT(&space->history, by_start);
+    AUX_EACH (mapping, &layer->dead)
+        if (!list_mapping(&indexer, mapping))
+            return false;
+    if (layer->dead.count)
+        AUX_SORT(&layer->index, by_start);
     uint64_t reach = 0;
-    AUX_EACH (mapping, &space->history)
+    AUX_EACH (mapping, &layer->index)
         mapping->reach = reach = AUX_MAX(reach, mapping->end);
+    layer->stale = false;
     return true;
 }
 
-const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t epoch,
+bool aux_space_freeze(struct aux_space *space, struct aux_catalog *catalog)
+{
+    for (size_t i = 0; i < AUX_LAYER_COUNT; i++)
+        if (space->layers[i].stale && !index_layer(&space->layers[i], &space->patches, catalog))
+            return false;
+    return true;
+}
+
+static const struct aux_mapping *find_in(const struct aux_mappings *index, uint32_t epoch,
                                          uint64_t address)
 {
     const struct aux_mapping *best = NULL;
-    for (size_t i = AUX_RANK(&space->history, start, address); i > 0; i--) {
-        const struct aux_mapping *mapping = &space->history.items[i - 1];
+    for (size_t i = AUX_RANK(index, start, address); i > 0; i--) {
+        const struct aux_mapping *mapping = &index->items[i - 1];
         if (mapping->reach <= address)
             break;
         if (mapping->end <= address)
@@ -132,4 +223,18 @@ const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t
             best = mapping;
     }
     return best;
+}
+
+/* A generated function hides the memory under it, but not a file that is there in its absence. */
+const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t epoch,
+                                         uint64_t address)
+{
+    const struct aux_mapping *mapped = find_in(&space->layers[AUX_MAPPED].index, epoch, address);
+    const struct aux_mapping *generated =
+        find_in(&space->layers[AUX_GENERATED].index, epoch, address);
+    if (!generated || !mapped)
+        return generated ? generated : mapped;
+    const bool present = epoch == AUX_ANY_EPOCH ? generated->died > mapped->born
+                                                : generated->born <= AUX_MAX(epoch, mapped->born);
+    return present || aux_binary_is_anonymous(mapped->region->binary) ? generated : mapped;
 }

@@ -1,10 +1,10 @@
 /*
- * The executable mappings of one process, over its whole life.
+ * The executable mappings of one process or one kernel, over its whole life.
  *
  * Its history is cut into epochs. A new one starts only when code goes away: at an exec, or when a
- * mapping is replaced. A mapping that is merely added counts from the start of its epoch, because
- * nothing else ran at its address. So a coarse trace clock cannot miss a dlopen(), and what a
- * decoder has cached stays good for as long as possible.
+ * mapping is replaced or patched. A mapping that is merely added counts from the start of its
+ * epoch, because nothing else ran at its address. So a coarse trace clock cannot miss a dlopen(),
+ * and what a decoder has cached stays good for as long as possible.
  */
 #pragma once
 
@@ -20,35 +20,63 @@ struct aux_mapping {
     uint64_t reach;      /* The highest `end` of this mapping and those sorted before it. */
 };
 
+struct aux_mappings {
+    struct aux_mapping *items;
+    size_t count, capacity;
+};
+
+enum aux_layer_name {
+    AUX_MAPPED,    /* What mmap() put there. */
+    AUX_GENERATED, /* Functions that a JIT or the kernel wrote into that memory. */
+    AUX_LAYER_COUNT,
+};
+
+struct aux_layer {
+    struct aux_mappings live; /* The present, by address. */
+    struct aux_mappings dead;
+    struct aux_mappings index; /* Both, by address, as of the last freeze. */
+    bool stale;
+};
+
 struct aux_epoch {
     uint64_t time;
 };
 
 /* All zeros is an empty space. */
 struct aux_space {
-    AUX_VEC(struct aux_mapping) live;    /* While it is built: the present, by address. */
-    AUX_VEC(struct aux_mapping) history; /* The dead. Once it is frozen: all, by address. */
-    AUX_VEC(struct aux_epoch) epochs;    /* When each epoch after the first began. */
-    uint32_t first_view;                 /* Its machine numbers the epochs of all spaces. */
+    struct aux_layer layers[AUX_LAYER_COUNT];
+    AUX_VEC(struct aux_epoch) epochs; /* When each epoch after the first began. */
+    struct aux_patches patches;
+
+    /* Its machine's bookkeeping. */
+    const struct aux_space *shared; /* What it sees besides: its kernel. */
+    uint32_t first_view, view_count, view_capacity, timeless_view;
+    bool changed;
 };
 
 void aux_space_deinit(struct aux_space *space);
 
 /* Building, in time order. Each is false when memory runs out. */
 
-/* Removes what lies from `start` up to `end`. */
-AUX_MUST_USE bool aux_space_unmap(struct aux_space *space, struct aux_catalog *catalog,
-                                  uint64_t time, uint64_t start, uint64_t end);
-/* Puts `region` at `start`, in place of what was there. */
-AUX_MUST_USE bool aux_space_map(struct aux_space *space, struct aux_catalog *catalog, uint64_t time,
-                                uint64_t start, const struct aux_region *region);
+/* Removes what a layer holds from `start` up to `end`. */
+AUX_MUST_USE bool aux_space_unmap(struct aux_space *space, enum aux_layer_name name,
+                                  struct aux_catalog *catalog, uint64_t time, uint64_t start,
+                                  uint64_t end);
+/* Puts `region` at `start`, in place of what the layer held there. */
+AUX_MUST_USE bool aux_space_map(struct aux_space *space, enum aux_layer_name name,
+                                struct aux_catalog *catalog, uint64_t time, uint64_t start,
+                                const struct aux_region *region);
+/* Changes the bytes at `address`, whatever is mapped there. */
+AUX_MUST_USE bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
+                                 struct aux_bytes before, struct aux_bytes after);
 /* Gives the empty `child` what `parent` holds at present. */
 AUX_MUST_USE bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent);
-AUX_MUST_USE bool aux_space_freeze(struct aux_space *space);
+/* Indexes what has changed. Building may go on afterwards. */
+AUX_MUST_USE bool aux_space_freeze(struct aux_space *space, struct aux_catalog *catalog);
 
 /*
- * In a frozen space: the mapping that holds `address` in `epoch`, or else the next one to hold it,
- * since a trace's clock lags the records' by up to a timing packet.
+ * The mapping that holds `address` in `epoch`, or else the next one to hold it, since a trace's
+ * clock lags the records' by up to a timing packet. The pointer lasts until the next freeze.
  */
 const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t epoch,
                                          uint64_t address);

@@ -1,0 +1,131 @@
+#include "machine/lines.h"
+
+#include "machine/elf.h"
+
+#include <elfutils/libdw.h>
+#include <pthread.h>
+
+struct unit_range {
+    uint64_t start, end;
+    Dwarf_Die unit;
+};
+
+struct aux_lines {
+    struct aux_load_segments segments;
+    AUX_VEC(struct unit_range) ranges; /* By address. Not every compiler writes .debug_aranges. */
+    struct aux_elf elf;
+    uint8_t *copy;
+    Dwarf *dwarf;
+    pthread_mutex_t lock; /* libdw fills its caches as it is asked. */
+};
+
+static bool has_compressed_section(const struct aux_elf *elf)
+{
+    struct aux_elf_section section;
+    for (size_t i = 1; aux_elf_section_at(elf, i, &section); i++)
+        if (section.header.sh_flags & SHF_COMPRESSED || strncmp(section.name, ".zdebug", 7) == 0)
+            return true;
+    return false;
+}
+
+/* libelf rewrites the header of a section that it inflates, so such a file needs a copy. */
+static bool open_dwarf(struct aux_lines *lines, struct aux_bytes bytes)
+{
+    if (!aux_elf_init(&lines->elf, bytes))
+        return false;
+    if (has_compressed_section(&lines->elf)) {
+        aux_elf_deinit(&lines->elf);
+        free(lines->copy);
+        lines->copy = malloc(bytes.size);
+        if (!lines->copy)
+            return false;
+        bytes.data = memcpy(lines->copy, bytes.data, bytes.size);
+        if (!aux_elf_init(&lines->elf, bytes))
+            return false;
+    }
+    lines->dwarf = dwarf_begin_elf(lines->elf.handle, DWARF_C_READ, NULL);
+    if (!lines->dwarf)
+        aux_elf_deinit(&lines->elf);
+    return lines->dwarf;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return AUX_COMPARE(((const struct unit_range *)a)->start,
+                       ((const struct unit_range *)b)->start);
+}
+
+static bool list_units(struct aux_lines *lines)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die root;
+    while (dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;)
+            if (start < end && !AUX_PUSH(&lines->ranges, (struct unit_range){start, end, root}))
+                return false;
+    }
+    AUX_SORT(&lines->ranges, by_start);
+    return true;
+}
+
+struct aux_lines *aux_lines_create(struct aux_bytes binary, struct aux_bytes debug)
+{
+    struct aux_elf elf;
+    if (!aux_elf_init(&elf, binary))
+        return NULL;
+    struct aux_lines *lines = malloc(sizeof *lines);
+    if (lines)
+        *lines = (struct aux_lines){.lock = PTHREAD_MUTEX_INITIALIZER};
+    const bool ready = lines && aux_elf_segments(&elf, 0, &lines->segments) &&
+                       (open_dwarf(lines, debug) || open_dwarf(lines, binary)) && list_units(lines);
+    aux_elf_deinit(&elf);
+    if (ready)
+        return lines;
+    aux_lines_destroy(lines);
+    return NULL;
+}
+
+void aux_lines_destroy(struct aux_lines *lines)
+{
+    if (!lines)
+        return;
+    if (lines->dwarf) {
+        dwarf_end(lines->dwarf);
+        aux_elf_deinit(&lines->elf);
+    }
+    pthread_mutex_destroy(&lines->lock);
+    free(lines->copy);
+    free(lines->ranges.items);
+    free(lines->segments.items);
+    free(lines);
+}
+
+static bool address_of(const struct aux_lines *lines, uint64_t file_offset, uint64_t *address)
+{
+    AUX_EACH (segment, &lines->segments)
+        if (file_offset - segment->file_offset < segment->size) {
+            *address = file_offset - segment->file_offset + segment->address;
+            return true;
+        }
+    return false;
+}
+
+bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **file,
+                    unsigned *line)
+{
+    uint64_t address;
+    if (!address_of(lines, file_offset, &address))
+        return false;
+    const size_t rank = AUX_RANK(&lines->ranges, start, address);
+    if (!rank || address >= lines->ranges.items[rank - 1].end)
+        return false;
+
+    pthread_mutex_lock(&lines->lock);
+    Dwarf_Line *row = dwarf_getsrc_die(&lines->ranges.items[rank - 1].unit, address);
+    int number = 0;
+    *file = row && dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    pthread_mutex_unlock(&lines->lock);
+    *line = (unsigned)number;
+    return *file;
+}
