@@ -24,6 +24,7 @@ dependencies = [
 sources = []
 subdir('src/base')
 subdir('src/data')
+subdir('src/sink')
 subdir('src/machine')
 subdir('src/flow')
 subdir('src/queue')

@@ -20,7 +20,7 @@ struct aux_pt_output {
 struct aux_etr_output {
     enum aux_sink_kind kind;
     uint64_t base;          /* DBA: the buffer, or its first scatter-gather table. */
-    uint64_t size;          /* In bytes: 4 times RSZ. */
+    uint64_t size;          /* In bytes: 4 times RSZ. Scatter-gather tables give their own. */
     uint64_t write_pointer; /* RWP. Behind a CATU, this and `base` are virtual addresses. */
     bool full;              /* STS.Full: the buffer has wrapped. */
     uint64_t catu_table;    /* The CATU's SLADDR: the table for `base`. */

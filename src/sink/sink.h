@@ -118,4 +118,4 @@ uint64_t aux_sink_head(const struct aux_sink *sink, struct aux_window window);
  * The position of the oldest byte that the writer has not begun to overwrite. To take a snapshot
  * while it runs: load the head, copy the ring, call this, and keep only the bytes from here on.
  */
-uint64_t aux_sink_oldest(const struct aux_sink *sink);
+uint64_t aux_sink_oldest(struct aux_sink *sink);
