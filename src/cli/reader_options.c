@@ -15,6 +15,11 @@ enum {
     KEY_IMAGE,
     KEY_CPUID,
     KEY_FILTER,
+    KEY_OUTPUT_BASE,
+    KEY_OUTPUT_MASK,
+    KEY_OUTPUT_START,
+    KEY_SINGLE_RANGE,
+    KEY_MEMORY_BASE,
 };
 
 static const struct argp_option options[] = {
@@ -41,6 +46,15 @@ static const struct argp_option options[] = {
     {"cpuid", KEY_CPUID, "ID", 0, "Its CPU, for the errata, as in GenuineIntel,6,85", 0},
     {"filter", KEY_FILTER, "FILTER", 0, "Its address filters, as in 'filter 0x1000/0x80'", 0},
 
+    {.doc = "A bare trace in a memory image or an ELF vmcore:", .group = 13},
+    {"output-base", KEY_OUTPUT_BASE, "VALUE", 0, "IA32_RTIT_OUTPUT_BASE", 0},
+    {"output-mask", KEY_OUTPUT_MASK, "VALUE", 0, "IA32_RTIT_OUTPUT_MASK_PTRS", 0},
+    {"output-start", KEY_OUTPUT_START, "ADDRESS", 0,
+     "The output base when tracing began, if the buffer has not wrapped since", 0},
+    {"single-range", KEY_SINGLE_RANGE, NULL, 0, "The output was one range, without ToPA", 0},
+    {"memory-base", KEY_MEMORY_BASE, "ADDRESS", 0,
+     "The physical address at which a flat image starts (default: 0)", 0},
+
     {"help", 'h', NULL, 0, "Show this help", -1},
     {0},
 };
@@ -59,6 +73,20 @@ static bool parse_number(const char *text, int base, uint64_t *number)
     return isdigit((unsigned char)*text) && !*end && !errno;
 }
 
+/* A leading 0 would make strtoull() read octal, which nobody means. */
+static bool parse_address(const char *text, uint64_t *address)
+{
+    return parse_number(text, strncasecmp(text, "0x", 2) ? 10 : 16, address);
+}
+
+static void take_address(const char *option, const char *text, uint64_t *address, bool *given)
+{
+    *given = parse_address(text, address);
+    if (!*given)
+        cli_check_option(aux_error_create(
+            AUX_ERROR_USAGE, "%s takes a number, as in 0x1f000, and not \"%s\"", option, text));
+}
+
 static struct aux_error *parse_jobs(const char *text, unsigned *jobs)
 {
     uint64_t number;
@@ -73,8 +101,7 @@ static struct aux_error *parse_image(char *text, struct aux_session_options *ses
 {
     struct aux_image image = {.path = text};
     char *mark = strrchr(text, '@');
-    /* A leading 0 would make strtoull() read octal, which nobody means. */
-    if (!mark || !parse_number(mark + 1, strncasecmp(mark, "@0x", 3) ? 10 : 16, &image.address))
+    if (!mark || !parse_address(mark + 1, &image.address))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--image takes FILE@ADDRESS, as in a.out@0 or code.bin@0x400000, "
                                 "and not \"%s\"",
@@ -89,13 +116,14 @@ static struct aux_error *check_whole(const struct cli_reader *reader)
     if (reader->options.images.count && !reader->options.raw_format)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--image goes with --raw; for a perf.data, use --symfs DIR");
-    return NULL;
+    return aux_raw_check_options(&reader->options.dump, reader->options.raw_format);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct cli_reader *reader = state->input;
     struct aux_session_options *session = &reader->options;
+    struct aux_dump_options *dump = &session->dump;
     switch (key) {
     case 'i':
         session->input = argument;
@@ -140,6 +168,21 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_FILTER:
         session->address_filter = argument;
+        break;
+    case KEY_OUTPUT_BASE:
+        take_address("--output-base", argument, &dump->output.base, &dump->has_output_base);
+        break;
+    case KEY_OUTPUT_MASK:
+        take_address("--output-mask", argument, &dump->output.mask_ptrs, &dump->has_output_mask);
+        break;
+    case KEY_OUTPUT_START:
+        take_address("--output-start", argument, &dump->output.start, &dump->output.has_start);
+        break;
+    case KEY_SINGLE_RANGE:
+        dump->output.single_range = true;
+        break;
+    case KEY_MEMORY_BASE:
+        take_address("--memory-base", argument, &dump->memory_base, &dump->has_memory_base);
         break;
     case 'h':
         argp_state_help(state, stdout, ARGP_HELP_STD_HELP);

@@ -46,6 +46,20 @@ static struct aux_error *dump_packets(struct dump *dump, struct aux_bytes trace)
     return NULL;
 }
 
+/* A packet may lie across two ranges, so several are joined first. */
+static struct aux_error *dump_raw(struct dump *dump, const struct aux_ranges *ranges)
+{
+    if (ranges->count == 1)
+        return dump_packets(dump, ranges->items[0]);
+    struct aux_text joined = {0};
+    AUX_EACH (range, ranges)
+        aux_text_append(&joined, (const char *)range->data, range->size);
+    const struct aux_bytes trace = {(const uint8_t *)joined.items, joined.count};
+    struct aux_error *error = joined.failed ? aux_error_memory() : dump_packets(dump, trace);
+    aux_text_deinit(&joined);
+    return error;
+}
+
 static void add_mmap(const struct aux_mmap_record *mmap, struct aux_text *text)
 {
     aux_text_printf(text, " %d/%d %#" PRIx64 "+%#" PRIx64 " at offset %#" PRIx64 " of ", mmap->pid,
@@ -168,7 +182,7 @@ struct aux_error *aux_dump_write(struct aux_session *session, const struct aux_s
     struct dump dump = {.session = session, .selection = selection, .writer = writer};
     struct aux_error *error = session->recording
                                   ? aux_recording_read(session->recording, dump_record, &dump)
-                                  : dump_packets(&dump, session->raw);
+                                  : dump_raw(&dump, &session->raw_trace);
     /* What came before an error is still worth having. */
     struct aux_error *flush_error = aux_text_flush(&dump.text, writer);
     if (error)

@@ -12,21 +12,6 @@ static struct aux_error *create_decoder(struct aux_session *session,
     return format->create(&setup, &session->decoder);
 }
 
-static struct aux_error *open_raw(struct aux_session *session)
-{
-    const struct aux_session_options *options = session->options;
-    const struct aux_format *format = aux_format_by_name(options->raw_format);
-    if (!format)
-        return aux_error_create(AUX_ERROR_USAGE, "--raw %s is not a format that we decode; try pt",
-                                options->raw_format);
-    AUX_TRY(aux_file_map_input(options->input, &session->raw));
-    session->has_trace_type = true;
-    session->trace_type = format->type;
-    AUX_EACH (image, &options->images)
-        AUX_TRY(aux_machine_load_image(&session->machine, image->path, image->address));
-    return create_decoder(session, format, (struct aux_bytes){0});
-}
-
 struct aux_error *aux_session_open(const struct aux_session_options *options,
                                    struct aux_session **result)
 {
@@ -36,7 +21,7 @@ struct aux_error *aux_session_open(const struct aux_session_options *options,
     session->name = strcmp(options->input, "-") == 0 ? "standard input" : options->input;
     struct aux_error *error;
     if (options->raw_format) {
-        error = open_raw(session);
+        error = aux_raw_open(session);
     } else {
         session->machine.catalog.search = options->search;
         error = aux_recording_open(options->input, &session->recording);
@@ -58,6 +43,7 @@ void aux_session_close(struct aux_session *session)
     aux_machine_deinit(&session->machine);
     if (session->recording)
         aux_recording_close(session->recording);
+    free(session->raw_trace.items);
     aux_file_unmap(session->raw);
     free(session);
 }
@@ -89,13 +75,10 @@ static struct aux_error *visit(void *self, const struct aux_record *record)
 
 struct aux_error *aux_session_load(struct aux_session *session)
 {
-    if (session->recording) {
+    if (session->recording)
         AUX_TRY(aux_recording_read_ordered(session->recording, visit, session));
-    } else {
-        const struct aux_record whole = {.type = AUX_RECORD_AUXTRACE,
-                                         .buffer = {.trace = session->raw, .tid = -1, .cpu = -1}};
-        AUX_TRY(aux_queues_apply(&session->queues, &whole));
-    }
+    else
+        AUX_TRY(aux_raw_load(session));
     AUX_TRY(aux_machine_freeze(&session->machine));
     return session->decoder ? aux_queues_join(&session->queues, session->decoder) : NULL;
 }

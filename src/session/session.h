@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/queue.h"
+#include "session/raw.h"
 
 struct aux_image {
     const char *path;
@@ -14,6 +15,7 @@ struct aux_session_options {
     struct aux_search_path search;
     const char *raw_format; /* If not NULL, the input is a bare trace, of the code in `images`. */
     AUX_VEC(struct aux_image) images;
+    struct aux_dump_options dump;
     const char *cpuid, *address_filter; /* See struct aux_format_setup. */
 };
 
@@ -21,7 +23,8 @@ struct aux_session {
     const struct aux_session_options *options;
     const char *name;                /* Of the input, for messages. */
     struct aux_recording *recording; /* NULL for a bare trace. */
-    struct aux_bytes raw;
+    struct aux_bytes raw;            /* Its file, */
+    struct aux_ranges raw_trace;     /* and the trace within that. */
 
     struct aux_machine machine;
     struct aux_queues queues;
