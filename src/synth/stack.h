@@ -1,16 +1,38 @@
-/* One thread's call stack, rebuilt from its branches. */
+/* One thread's call stack, rebuilt from its branches. docs/call-stacks.md gives the method. */
 #pragma once
 
 #include "flow/event.h"
+#include "synth/stack_shelf.h"
+
+enum aux_stack_state {
+    AUX_STACK_RUNNING,
+    AUX_STACK_IN_TX,
+    /* In the rest, the flow is out of sight until tracing begins again. */
+    AUX_STACK_IN_SYSCALL,
+    AUX_STACK_INTERRUPTED,
+    AUX_STACK_FILTERED,
+    AUX_STACK_IN_MISSING_CODE,
+    AUX_STACK_LOST,
+};
 
 /* All zeros is an empty one. */
 struct aux_stack {
-    AUX_VEC(uint64_t) returns;
+    struct aux_frames frames;
+    enum aux_stack_state state;
+    uint64_t switcher; /* The last RET that was seen to switch stacks. */
+    struct aux_stack_cache *cache;
+    uint64_t left_at;            /* Where a system call or an interrupt should come back to. */
+    struct aux_frames before_tx; /* What an abort restores. */
+    struct aux_shelf parked;     /* Coroutines that do not run at present. */
+    struct aux_shelf doubted;    /* The stack as it was before each gap. */
 };
 
 void aux_stack_deinit(struct aux_stack *stack);
 
-/* Takes a BRANCH or GAP event. False when memory runs out. */
+/*
+ * Takes a BRANCH or GAP event. It needs all but the direct and conditional jumps that stay in the
+ * trace. False when memory runs out.
+ */
 AUX_MUST_USE bool aux_stack_apply(struct aux_stack *stack, const struct aux_view *view,
                                   const struct aux_event *event);
 /* What follows is not continuous with what came before. */

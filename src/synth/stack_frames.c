@@ -1,0 +1,103 @@
+#include "synth/stack_frames.h"
+
+#include <string.h>
+
+enum {
+    UNKNOWN_FUNCTION_REACH = 1024, /* Bytes to either side of an address with no known bounds. */
+};
+
+bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind, uint64_t resume,
+                     uint64_t callee)
+{
+    if (frames->list.count == AUX_STACK_MOST_FRAMES) {
+        frames->list.count /= 2;
+        memcpy(frames->list.items, frames->list.items + frames->list.count,
+               frames->list.count * sizeof *frames->list.items);
+    }
+    if (!AUX_RESERVE(&frames->list, 1))
+        return false;
+    aux_frames_put(frames, kind, resume, callee);
+    return true;
+}
+
+bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other, size_t first)
+{
+    for (size_t i = first; i < other->list.count; i++) {
+        const struct aux_frame *frame = &other->list.items[i];
+        frames->calls = frame->calls;
+        if (!aux_frames_push(frames, frame->kind, frame->resume, frame->callee))
+            return false;
+    }
+    frames->calls = other->calls;
+    return true;
+}
+
+/* A call that never returns can be the last instruction of its function. */
+static uint64_t waits_at(const struct aux_frame *frame)
+{
+    return frame->resume - (frame->kind == AUX_FRAME_CALL);
+}
+
+/* A function may wait in a cold part that has bounds of its own. Then its caller tells. */
+static bool belongs(const struct aux_frames *frames, size_t index, const struct aux_site *site)
+{
+    const struct aux_frame *frame = &frames->list.items[index];
+    return frame->resume == site->address || aux_site_function_has(site, waits_at(frame)) ||
+           (index && frame[-1].callee == site->start && site->unwind.size);
+}
+
+static size_t lowest(const struct aux_frames *frames, size_t most)
+{
+    return frames->list.count - AUX_MIN(frames->list.count, most);
+}
+
+size_t aux_frames_find_return(const struct aux_frames *frames, uint64_t address, size_t most)
+{
+    for (size_t i = frames->list.count; i-- > lowest(frames, most);)
+        if (frames->list.items[i].resume == address)
+            return i;
+    return AUX_NO_FRAME;
+}
+
+size_t aux_frames_find_catcher(const struct aux_frames *frames, const struct aux_site *site)
+{
+    if (!site->unwind.call_sites.size || site->address == site->start)
+        return AUX_NO_FRAME;
+    for (size_t i = frames->list.count; i--;) {
+        const uint64_t at = waits_at(&frames->list.items[i]);
+        if (aux_site_function_has(site, at) &&
+            aux_unwind_landing_pad(&site->unwind, at - site->start) == site->address - site->start)
+            return i;
+    }
+    return AUX_NO_FRAME;
+}
+
+size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_site *site,
+                              size_t most)
+{
+    const uint64_t bits = aux_frame_call_bits(site->address);
+    for (size_t i = frames->list.count; site->follows_call && i-- > lowest(frames, most);) {
+        const struct aux_frame *frame = &frames->list.items[i];
+        const bool near =
+            frame->resume - site->address + UNKNOWN_FUNCTION_REACH < 2 * UNKNOWN_FUNCTION_REACH;
+        if ((frame->calls & bits) == bits && (site->unwind.size ? belongs(frames, i, site) : near))
+            return i;
+    }
+    return AUX_NO_FRAME;
+}
+
+size_t aux_frames_find_inner(const struct aux_frames *frames, const struct aux_site *site)
+{
+    for (size_t i = frames->list.count; i--;)
+        if (belongs(frames, i, site))
+            return i;
+    return AUX_NO_FRAME;
+}
+
+size_t aux_frames_find_outer(const struct aux_frames *frames, const struct aux_site *site)
+{
+    for (size_t i = 0; i < frames->list.count; i++)
+        if (belongs(frames, i, site))
+            return i;
+    return AUX_NO_FRAME;
+}

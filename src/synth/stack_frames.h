@@ -1,0 +1,82 @@
+/* The frames of one stack, and the searches for the one in which control has turned up. */
+#pragma once
+
+#include "base/table.h"
+#include "base/vec.h"
+#include "synth/stack_site.h"
+
+enum {
+    AUX_STACK_MOST_FRAMES = 1 << 18, /* Beyond it, the outer half is dropped. */
+};
+
+#define AUX_NO_FRAME SIZE_MAX
+
+enum aux_frame_kind {
+    AUX_FRAME_CALL,
+    AUX_FRAME_SYSCALL,
+    AUX_FRAME_INTERRUPT,
+    AUX_FRAME_VM_ENTRY,
+    AUX_FRAME_SIGNAL,
+    AUX_FRAME_SIGNAL_DONE, /* The handler has returned, and sigreturn comes next. */
+};
+
+/* A function that waits for control to come back. */
+struct aux_frame {
+    uint64_t resume; /* The return address. */
+    uint64_t callee;
+    uint64_t calls; /* A Bloom filter of the return addresses of all its calls so far. */
+    enum aux_frame_kind kind;
+};
+
+/* All zeros is an empty one. */
+struct aux_frames {
+    AUX_VEC(struct aux_frame) list; /* Outermost first. */
+    uint64_t calls;                 /* Of the function that is running. */
+};
+
+static inline uint64_t aux_frame_call_bits(uint64_t resume)
+{
+    const size_t hash = aux_hash(resume, 12);
+    return UINT64_C(1) << (hash >> 6) | UINT64_C(1) << (hash & 63);
+}
+
+/* There must be room. */
+static inline void aux_frames_put(struct aux_frames *frames, enum aux_frame_kind kind,
+                                  uint64_t resume, uint64_t callee)
+{
+    frames->list.items[frames->list.count++] =
+        (struct aux_frame){resume, callee, frames->calls | aux_frame_call_bits(resume), kind};
+    frames->calls = 0;
+}
+
+/* The function of frame `index` runs again, and those inside it are gone. */
+static inline void aux_frames_return(struct aux_frames *frames, size_t index)
+{
+    frames->calls = frames->list.items[index].calls;
+    frames->list.count = index;
+}
+
+static inline struct aux_frame *aux_frames_top(const struct aux_frames *frames)
+{
+    return frames->list.count ? &AUX_LAST(&frames->list) : NULL;
+}
+
+/* Each is false when memory runs out. */
+AUX_MUST_USE bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind,
+                                  uint64_t resume, uint64_t callee);
+/* Adds the frames of `other` from `first` on. */
+AUX_MUST_USE bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other,
+                                    size_t first);
+
+/* Each gives an index, or AUX_NO_FRAME. */
+
+/* The innermost that returns to `address`, among the innermost `most`. */
+size_t aux_frames_find_return(const struct aux_frames *frames, uint64_t address, size_t most);
+/* The innermost that has `site` as the landing pad of its call. */
+size_t aux_frames_find_catcher(const struct aux_frames *frames, const struct aux_site *site);
+/* The innermost, among the innermost `most`, that has made the call before `site`: to setjmp(). */
+size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_site *site,
+                              size_t most);
+/* The innermost and the outermost that belong to the function of `site`. */
+size_t aux_frames_find_inner(const struct aux_frames *frames, const struct aux_site *site);
+size_t aux_frames_find_outer(const struct aux_frames *frames, const struct aux_site *site);

@@ -1,0 +1,154 @@
+#include "synth/stack_jump.h"
+
+enum {
+    MOST_PARKED = 256,
+    MOST_DOUBTED = 16,
+    /* How far from its top a parked stack can resume. Go's scheduler runs above a goroutine. */
+    PARKED_REACH = 32,
+};
+
+/* A frame of a stack on a shelf. */
+struct place {
+    size_t stack, frame;
+};
+
+typedef size_t finder(const struct aux_frames *frames, const struct aux_site *site);
+
+static size_t find_waiter(const struct aux_frames *frames, const struct aux_site *site)
+{
+    return aux_frames_find_return(frames, site->address, PARKED_REACH);
+}
+
+static size_t find_setter(const struct aux_frames *frames, const struct aux_site *site)
+{
+    return aux_frames_find_setter(frames, site, PARKED_REACH);
+}
+
+/* Of several that fit, a fair scheduler runs the one that has waited longest. */
+static bool find_oldest(const struct aux_shelf *shelf, finder *find, const struct aux_site *site,
+                        struct place *place)
+{
+    for (place->stack = 0; place->stack < shelf->stacks.count; place->stack++)
+        if ((place->frame = find(&shelf->stacks.items[place->stack], site)) != AUX_NO_FRAME)
+            return true;
+    return false;
+}
+
+static bool park(struct aux_stack *stack)
+{
+    return aux_shelf_put(&stack->parked, &stack->frames, MOST_PARKED);
+}
+
+/* Puts `frames` in place of the present ones, and goes on in frame `index`. */
+static void adopt(struct aux_stack *stack, struct aux_frames frames, size_t index)
+{
+    free(stack->frames.list.items);
+    stack->frames = frames;
+    aux_frames_return(&stack->frames, index);
+}
+
+static bool switch_to(struct aux_stack *stack, struct place place)
+{
+    const struct aux_frames next = aux_shelf_take(&stack->parked, place.stack);
+    const bool parked = park(stack);
+    adopt(stack, next, place.frame);
+    return parked;
+}
+
+static bool return_to(struct aux_stack *stack, size_t index)
+{
+    if (index != AUX_NO_FRAME)
+        aux_frames_return(&stack->frames, index);
+    return index != AUX_NO_FRAME;
+}
+
+bool aux_stack_unwind(struct aux_stack *stack, const struct aux_site *site)
+{
+    const struct aux_frames *frames = &stack->frames;
+    return return_to(stack, aux_frames_find_catcher(frames, site)) ||
+           return_to(stack, aux_frames_find_return(frames, site->address, SIZE_MAX)) ||
+           return_to(stack, aux_frames_find_setter(frames, site, SIZE_MAX));
+}
+
+bool aux_stack_leap(struct aux_stack *stack, const struct aux_site *site)
+{
+    const struct aux_frames *frames = &stack->frames;
+    struct place place;
+    /* A landing pad can also be the return address of a call that never returns. */
+    if (return_to(stack, aux_frames_find_catcher(frames, site)))
+        return true;
+    if (find_oldest(&stack->parked, find_waiter, site, &place))
+        return switch_to(stack, place);
+    if (aux_stack_unwind(stack, site))
+        return true;
+    if (find_oldest(&stack->parked, find_setter, site, &place))
+        return switch_to(stack, place);
+    if (aux_site_may_start_function(site) && !site->follows_call)
+        return park(stack);
+    /* If no frame was seen to call setjmp(), then the one that did is older than the others. */
+    finder *find = site->follows_call ? aux_frames_find_outer : aux_frames_find_inner;
+    if (return_to(stack, find(frames, site)))
+        return true;
+    const bool parked = park(stack);
+    aux_stack_recover(stack, site);
+    return parked;
+}
+
+/*
+ * Two coroutines waited at one place, and we took the wrong one for the one that resumed. It still
+ * waits, in the frames that both had in common.
+ */
+static bool exchange(struct aux_stack *stack, struct place place)
+{
+    const struct aux_frames *right = &stack->parked.stacks.items[place.stack];
+    return (!stack->frames.list.count ||
+            aux_frames_append(&stack->frames, right, place.frame + 1)) &&
+           switch_to(stack, place);
+}
+
+bool aux_stack_correct(struct aux_stack *stack, const struct aux_site *site)
+{
+    struct place place;
+    if (!stack->frames.list.count && aux_stack_recover(stack, site))
+        return true;
+    if (find_oldest(&stack->parked, find_waiter, site, &place))
+        return exchange(stack, place);
+    if (return_to(stack, aux_frames_find_return(&stack->frames, site->address, SIZE_MAX)))
+        return true;
+    /* PUSH and RET make a jump, and a smashed stack is worth keeping. */
+    if (!site->follows_call)
+        return true;
+    if (!aux_stack_doubt(stack, 0))
+        return false;
+    aux_stack_recover(stack, site);
+    return true;
+}
+
+bool aux_stack_doubt(struct aux_stack *stack, uint64_t ip)
+{
+    return (!ip || aux_frames_push(&stack->frames, AUX_FRAME_INTERRUPT, ip, 0)) &&
+           aux_shelf_put(&stack->doubted, &stack->frames, MOST_DOUBTED);
+}
+
+/* Taking the outermost match can leave out levels of a recursion, but can never pile them up. */
+bool aux_stack_recover(struct aux_stack *stack, const struct aux_site *site)
+{
+    struct place place;
+    if (!find_oldest(&stack->doubted, aux_frames_find_outer, site, &place))
+        return false;
+    adopt(stack, aux_shelf_take(&stack->doubted, place.stack), place.frame);
+    aux_shelf_keep(&stack->doubted, place.stack);
+    return true;
+}
+
+bool aux_stack_step_over(struct aux_stack *stack, uint64_t address)
+{
+    const size_t count = stack->doubted.stacks.count;
+    /* The innermost frame is the gap's own. */
+    const size_t index = count
+                             ? aux_frames_find_return(&AUX_LAST(&stack->doubted.stacks), address, 2)
+                             : AUX_NO_FRAME;
+    if (index != AUX_NO_FRAME)
+        adopt(stack, aux_shelf_take(&stack->doubted, count - 1), index);
+    return index != AUX_NO_FRAME;
+}

@@ -1,0 +1,24 @@
+#include "synth/stack_site.h"
+
+#include "synth/stack_code.h"
+
+struct aux_site aux_site_read(const struct aux_view *view, uint64_t address)
+{
+    struct aux_site site = {.address = address, .start = address, .view = view->id};
+    const struct aux_mapping *mapping = aux_view_find(view, address);
+    const struct aux_binary_file *file = mapping ? aux_binary_file(mapping->region->binary) : NULL;
+    if (!file || file->status != AUX_BINARY_FOUND)
+        return site;
+
+    const uint64_t offset = address - mapping->start + mapping->region->file_offset;
+    struct aux_symbol symbol;
+    if (!aux_unwind_find(file->bytes, offset, &site.unwind) &&
+        aux_binary_symbol(mapping->region->binary, offset, &symbol))
+        site.unwind =
+            (struct aux_unwind_entry){.file_offset = symbol.file_offset, .size = symbol.size};
+    if (site.unwind.size)
+        site.start -= offset - site.unwind.file_offset;
+    site.follows_call = aux_stack_follows_call(file->bytes, offset);
+    site.starts_program = aux_unwind_is_outermost(file->bytes, offset);
+    return site;
+}
