@@ -106,7 +106,7 @@ def auxtrace(build, tmp_path_factory):
     return Program(build / "auxtrace", tmp_path_factory.mktemp("home"))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def perf(tmp_path_factory):
     """Linux perf, as an oracle."""
     return Program("perf", tmp_path_factory.mktemp("home"))

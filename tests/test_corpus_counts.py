@@ -18,8 +18,11 @@ def by_thread(threads):
     return sorted([thread[key] for key in ["pid", "comm", *COUNTS]] for thread in threads)
 
 
-@pytest.mark.parametrize("jobs", [1, 2, pytest.param(7, marks=threaded)])
-@pytest.mark.parametrize("trace", TRACES)
+# TSan is some fifty times slower, so it gets the most queues and the most code.
+@pytest.mark.parametrize("trace, jobs", [
+    pytest.param(trace, jobs, marks=[threaded] if jobs == 7 and trace in ("mix", "cc1") else [])
+    for trace in TRACES for jobs in (1, 2, 7)
+])
 def test_stats_gives_the_known_counts(auxtrace, corpus, model, trace, jobs):
     truth = json.loads((corpus / f"pt-model/{trace}.data.json").read_text())
     result = auxtrace("stats", *model(trace), f"-j{jobs}", "--json", "--strict")
@@ -40,13 +43,15 @@ def test_the_table_of_stats_has_a_row_for_each_thread(auxtrace, corpus, model):
 
 
 @pytest.mark.parametrize("trace, command", [
-    pytest.param("mix", "stats", marks=threaded),
+    pytest.param("mix", "stats"),
     pytest.param("mix", "stats --json"),
     pytest.param("ls", "script --itrace=be --ns", marks=threaded),
     pytest.param("ls", "script --itrace=i7icre --ns", marks=threaded),
-    pytest.param("mix", "script --itrace=i1000i --ns", marks=threaded),
-    pytest.param("mix", "script --itrace=i10us --ns"),
-    pytest.param("python-bare", "script --itrace=i1000i -F tid,period,ip"),
+    pytest.param("ls", "script --itrace=i10us --ns", marks=threaded),
+    pytest.param("mix", "script --itrace=c --ns -F tid,time,ip", marks=threaded),
+    pytest.param("mix", "script --itrace=i1000i --ns"),
+    pytest.param("mix", "script --itrace=i10us --ns", marks=slow),
+    pytest.param("python-bare", "script --itrace=i1000i -F tid,period,ip", marks=slow),
     pytest.param("mix", "script --itrace=be --ns -F tid,cpu,time,flags,ip,addr", marks=slow),
 ])
 def test_output_does_not_depend_on_the_workers(auxtrace, model, trace, command):

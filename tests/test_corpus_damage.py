@@ -46,7 +46,7 @@ class Ls:
         assert len(self.psb_offsets) == len(self.branches_before_psb) == 8
 
     def options(self, data):
-        """The options that read `data` in place of the file."""
+        """The options that read `data` in place of the file, until the next call."""
         (self.scratch / "perf.data").write_bytes(data)
         return ("-i", self.scratch / "perf.data", "--symfs", self.sysroot)
 
@@ -60,9 +60,9 @@ class Ls:
         return self.options(self.data.replace(old.encode(), new.encode()))
 
 
-@pytest.fixture
-def ls(corpus, perf, tmp_path):
-    return Ls(corpus, perf, tmp_path)
+@pytest.fixture(scope="session")
+def ls(corpus, perf, tmp_path_factory):
+    return Ls(corpus, perf, tmp_path_factory.mktemp("ls"))
 
 
 def branches(auxtrace, *options):
