@@ -4,6 +4,8 @@ unit_tests = [
   'binary',
   'cursor',
   'recording',
+  'sink',
+  'sink_dump',
   'table',
   'text',
   'vec',
