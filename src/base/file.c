@@ -2,58 +2,107 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct aux_error *map_descriptor(int fd, const char *path, struct aux_bytes *bytes)
+struct aux_error *aux_file_map_descriptor(int fd, const char *name, struct aux_bytes *bytes)
 {
+    *bytes = (struct aux_bytes){0};
     struct stat status;
     if (fstat(fd, &status))
-        return aux_error_system(errno, "cannot read %s", path);
+        return aux_error_system(errno, "cannot read %s", name);
     if (status.st_size == 0)
         return NULL;
     const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
-        return aux_error_system(errno, "cannot map %s", path);
+        return aux_error_system(errno, "cannot map %s", name);
     *bytes = (struct aux_bytes){data, (size_t)status.st_size};
     return NULL;
+}
+
+static struct aux_error *open_file(const char *path, bool or_fifo, int *fd)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return aux_error_system(errno, "cannot open %s", path);
+    if (!S_ISREG(status.st_mode) && !(or_fifo && S_ISFIFO(status.st_mode)))
+        return aux_error_create(AUX_ERROR_INPUT, "%s is %s", path,
+                                S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    *fd = open(path, O_RDONLY | O_CLOEXEC | (or_fifo ? 0 : O_NONBLOCK));
+    return *fd < 0 ? aux_error_system(errno, "cannot open %s", path) : NULL;
+}
+
+struct aux_error *aux_file_open_input(const char *path, int *fd)
+{
+    return open_file(path, true, fd);
 }
 
 struct aux_error *aux_file_map(const char *path, struct aux_bytes *bytes)
 {
     *bytes = (struct aux_bytes){0};
-    struct stat status;
-    if (stat(path, &status))
-        return aux_error_system(errno, "cannot open %s", path);
-    if (!S_ISREG(status.st_mode))
-        return aux_error_create(AUX_ERROR_INPUT, "%s is %s", path,
-                                S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return aux_error_system(errno, "cannot open %s", path);
-    struct aux_error *error = map_descriptor(fd, path, bytes);
+    int fd = -1;
+    AUX_TRY(open_file(path, false, &fd));
+    struct aux_error *error = aux_file_map_descriptor(fd, path, bytes);
     close(fd);
     return error;
 }
 
-/* A temporary file, not memory, holds the copy: a pipe can bring more than the machine has. */
-static struct aux_error *map_copy(FILE *source, const char *name, struct aux_bytes *bytes)
+static const char *temporary_folder(void)
 {
-    FILE *copy = tmpfile();
-    if (!copy)
-        return aux_error_system(errno, "cannot create a temporary file for %s", name);
-    char buffer[1 << 16];
-    size_t size;
-    do
-        size = fread(buffer, 1, sizeof buffer, source);
-    while (size && fwrite(buffer, 1, size, copy) == size);
+    const char *folder = secure_getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
 
-    struct aux_error *error = ferror(source) || ferror(copy) || fflush(copy)
-                                  ? aux_error_system(errno, "cannot copy %s", name)
-                                  : map_descriptor(fileno(copy), name, bytes);
-    fclose(copy);
+struct aux_error *aux_file_temporary(int *fd)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/auxtrace-XXXXXX", temporary_folder());
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return aux_error_system(errno, "cannot create a temporary file in %s (TMPDIR moves it)",
+                                temporary_folder());
+    unlink(path);
+    return NULL;
+}
+
+struct aux_error *aux_file_write_temporary(int fd, struct aux_bytes bytes)
+{
+    while (bytes.size) {
+        const ssize_t count = write(fd, bytes.data, bytes.size);
+        if (count >= 0)
+            bytes = (struct aux_bytes){bytes.data + count, bytes.size - (size_t)count};
+        else if (errno != EINTR)
+            return aux_error_system(errno, "cannot write a temporary file in %s (TMPDIR moves it)",
+                                    temporary_folder());
+    }
+    return NULL;
+}
+
+static struct aux_error *copy_to_temporary(int source, const char *name, int copy)
+{
+    uint8_t buffer[1 << 16];
+    for (ssize_t count; (count = read(source, buffer, sizeof buffer));) {
+        if (count > 0)
+            AUX_TRY(aux_file_write_temporary(copy, (struct aux_bytes){buffer, (size_t)count}));
+        else if (errno != EINTR)
+            return aux_error_system(errno, "cannot read %s", name);
+    }
+    return NULL;
+}
+
+/* A temporary file, not memory, holds the copy: a pipe can bring more than the machine has. */
+static struct aux_error *map_copy(int source, const char *name, struct aux_bytes *bytes)
+{
+    int copy;
+    AUX_TRY(aux_file_temporary(&copy));
+    struct aux_error *error = copy_to_temporary(source, name, copy);
+    if (!error)
+        error = aux_file_map_descriptor(copy, name, bytes);
+    close(copy);
     return error;
 }
 
@@ -61,15 +110,12 @@ struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes)
 {
     *bytes = (struct aux_bytes){0};
     if (strcmp(path, "-") == 0)
-        return map_copy(stdin, "standard input", bytes);
-    struct stat status;
-    if (stat(path, &status) || !S_ISFIFO(status.st_mode))
-        return aux_file_map(path, bytes);
-    FILE *fifo = fopen(path, "rbe");
-    if (!fifo)
-        return aux_error_system(errno, "cannot open %s", path);
-    struct aux_error *error = map_copy(fifo, path, bytes);
-    fclose(fifo);
+        return map_copy(STDIN_FILENO, "standard input", bytes);
+    int fd = -1;
+    AUX_TRY(aux_file_open_input(path, &fd));
+    struct aux_error *error = lseek(fd, 0, SEEK_CUR) < 0 ? map_copy(fd, path, bytes)
+                                                         : aux_file_map_descriptor(fd, path, bytes);
+    close(fd);
     return error;
 }
 
@@ -79,10 +125,18 @@ void aux_file_unmap(struct aux_bytes bytes)
         munmap((void *)bytes.data, bytes.size);
 }
 
-void aux_file_drop_pages(struct aux_bytes part)
+struct aux_bytes aux_whole_pages(struct aux_bytes bytes)
 {
     const size_t page = (size_t)getpagesize();
-    const size_t head = -(uintptr_t)part.data % page;
-    if (part.size >= head + page)
-        madvise((void *)(part.data + head), (part.size - head) / page * page, MADV_DONTNEED);
+    const size_t head = -(uintptr_t)bytes.data % page;
+    if (bytes.size < head + page)
+        return (struct aux_bytes){0};
+    return (struct aux_bytes){bytes.data + head, (bytes.size - head) / page * page};
+}
+
+void aux_file_drop_pages(struct aux_bytes part)
+{
+    const struct aux_bytes pages = aux_whole_pages(part);
+    if (pages.size)
+        madvise((void *)pages.data, pages.size, MADV_DONTNEED);
 }

@@ -6,8 +6,20 @@
 
 /* Maps a regular file. Anything else is refused unread, so a path from a trace is safe here. */
 AUX_MUST_USE struct aux_error *aux_file_map(const char *path, struct aux_bytes *bytes);
+/* The same for one that is open. `name` is for messages. */
+AUX_MUST_USE struct aux_error *aux_file_map_descriptor(int fd, const char *name,
+                                                       struct aux_bytes *bytes);
+/* Opens an input that the user named, which must be a regular file or a FIFO. */
+AUX_MUST_USE struct aux_error *aux_file_open_input(const char *path, int *fd);
 /* Maps an input that the user named: a file, or a pipe ("-" is stdin), which is read to its end. */
 AUX_MUST_USE struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes);
 void aux_file_unmap(struct aux_bytes bytes);
+
+/* The whole pages in some bytes. */
+struct aux_bytes aux_whole_pages(struct aux_bytes bytes);
 /* Takes the whole pages in a part of a mapped file out of memory. They can still be read. */
 void aux_file_drop_pages(struct aux_bytes part);
+
+/* Creates a file with no name, in $TMPDIR or /tmp. */
+AUX_MUST_USE struct aux_error *aux_file_temporary(int *fd);
+AUX_MUST_USE struct aux_error *aux_file_write_temporary(int fd, struct aux_bytes bytes);

@@ -2,6 +2,7 @@
 
 #include "data/event_name.h"
 #include "data/origin.h"
+#include "data/swap.h"
 #include "data/tracepoint.h"
 #include "data/warning.h"
 
@@ -42,13 +43,15 @@ static struct aux_error *give_first_name(struct aux_recording *recording, size_t
 }
 
 static struct aux_error *add_attr(struct aux_recording *recording, struct aux_bytes bytes,
-                                  struct aux_bytes ids)
+                                  struct aux_bytes ids, bool big_endian_ids)
 {
     const size_t index = recording->attrs.count;
     struct aux_attr *attr = aux_arena_alloc(&recording->arena, sizeof *attr);
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are indeed pointers. */
     AUX_TRY_ALLOC(attr && AUX_PUSH(&recording->attrs, attr));
     memcpy(&attr->attr, bytes.data, AUX_MIN(bytes.size, sizeof attr->attr));
+    attr->bytes = bytes;
+    AUX_TRY_ALLOC(aux_recording_copy(recording, &attr->bytes));
     AUX_TRY(give_first_name(recording, index));
     AUX_TRY(aux_tracepoint_bind(recording, attr));
     recording->mixed_layouts |= !aux_same_origin_layout(attr, recording->attrs.items[0]);
@@ -57,7 +60,7 @@ static struct aux_error *add_attr(struct aux_recording *recording, struct aux_by
     AUX_TRY_ALLOC(copy);
     attr->ids = (struct aux_bytes){(const uint8_t *)copy, aux_word_count(ids) * sizeof *copy};
     for (size_t i = 0; i < aux_word_count(ids); i++) {
-        copy[i] = aux_word_at(ids, i);
+        copy[i] = big_endian_ids ? __builtin_bswap64(aux_word_at(ids, i)) : aux_word_at(ids, i);
         AUX_TRY_ALLOC(aux_table_put(&recording->attrs_by_id, copy[i], attr));
     }
     return NULL;
@@ -72,11 +75,16 @@ struct aux_error *aux_attrs_read(struct aux_recording *recording)
     while (aux_cursor_left(&cursor) >= header->attr_entry_size) {
         struct aux_bytes attr =
             aux_cursor_take(&cursor, header->attr_entry_size - AUX_SECTION_SIZE);
+        if (header->big_endian) {
+            uint8_t *copy = aux_recording_copy(recording, &attr);
+            AUX_TRY_ALLOC(copy);
+            aux_swap_attr(copy, attr.size);
+        }
         const size_t size = declared_size(aux_cursor_over(attr));
         attr.size = AUX_MIN(attr.size, AUX_MAX(size, PERF_ATTR_SIZE_VER0));
 
         const uint64_t offset = header->attrs.offset + cursor.position;
-        const struct aux_section section = aux_section_read(&cursor);
+        const struct aux_section section = aux_section_read(&cursor, header->big_endian);
         struct aux_bytes ids = aux_section_bytes(section, recording->file);
         if (ids.size < section.size || ids.size > room_for_ids) {
             AUX_TRY(aux_recording_tolerate(recording, aux_damage("it does not fit in the file"),
@@ -84,7 +92,7 @@ struct aux_error *aux_attrs_read(struct aux_recording *recording)
             ids.size = 0;
         }
         room_for_ids -= ids.size;
-        AUX_TRY(add_attr(recording, attr, ids));
+        AUX_TRY(add_attr(recording, attr, ids, header->big_endian));
     }
     return NULL;
 }
@@ -113,7 +121,7 @@ struct aux_error *aux_attr_read_record(struct aux_recording *recording, struct a
     const struct aux_bytes attr = aux_cursor_take(body, declared_size(*body));
     if (attr.size < PERF_ATTR_SIZE_VER0)
         return aux_damage("the size of its attr is impossible");
-    return add_attr(recording, attr, aux_cursor_take(body, aux_cursor_left(body)));
+    return add_attr(recording, attr, aux_cursor_take(body, aux_cursor_left(body)), false);
 }
 
 static struct aux_error *read_mark(struct aux_recording *recording, struct aux_cursor *body)

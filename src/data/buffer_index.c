@@ -8,7 +8,8 @@ static bool is_buffer(const struct aux_recording *recording, struct aux_section 
     const struct aux_section data = recording->header.data;
     struct aux_frame frame;
     return entry.offset >= data.offset && entry.offset < aux_section_end(data) &&
-           !aux_frame_read(aux_section_bytes(entry, recording->file), &frame) &&
+           !aux_frame_read(aux_section_bytes(entry, recording->file), recording->header.big_endian,
+                           &frame) &&
            frame.type == AUX_RECORD_AUXTRACE && frame.record_whole;
 }
 
@@ -24,7 +25,7 @@ struct aux_error *aux_buffer_index_read(const struct aux_recording *recording, a
     /* perf puts a count before the entries, and simpleperf does not. */
     aux_cursor_take(&cursor, index.size % AUX_SECTION_SIZE);
     for (;;) {
-        const struct aux_section entry = aux_section_read(&cursor);
+        const struct aux_section entry = aux_section_read(&cursor, recording->header.big_endian);
         if (cursor.overrun)
             break;
         if (is_buffer(recording, entry))

@@ -1,6 +1,7 @@
 #include "data/decompress.h"
 
 #include "data/parse.h"
+#include "data/swap.h"
 #include "data/warning.h"
 
 #include <zstd_errors.h>
@@ -25,8 +26,9 @@ struct aux_error *aux_decompressor_feed(struct aux_decompressor *decompressor,
     }
     struct aux_cursor body = aux_record_body(compressed->record);
     /* COMPRESSED2 is padded, so it gives the size of its data. */
-    uint64_t size =
-        compressed->type == AUX_RECORD_COMPRESSED2 ? aux_cursor_u64(&body) : aux_cursor_left(&body);
+    uint64_t size = compressed->type == AUX_RECORD_COMPRESSED2
+                        ? aux_cursor_number(&body, 8, decompressor->big_endian)
+                        : aux_cursor_left(&body);
     if (!compressed->record_whole)
         size = AUX_MIN(size, aux_cursor_left(&body));
     const struct aux_bytes data = aux_cursor_take(&body, size);
@@ -65,7 +67,7 @@ struct aux_error *aux_decompressor_next(struct aux_decompressor *decompressor,
                                         struct aux_frame *frame)
 {
     for (;;) {
-        const char *fault = aux_frame_read(untaken(decompressor), frame);
+        const char *fault = aux_frame_read(untaken(decompressor), decompressor->big_endian, frame);
         if (fault)
             return aux_error_create(AUX_ERROR_INPUT, "of a record in it, %s", fault);
         if (aux_is_compressed(frame->type) || frame->type == AUX_RECORD_AUXTRACE ||

@@ -15,6 +15,7 @@ struct aux_decompressor {
     ZSTD_inBuffer input;
     ZSTD_outBuffer output;
     size_t taken; /* How much of the output has been handed out. */
+    bool big_endian;
     bool drained; /* zstd has nothing more until it gets more input. */
 };
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/attr.h"
 #include "data/parse.h"
+#include "data/swap.h"
 #include "data/tracepoint.h"
 #include "data/warning.h"
 
@@ -178,10 +179,20 @@ static struct aux_error *read_section(struct aux_recording *recording, unsigned 
     };
     if (feature == AUX_FEATURE_AUXTRACE)
         recording->buffer_index = section;
+    struct aux_bytes contents = aux_section_bytes(section, recording->file);
+    if (recording->header.big_endian) {
+        uint8_t *copy = aux_recording_copy(recording, &contents);
+        AUX_TRY_ALLOC(copy);
+        if (!aux_swap_feature(feature, copy, contents.size))
+            return NULL;
+    }
+    if (contents.size == section.size)
+        AUX_TRY_ALLOC(AUX_PUSH(&recording->features.sections,
+                               (struct aux_feature_section){feature, contents}));
     if (feature >= AUX_COUNT(names) || !names[feature])
         return NULL;
 
-    struct aux_cursor cursor = aux_cursor_over(aux_section_bytes(section, recording->file));
+    struct aux_cursor cursor = aux_cursor_over(contents);
     struct aux_error *error = read_feature(recording, feature, &cursor);
     if (error && error->code == AUX_ERROR_INPUT && cursor.bytes.size < section.size) {
         aux_error_destroy(error); /* The warning that the file is truncated covers it. */
@@ -198,7 +209,7 @@ struct aux_error *aux_features_read(struct aux_recording *recording, struct aux_
     for (unsigned feature = 0; feature < AUX_FEATURE_BITS; feature++) {
         if (!aux_header_has(&recording->header, feature))
             continue;
-        const struct aux_section section = aux_section_read(&table);
+        const struct aux_section section = aux_section_read(&table, recording->header.big_endian);
         if (table.overrun || aux_section_end(section) > recording->file.size) {
             loss->features = true;
             loss->build_ids |= feature == AUX_FEATURE_BUILD_ID;

@@ -1,10 +1,5 @@
 #include "data/foreign.h"
 
-enum {
-    /* PT writes a PSB every few kilobytes by default, so the start of a file is enough. */
-    SEARCH_SIZE = 4 << 20,
-};
-
 struct signature {
     size_t offset;
     const char *magic;
@@ -35,7 +30,7 @@ static const char *advise(struct aux_bytes file)
     for (size_t i = 0; i < AUX_COUNT(signatures); i++)
         if (matches(&signatures[i], file))
             return signatures[i].advice;
-    file.size = AUX_MIN(file.size, SEARCH_SIZE);
+    file.size = AUX_MIN(file.size, AUX_FOREIGN_SEARCH_SIZE);
     if (memmem(file.data, file.size, pt_psb, strlen(pt_psb)))
         return "it seems to be bare Intel PT, so read it with `--raw pt --image FILE@ADDRESS`";
     if (aux_is_text(file))

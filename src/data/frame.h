@@ -15,4 +15,4 @@ struct aux_frame {
 };
 
 /* Frames the record that starts `bytes`, and reads no payload. Returns NULL, or why it cannot. */
-const char *aux_frame_read(struct aux_bytes bytes, struct aux_frame *frame);
+const char *aux_frame_read(struct aux_bytes bytes, bool big_endian, struct aux_frame *frame);

@@ -1,26 +1,43 @@
 #include "data/header.h"
 
-#include "base/cursor.h"
 #include "data/foreign.h"
+#include "data/swap.h"
 
 #include <linux/perf_event.h>
 
 enum {
     MAGIC_SIZE = 8,
-    PIPE_HEADER_SIZE = 16,
     FEATURELESS_HEADER_SIZE = 72,
     FILE_HEADER_SIZE = 104,
 };
 
-struct aux_section aux_section_read(struct aux_cursor *cursor)
+struct aux_section aux_section_read(struct aux_cursor *cursor, bool big_endian)
 {
-    const uint64_t offset = aux_cursor_u64(cursor);
-    return (struct aux_section){offset, aux_cursor_u64(cursor)};
+    const uint64_t offset = aux_cursor_number(cursor, 8, big_endian);
+    return (struct aux_section){offset, aux_cursor_number(cursor, 8, big_endian)};
 }
 
 static bool has_magic(struct aux_bytes file, const char magic[MAGIC_SIZE])
 {
     return file.size >= MAGIC_SIZE && memcmp(file.data, magic, MAGIC_SIZE) == 0;
+}
+
+static bool is_big_endian(struct aux_bytes file)
+{
+    return has_magic(file, "2ELIFREP");
+}
+
+bool aux_starts_as_perf_data(struct aux_bytes start)
+{
+    return has_magic(start, "PERFILE2") || is_big_endian(start);
+}
+
+bool aux_starts_as_pipe_form(struct aux_bytes start)
+{
+    struct aux_cursor cursor = aux_cursor_over(start);
+    aux_cursor_take(&cursor, MAGIC_SIZE);
+    return aux_starts_as_perf_data(start) &&
+           aux_cursor_number(&cursor, 8, is_big_endian(start)) == AUX_PIPE_HEADER_SIZE;
 }
 
 static struct aux_error *check_magic(const char *name, struct aux_bytes file)
@@ -29,17 +46,12 @@ static struct aux_error *check_magic(const char *name, struct aux_bytes file)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is empty: check that the recorder started, and record again",
                                 name);
-    if (has_magic(file, "2ELIFREP"))
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
-                                "%s was recorded on a big-endian machine, which is not supported: "
-                                "read it with perf",
-                                name);
     if (has_magic(file, "PERFFILE"))
         return aux_error_create(AUX_ERROR_UNSUPPORTED,
                                 "%s has the first perf.data format (PERFFILE), which is older than "
                                 "hardware tracing: record again with perf 4.1 or later",
                                 name);
-    if (memcmp(file.data, "PERFILE2", AUX_MIN(file.size, MAGIC_SIZE)) != 0)
+    if (!is_big_endian(file) && memcmp(file.data, "PERFILE2", AUX_MIN(file.size, MAGIC_SIZE)) != 0)
         return aux_foreign_file_error(name, file);
     return NULL;
 }
@@ -62,16 +74,29 @@ static const char *find_fault(const struct aux_header *header, uint64_t header_s
     return NULL;
 }
 
+/*
+ * The bits are an array of `long`, whose size the file does not give. It matters only to a
+ * big-endian one, where the wrong guess moves HOSTNAME, which perf always writes.
+ */
+static void read_feature_bits(struct aux_cursor *cursor, struct aux_header *header)
+{
+    for (size_t i = 0; i < AUX_COUNT(header->features); i++)
+        header->features[i] = aux_cursor_number(cursor, 8, header->big_endian);
+    if (header->big_endian && !aux_header_has(header, AUX_FEATURE_HOSTNAME) &&
+        aux_header_has(header, 32 + AUX_FEATURE_HOSTNAME))
+        for (size_t i = 0; i < AUX_COUNT(header->features); i++)
+            header->features[i] = header->features[i] << 32 | header->features[i] >> 32;
+}
+
 static void read_file_form(struct aux_cursor *cursor, uint64_t header_size,
                            struct aux_header *header)
 {
-    header->attr_entry_size = aux_cursor_u64(cursor);
-    header->attrs = aux_section_read(cursor);
-    header->data = aux_section_read(cursor);
-    const bool growing = aux_section_read(cursor).offset == AUX_HEADER_GROWING;
+    header->attr_entry_size = aux_cursor_number(cursor, 8, header->big_endian);
+    header->attrs = aux_section_read(cursor, header->big_endian);
+    header->data = aux_section_read(cursor, header->big_endian);
+    const bool growing = aux_section_read(cursor, header->big_endian).offset == AUX_HEADER_GROWING;
     if (header_size >= FILE_HEADER_SIZE)
-        for (size_t i = 0; i < AUX_COUNT(header->features); i++)
-            header->features[i] = aux_cursor_u64(cursor);
+        read_feature_bits(cursor, header);
     header->form = header->data.size && !growing ? AUX_FORM_FILE : AUX_FORM_UNFINISHED;
 }
 
@@ -81,9 +106,11 @@ struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
     AUX_TRY(check_magic(name, file));
     struct aux_cursor cursor = aux_cursor_over(file);
     aux_cursor_take(&cursor, MAGIC_SIZE);
-    const uint64_t size = aux_cursor_u64(&cursor);
-    *header = (struct aux_header){.form = AUX_FORM_PIPE, .data.offset = PIPE_HEADER_SIZE};
-    if (size != PIPE_HEADER_SIZE)
+    const uint64_t size = aux_cursor_number(&cursor, 8, is_big_endian(file));
+    *header = (struct aux_header){.form = AUX_FORM_PIPE,
+                                  .big_endian = is_big_endian(file),
+                                  .data.offset = AUX_PIPE_HEADER_SIZE};
+    if (size != AUX_PIPE_HEADER_SIZE)
         read_file_form(&cursor, size, header);
 
     if (cursor.overrun || header->data.offset > file.size)
@@ -96,12 +123,6 @@ struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
         return aux_error_create(AUX_ERROR_INPUT,
                                 "the header of %s is damaged (%s): copy or record it again", name,
                                 fault);
-    if (aux_header_has(header, AUX_FEATURE_DIR_FORMAT))
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
-                                "%s is only the header of a `perf record --threads` directory, "
-                                "which is not supported: join its files with `perf inject -i "
-                                "DIRECTORY -o - > FILE`, or record without --threads",
-                                name);
     if (header->form != AUX_FORM_FILE)
         header->data.size = UINT64_MAX - header->data.offset;
     return NULL;

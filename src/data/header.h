@@ -17,12 +17,18 @@ enum {
     AUX_FEATURE_NRCPUS = 7,
     AUX_FEATURE_CPUDESC = 8,
     AUX_FEATURE_CPUID = 9,
+    AUX_FEATURE_TOTAL_MEM = 10,
     AUX_FEATURE_CMDLINE = 11,
     AUX_FEATURE_EVENT_DESC = 12,
+    AUX_FEATURE_BRANCH_STACK = 15,
+    AUX_FEATURE_PMU_MAPPINGS = 16,
+    AUX_FEATURE_GROUP_DESC = 17,
     AUX_FEATURE_AUXTRACE = 18,
     AUX_FEATURE_SAMPLE_TIME = 21,
+    AUX_FEATURE_CLOCKID = 23,
     AUX_FEATURE_DIR_FORMAT = 24,
     AUX_FEATURE_COMPRESSED = 27,
+    AUX_FEATURE_CLOCK_DATA = 29,
     AUX_FEATURE_BITS = 256,
 };
 
@@ -49,12 +55,21 @@ enum aux_form {
 
 struct aux_header {
     enum aux_form form;
+    bool big_endian;
     uint64_t attr_entry_size; /* An attr, then the section of its ids. */
     struct aux_section attrs;
     /* It starts within the file. Except in AUX_FORM_FILE, it runs to UINT64_MAX. */
     struct aux_section data;
     uint64_t features[AUX_FEATURE_BITS / 64];
 };
+
+enum {
+    AUX_PIPE_HEADER_SIZE = 16
+};
+
+/* Whether the bytes start as any perf.data that we read does, and as one in pipe form. */
+bool aux_starts_as_perf_data(struct aux_bytes start);
+bool aux_starts_as_pipe_form(struct aux_bytes start);
 
 /* `name` is for the message. */
 AUX_MUST_USE struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
@@ -79,4 +94,4 @@ static inline struct aux_bytes aux_section_bytes(struct aux_section section, str
 }
 
 struct aux_cursor;
-struct aux_section aux_section_read(struct aux_cursor *cursor);
+struct aux_section aux_section_read(struct aux_cursor *cursor, bool big_endian);

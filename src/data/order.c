@@ -2,7 +2,9 @@
  * Records in the order of time. In each round the recorder empties every ring once, so nothing in
  * a round is older than the newest record of the round before the last.
  */
+#include "data/directory.h"
 #include "data/parse.h"
+#include "data/pass.h"
 
 struct held_record {
     struct aux_record record;
@@ -22,6 +24,8 @@ struct sorter {
     AUX_VEC(struct key) due;
     uint64_t newest;  /* Of this round. */
     uint64_t settled; /* No later round has an older record. */
+    bool merging;     /* The records come from several files, which rounds say nothing about. */
+    size_t left;      /* How many records the last flush left. */
 };
 
 static struct aux_error *hold(struct sorter *sorter, const struct aux_record *record)
@@ -67,6 +71,7 @@ static struct aux_error *flush_until(struct sorter *sorter, uint64_t time)
     AUX_EACH (key, &sorter->due)
         AUX_TRY(sorter->visit(sorter->self, &sorter->held.items[key->index].record));
     drop_until(sorter, time);
+    sorter->left = sorter->held.count;
     return NULL;
 }
 
@@ -75,7 +80,7 @@ static struct aux_error *sort_record(void *self, const struct aux_record *record
     struct sorter *sorter = self;
     if (record->origin.time)
         return hold(sorter, record);
-    if (record->type != AUX_RECORD_FINISHED_ROUND)
+    if (record->type != AUX_RECORD_FINISHED_ROUND || sorter->merging)
         return sorter->visit(sorter->self, record);
     struct aux_record round = *record;
     round.origin.time = sorter->settled;
@@ -85,11 +90,20 @@ static struct aux_error *sort_record(void *self, const struct aux_record *record
     return sorter->visit(sorter->self, &round);
 }
 
+/* A flush looks at all that is held, so this waits until that has doubled. */
+static struct aux_error *settle(void *self, uint64_t time)
+{
+    struct sorter *sorter = self;
+    return sorter->held.count > 2 * sorter->left ? flush_until(sorter, time) : NULL;
+}
+
 struct aux_error *aux_recording_read_ordered(struct aux_recording *recording,
                                              aux_record_visitor *visit, void *self)
 {
-    struct sorter sorter = {.visit = visit, .self = self};
-    struct aux_error *error = aux_recording_read(recording, sort_record, &sorter);
+    struct sorter sorter = {.visit = visit, .self = self, .merging = recording->parts.count};
+    struct aux_error *error = aux_pass_main(recording, sort_record, &sorter);
+    if (!error)
+        error = aux_parts_merge(recording, sort_record, settle, &sorter);
     if (!error)
         error = flush_until(&sorter, UINT64_MAX);
     drop_until(&sorter, UINT64_MAX);

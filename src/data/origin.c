@@ -12,11 +12,6 @@ enum {
     ORIGIN_FIELDS = SAMPLE_BEFORE_ID | TRAILER_FIELDS,
 };
 
-static size_t size_of(uint64_t fields)
-{
-    return sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
-}
-
 bool aux_same_origin_layout(const struct aux_attr *a, const struct aux_attr *b)
 {
     return !((a->attr.sample_type ^ b->attr.sample_type) & ORIGIN_FIELDS) &&
@@ -33,7 +28,7 @@ static void read_trailer(struct aux_cursor *cursor, uint64_t fields, struct aux_
         const uint64_t time = aux_cursor_u64(cursor);
         origin->time = time == UINT64_MAX ? 0 : time;
     }
-    aux_cursor_take(cursor, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+    aux_cursor_take(cursor, aux_fields_size(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
     if (fields & PERF_SAMPLE_CPU)
         origin->cpu = (int32_t)aux_cursor_u64(cursor);
 }
@@ -56,7 +51,7 @@ static uint64_t sample_id(uint64_t fields, struct aux_bytes body)
     struct aux_cursor cursor = aux_cursor_over(body);
     if (fields & PERF_SAMPLE_IDENTIFIER)
         return aux_cursor_u64(&cursor);
-    aux_cursor_take(&cursor, size_of(fields & SAMPLE_BEFORE_ID));
+    aux_cursor_take(&cursor, aux_fields_size(fields & SAMPLE_BEFORE_ID));
     return fields & PERF_SAMPLE_ID ? aux_cursor_u64(&cursor) : 0;
 }
 
@@ -64,8 +59,9 @@ static uint64_t trailer_id(uint64_t fields, struct aux_bytes rest)
 {
     if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
         return 0;
-    const size_t from_end =
-        fields & PERF_SAMPLE_IDENTIFIER ? sizeof(uint64_t) : size_of(fields & TRAILER_FROM_ID);
+    const size_t from_end = fields & PERF_SAMPLE_IDENTIFIER
+                                ? sizeof(uint64_t)
+                                : aux_fields_size(fields & TRAILER_FROM_ID);
     struct aux_cursor cursor = aux_cursor_over(rest);
     aux_cursor_take(&cursor, rest.size >= from_end ? rest.size - from_end : UINT64_MAX);
     return aux_cursor_u64(&cursor);
@@ -76,6 +72,15 @@ static const struct aux_attr *layout_of(const struct aux_recording *recording,
                                         const struct aux_attr *attr)
 {
     return attr || recording->mixed_layouts ? attr : recording->attrs.items[0];
+}
+
+const struct aux_attr *aux_sample_layout(const struct aux_recording *recording,
+                                         struct aux_bytes body)
+{
+    if (!recording->attrs.count)
+        return NULL;
+    const uint64_t id = sample_id(recording->attrs.items[0]->attr.sample_type, body);
+    return layout_of(recording, aux_attr_find(recording, id));
 }
 
 bool aux_sample_origin(const struct aux_recording *recording, struct aux_bytes body,
@@ -93,7 +98,7 @@ bool aux_sample_origin(const struct aux_recording *recording, struct aux_bytes b
     record->origin = sample.origin;
     set_event(recording, attr, id, &record->origin);
     if (!attr) /* Only the origin's fields are known to be laid out alike. */
-        return body.size >= size_of(layout->attr.sample_type & ORIGIN_FIELDS);
+        return body.size >= aux_fields_size(layout->attr.sample_type & ORIGIN_FIELDS);
     record->aux = sample.aux;
     return whole;
 }
@@ -106,24 +111,31 @@ static bool is_zero(struct aux_bytes bytes)
     return true;
 }
 
+uint64_t aux_trailer_fields(const struct aux_recording *recording, struct aux_bytes rest)
+{
+    if (!recording->attrs.count || !recording->attrs.items[0]->attr.sample_id_all)
+        return 0;
+    const uint64_t id = trailer_id(recording->attrs.items[0]->attr.sample_type, rest);
+    const struct aux_attr *layout = layout_of(recording, aux_attr_find(recording, id));
+    if (!layout || !layout->attr.sample_id_all)
+        return 0;
+    const uint64_t fields = layout->attr.sample_type & TRAILER_FIELDS;
+    return aux_fields_size(fields) <= rest.size ? fields : 0;
+}
+
 void aux_trailer_origin(const struct aux_recording *recording, struct aux_bytes rest,
                         struct aux_record *record)
 {
-    if (!recording->attrs.count || !recording->attrs.items[0]->attr.sample_id_all)
+    const uint64_t fields = aux_trailer_fields(recording, rest);
+    if (!fields)
         return;
-    const uint64_t id = trailer_id(recording->attrs.items[0]->attr.sample_type, rest);
-    const struct aux_attr *attr = aux_attr_find(recording, id);
-    const struct aux_attr *layout = layout_of(recording, attr);
-    if (!layout || !layout->attr.sample_id_all)
-        return;
-    const uint64_t fields = layout->attr.sample_type & TRAILER_FIELDS;
-    if (size_of(fields) > rest.size)
-        return;
-    const struct aux_bytes trailer = {rest.data + rest.size - size_of(fields), size_of(fields)};
+    const struct aux_bytes trailer = {rest.data + rest.size - aux_fields_size(fields),
+                                      aux_fields_size(fields)};
     /* perf zeroes the trailers that it makes up. Zeros in a switch are the idle task on CPU 0. */
     if (is_zero(trailer) && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
         return;
     struct aux_cursor cursor = aux_cursor_over(trailer);
     read_trailer(&cursor, fields, &record->origin);
-    set_event(recording, attr, id, &record->origin);
+    const uint64_t id = trailer_id(fields, rest);
+    set_event(recording, aux_attr_find(recording, id), id, &record->origin);
 }

@@ -5,6 +5,18 @@
 
 bool aux_same_origin_layout(const struct aux_attr *a, const struct aux_attr *b);
 
+/* The size of those fields of a sample_type that take a word each. */
+static inline size_t aux_fields_size(uint64_t fields)
+{
+    return sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
+}
+
+/* The event that a SAMPLE's leading fields are laid out as, or NULL. */
+const struct aux_attr *aux_sample_layout(const struct aux_recording *recording,
+                                         struct aux_bytes body);
+/* The fields of the trailer that ends `rest`, or 0 if there is none. */
+uint64_t aux_trailer_fields(const struct aux_recording *recording, struct aux_bytes rest);
+
 /* Fills in a SAMPLE's origin and AUX data. False if it is too short for its event's fields. */
 bool aux_sample_origin(const struct aux_recording *recording, struct aux_bytes body,
                        struct aux_record *record);

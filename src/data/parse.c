@@ -176,7 +176,7 @@ bool aux_recording_reparse(const struct aux_recording *recording, struct aux_byt
                            struct aux_record *record)
 {
     struct aux_frame frame;
-    return !aux_frame_read(bytes, &frame) && frame.record_whole &&
+    return !aux_frame_read(bytes, false, &frame) && frame.record_whole &&
            !aux_record_parse(recording, &frame, 0, record);
 }
 

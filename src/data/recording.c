@@ -1,13 +1,21 @@
 #include "data/recording.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "data/attr.h"
+#include "data/directory.h"
 #include "data/feature.h"
+#include "data/foreign.h"
+#include "data/pass.h"
+#include "data/pipe.h"
 #include "data/tracepoint.h"
 #include "data/warning.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* The header says how long the file should be, so one warning can say all that a cut took. */
 static struct aux_error *warn_if_truncated(struct aux_recording *recording,
@@ -36,6 +44,14 @@ static struct aux_error *warn_if_truncated(struct aux_recording *recording,
 static struct aux_error *read_description(struct aux_recording *recording)
 {
     AUX_TRY(aux_header_parse(recording->name, recording->file, &recording->header));
+    recording->size = recording->file.size;
+    if (recording->directory)
+        AUX_TRY(aux_parts_open(recording));
+    else if (aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s is only the header of a `perf record --threads` recording: "
+                                "name the directory that holds it",
+                                recording->name);
     if (recording->header.form == AUX_FORM_PIPE)
         return NULL;
     AUX_TRY(aux_attrs_read(recording));
@@ -51,34 +67,102 @@ static struct aux_error *read_description(struct aux_recording *recording)
     return warn_if_truncated(recording, loss);
 }
 
+static struct aux_error *read_pipe(struct aux_recording *recording, int descriptor)
+{
+    AUX_TRY(aux_pipe_create(descriptor, recording->name, &recording->pipe));
+    AUX_TRY(aux_pipe_wait(recording->pipe, AUX_PIPE_HEADER_SIZE));
+    const struct aux_bytes start = aux_pipe_bytes(recording->pipe);
+    recording->streaming = aux_starts_as_pipe_form(start);
+    if (recording->streaming)
+        return aux_header_parse(recording->name, start, &recording->header);
+    const uint64_t size = aux_starts_as_perf_data(start) ? UINT64_MAX : AUX_FOREIGN_SEARCH_SIZE;
+    AUX_TRY(aux_pipe_spool(recording->pipe, size, &recording->file));
+    return read_description(recording);
+}
+
+static struct aux_error *read_descriptor(struct aux_recording *recording, int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status))
+        return aux_error_system(errno, "cannot read %s", recording->name);
+    if (!S_ISREG(status.st_mode) || lseek(descriptor, 0, SEEK_CUR) != 0)
+        return read_pipe(recording, descriptor);
+    AUX_TRY(aux_file_map_descriptor(descriptor, recording->name, &recording->file));
+    recording->mapped = true;
+    return read_description(recording);
+}
+
+static struct aux_error *read_directory(struct aux_recording *recording)
+{
+    recording->directory = recording->name;
+    struct aux_text text = {0};
+    aux_text_printf(&text, "%s/data", recording->directory);
+    const char *path = aux_text_string(&text);
+    struct aux_error *error =
+        text.failed ? aux_error_memory() : aux_file_map(path, &recording->file);
+    aux_text_deinit(&text);
+    if (error && error->errnum == ENOENT) {
+        aux_error_destroy(error);
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s is a directory with no file `data` in it: name a perf.data "
+                                "file, or a directory that `perf record` wrote",
+                                recording->name);
+    }
+    AUX_TRY(error);
+    recording->mapped = true;
+    return read_description(recording);
+}
+
+static struct aux_error *read_path(struct aux_recording *recording)
+{
+    struct stat status;
+    if (stat(recording->name, &status) == 0 && S_ISDIR(status.st_mode))
+        return read_directory(recording);
+    int descriptor;
+    AUX_TRY(aux_file_open_input(recording->name, &descriptor));
+    struct aux_error *error = read_descriptor(recording, descriptor);
+    close(descriptor);
+    return error;
+}
+
+static struct aux_error *create(const char *name, struct aux_recording **result)
+{
+    *result = calloc(1, sizeof **result);
+    AUX_TRY_ALLOC(*result);
+    (*result)->name = aux_arena_strdup(&(*result)->arena, name);
+    return (*result)->name ? NULL : aux_error_memory();
+}
+
+static struct aux_error *keep_unless(struct aux_error *error, struct aux_recording **result)
+{
+    if (error) {
+        aux_recording_close(*result);
+        *result = NULL;
+    }
+    return error;
+}
+
 struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes file,
                                             struct aux_recording **result)
 {
-    *result = NULL;
-    struct aux_recording *recording = calloc(1, sizeof *recording);
-    AUX_TRY_ALLOC(recording);
-    recording->file = file;
-    recording->name = aux_arena_strdup(&recording->arena, name);
-    struct aux_error *error = recording->name ? read_description(recording) : aux_error_memory();
-    if (error)
-        aux_recording_close(recording);
-    else
-        *result = recording;
-    return error;
+    AUX_TRY(keep_unless(create(name, result), result));
+    (*result)->file = file;
+    return keep_unless(read_description(*result), result);
+}
+
+struct aux_error *aux_recording_open_descriptor(const char *name, int descriptor,
+                                                struct aux_recording **result)
+{
+    AUX_TRY(keep_unless(create(name, result), result));
+    return keep_unless(read_descriptor(*result, descriptor), result);
 }
 
 struct aux_error *aux_recording_open(const char *path, struct aux_recording **result)
 {
-    *result = NULL;
-    struct aux_bytes file;
-    AUX_TRY(aux_file_map_input(path, &file));
-    struct aux_error *error =
-        aux_recording_open_memory(strcmp(path, "-") == 0 ? "standard input" : path, file, result);
-    if (*result)
-        (*result)->mapped = true;
-    else
-        aux_file_unmap(file);
-    return error;
+    if (strcmp(path, "-") == 0)
+        return aux_recording_open_descriptor("standard input", STDIN_FILENO, result);
+    AUX_TRY(keep_unless(create(path, result), result));
+    return keep_unless(read_path(*result), result);
 }
 
 void aux_recording_close(struct aux_recording *recording)
@@ -87,6 +171,11 @@ void aux_recording_close(struct aux_recording *recording)
         return;
     if (recording->mapped)
         aux_file_unmap(recording->file);
+    AUX_EACH (part, &recording->parts)
+        aux_file_unmap(part->bytes);
+    aux_pipe_destroy(recording->pipe);
+    free(recording->parts.items);
+    free(recording->features.sections.items);
     free(recording->attrs.items);
     free(recording->features.build_ids.items);
     free(recording->features.marks.items);
@@ -99,13 +188,35 @@ void aux_recording_close(struct aux_recording *recording)
     free(recording);
 }
 
+struct aux_error *aux_recording_read(struct aux_recording *recording, aux_record_visitor *visit,
+                                     void *self)
+{
+    AUX_TRY(aux_pass_main(recording, visit, self));
+    return aux_parts_read(recording, visit, self);
+}
+
 bool aux_recording_ready(const struct aux_recording *recording)
 {
-    return !recording->streaming;
+    if (!recording->streaming)
+        return true;
+    const struct aux_bytes arrived = aux_pipe_bytes(recording->pipe);
+    struct aux_frame frame;
+    return aux_frame_read(arrived, recording->header.big_endian, &frame) ||
+           frame.size <= arrived.size || aux_pipe_readable(recording->pipe);
 }
 
 void aux_recording_release(struct aux_recording *recording, struct aux_bytes trace)
 {
-    if (recording->mapped && aux_bytes_hold(recording->file, trace.data))
+    if (recording->streaming)
+        aux_spool_release(&recording->pipe->spool, trace);
+    else if ((recording->mapped || recording->pipe) && aux_bytes_hold(recording->file, trace.data))
         aux_file_drop_pages(trace);
+}
+
+uint8_t *aux_recording_copy(struct aux_recording *recording, struct aux_bytes *bytes)
+{
+    uint8_t *copy = aux_arena_alloc(&recording->arena, bytes->size);
+    if (copy)
+        bytes->data = memcpy(copy, bytes->data, bytes->size);
+    return copy;
 }

@@ -15,6 +15,7 @@ struct aux_attr {
     struct perf_event_attr attr; /* Cut or zero-filled to the size that we know. */
     const char *name;            /* The file's, or else the one that perf would make up. */
     bool named;                  /* The name is the file's. */
+    struct aux_bytes bytes;      /* The attr at the size that the file gives it. */
     struct aux_bytes ids;        /* A word for each instance. */
     struct tep_event *format;    /* A tracepoint's, or NULL. */
 };
@@ -31,12 +32,24 @@ struct aux_named_build_id {
     struct aux_build_id id;
 };
 
+struct aux_feature_section {
+    unsigned feature;
+    struct aux_bytes contents;
+};
+
+/* A data.N file of a directory. */
+struct aux_part {
+    const char *name;
+    struct aux_bytes bytes;
+};
+
 /* What the feature sections say. A string that the file lacks is NULL, and a number is 0. */
 struct aux_features {
     const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpuid, *command;
     uint32_t cpu_count;
     uint64_t first_sample_time, last_sample_time;
     AUX_VEC(struct aux_named_build_id) build_ids; /* Of the host's binaries. */
+    AUX_VEC(struct aux_feature_section) sections; /* In file form, each that is whole. */
 
     /* From our recorder's notes, so complete only once the records have been read. */
     bool virtual_clock;             /* Times come from the software unit's model. */
@@ -51,7 +64,8 @@ struct aux_recording {
     const char *name;      /* For messages. */
     const char *directory; /* The path of a --threads or --kcore recording, or NULL. */
     bool streaming;        /* Records are read as they arrive, so a read can wait. */
-    struct aux_bytes file;
+    uint64_t size; /* Of all its files. When streaming, known once the records have been read. */
+    struct aux_bytes file; /* Empty when streaming. */
     AUX_VEC(struct aux_attr *) attrs;
     struct aux_features features;
     struct aux_timebase timebase;   /* From TIME_CONV. */
@@ -63,6 +77,9 @@ struct aux_recording {
     struct aux_section buffer_index; /* The AUXTRACE feature. */
     struct aux_table attrs_by_id;    /* struct aux_attr */
     struct aux_table instances;      /* struct aux_instance, by id. */
+    AUX_VEC(struct aux_part) parts;
+    const char *part_name; /* Of the one that is being read, for warnings. */
+    struct aux_pipe *pipe; /* Of any input that is not a regular file. */
     struct tep_handle *tracepoints;
     AUX_VEC(const char *) event_names; /* In the order of `attrs`, which may arrive later. */
     bool mixed_layouts;                /* The events differ in the fields that give an origin. */
@@ -71,15 +88,23 @@ struct aux_recording {
 
 typedef struct aux_error *aux_record_visitor(void *self, const struct aux_record *record);
 
-/* Opens `path`, or standard input for "-", and reads the header. */
+/*
+ * Opens a file, a directory, a FIFO, or standard input for "-", and reads the header. File form has
+ * its features last, so a pipe that brings it is first copied to its end.
+ */
 AUX_MUST_USE struct aux_error *aux_recording_open(const char *path, struct aux_recording **result);
+/* The same for a descriptor, from its position on. The caller may close it at once. */
+AUX_MUST_USE struct aux_error *aux_recording_open_descriptor(const char *name, int descriptor,
+                                                             struct aux_recording **result);
 /* The same for a file in memory, which must outlast the recording. */
 AUX_MUST_USE struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes file,
                                                          struct aux_recording **result);
 void aux_recording_close(struct aux_recording *recording);
 
 /*
- * Visits each record in the order of the file, a compressed record before those that it holds.
+ * Visits each record in the order of the file, a compressed record before those that it holds, and
+ * a directory's files one after another.
+ *
  * Damage gives a warning, not an error. A record with bad contents is left out. One that hides
  * where the next starts ends the reading, unless the AUX index knows a later buffer. A buffer that
  * the end of the file cuts is visited as far as it goes. A recording is read once.
@@ -111,6 +136,9 @@ void aux_recording_release(struct aux_recording *recording, struct aux_bytes tra
  */
 bool aux_recording_reparse(const struct aux_recording *recording, struct aux_bytes bytes,
                            struct aux_record *record);
+
+/* Points `bytes` at a copy that lasts while the recording is open, and returns it, or NULL. */
+uint8_t *aux_recording_copy(struct aux_recording *recording, struct aux_bytes *bytes);
 
 /* NULL if no ID_INDEX has listed the id. */
 static inline const struct aux_instance *

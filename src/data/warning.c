@@ -16,9 +16,11 @@ struct aux_error *aux_recording_warn(struct aux_recording *recording, const char
     const char *warning = "there is more damage, which is not listed";
     if (recording->warnings.count < MAX_WARNINGS) {
         char text[MAX_WARNING_SIZE];
+        const char *part = recording->part_name;
+        const int start = part ? snprintf(text, sizeof text, "in %.32s, ", part) : 0;
         va_list arguments;
         va_start(arguments, format);
-        vsnprintf(text, sizeof text, format, arguments);
+        vsnprintf(text + start, sizeof text - (size_t)start, format, arguments);
         va_end(arguments);
         warning = aux_arena_strdup(&recording->arena, text);
     }

@@ -437,9 +437,10 @@ static void put_perf_records(struct file *file)
     PUT64(file, 1, 8, 9);
     end_record(file);
     begin_record(file, AUX_RECORD_HEADER_TRACING_DATA, 0);
-    PUT32(file, 24);
+    PUT32(file, 56);
     end_record(file);
-    put_fill(file, 0xff, 24);
+    put(file, "\027\010Dtracing0.6", 13);
+    put_fill(file, 0, 56 - 13); /* No formats. */
     put_buffer(file, 40);
     begin_record(file, 32769, 0);
     put_fill(file, 0xff, 5);
@@ -456,7 +457,7 @@ static void test_perf_records(void **state)
     assert_string_equal(aux_text_string(&outcome.lines),
                         "ATTR\nATTR\nTIME_CONV\n"
                         "AUXTRACE_INFO type 1, 16 bytes\n"
-                        "TRACING_DATA 24 bytes\n"
+                        "TRACING_DATA 56 bytes\n"
                         "AUXTRACE 64+40 ref 99 queue 1 tid -1 cpu 3\n"
                         "unknown\nFINISHED_ROUND\n");
     for (size_t i = 0; i < outcome.records.count; i++)
@@ -1140,7 +1141,7 @@ static void test_foreign_files(void **state)
         {999, "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202", AUX_ERROR_INPUT,
          "--raw pt --image FILE@ADDRESS"},
         {0, "PERFFILE", AUX_ERROR_UNSUPPORTED, "PERFFILE"},
-        {0, "2ELIFREP", AUX_ERROR_UNSUPPORTED, "big-endian"},
+        {0, "2ELIFREP", AUX_ERROR_INPUT, "truncated"},
     };
     for (size_t i = 0; i < AUX_COUNT(cases); i++) {
         struct file file = {0};
@@ -1164,7 +1165,7 @@ static void test_bad_headers(void **state)
     }
     struct file file = begin_usual_file();
     patch(&file, AT_FEATURES, 8, 1U << AUX_FEATURE_DIR_FORMAT);
-    assert_refused(&file, AUX_ERROR_UNSUPPORTED, "--threads");
+    assert_refused(&file, AUX_ERROR_INPUT, "name the directory");
 }
 
 static void test_open_by_path(void **state)
