@@ -29,17 +29,12 @@ void aux_stack_deinit(struct aux_stack *stack)
     aux_shelf_deinit(&stack->doubted);
 }
 
-static void clear(struct aux_frames *frames)
-{
-    frames->list.count = 0;
-    frames->calls = 0;
-}
-
 void aux_stack_forget(struct aux_stack *stack)
 {
-    clear(&stack->frames);
+    aux_frames_clear(&stack->frames);
     aux_shelf_keep(&stack->parked, 0);
     aux_shelf_keep(&stack->doubted, 0);
+    stack->is_restored = false;
     stack->state = AUX_STACK_RUNNING;
     stack->switcher = 0;
 }
@@ -148,10 +143,7 @@ static bool leave_kernel(struct aux_stack *stack, const struct aux_view *view, u
     if (skips || aux_site_function_has(site, expected))
         return true;
     /* A handler changed its context, or tracing was off for a while. */
-    if (!aux_stack_doubt(stack, expected))
-        return false;
-    aux_stack_recover(stack, site);
-    return true;
+    return aux_stack_doubt(stack, expected) && aux_stack_recover(stack, site);
 }
 
 /* Code outside an address filter may call back, return, or throw. */
@@ -183,13 +175,15 @@ static bool on_begin(struct aux_stack *stack, const struct aux_view *view, uint6
         leave_filter(stack, view, target);
         return true;
     }
-    if (state == AUX_STACK_IN_MISSING_CODE && aux_stack_step_over(stack, target))
-        return true;
     if (!aux_stack_doubt(stack, 0))
         return false;
-    if (stack->doubted.stacks.count)
-        aux_stack_recover(stack, site_at(stack, view, target));
-    return true;
+    if (!stack->doubted.stacks.count)
+        return true;
+    const struct aux_site *site = site_at(stack, view, target);
+    if (site->starts_program)
+        aux_stack_forget(stack);
+    return state == AUX_STACK_IN_MISSING_CODE ? aux_stack_step_over(stack, site)
+                                              : aux_stack_recover(stack, site);
 }
 
 static bool on_gap(struct aux_stack *stack, const struct aux_event *gap)
@@ -233,14 +227,11 @@ static bool on_return_to_user(struct aux_stack *stack, const struct aux_view *vi
     while (stack->frames.list.count && is_kernel(AUX_LAST(&stack->frames.list).resume))
         pop(stack);
     const bool by_syscall = top_is(stack, AUX_FRAME_SYSCALL);
-    if (!by_syscall && !top_is(stack, AUX_FRAME_INTERRUPT)) {
-        if (target && stack->doubted.stacks.count && !stack->frames.list.count)
-            aux_stack_recover(stack, site_at(stack, view, target));
-        return true;
-    }
+    if (!by_syscall && !top_is(stack, AUX_FRAME_INTERRUPT))
+        return stack->frames.list.count || aux_stack_recover(stack, site_at(stack, view, target));
     const uint64_t expected = AUX_LAST(&stack->frames.list).resume;
     pop(stack);
-    return !target || leave_kernel(stack, view, expected, target, by_syscall);
+    return leave_kernel(stack, view, expected, target, by_syscall);
 }
 
 static bool on_far_return(struct aux_stack *stack, const struct aux_view *view,
@@ -298,7 +289,7 @@ static bool on_return(struct aux_stack *stack, const struct aux_view *view,
         AUX_LAST(&stack->frames.list).kind = AUX_FRAME_SIGNAL_DONE;
         return true;
     }
-    return aux_stack_correct(stack, site);
+    return aux_stack_correct(stack, event->ip, site);
 }
 
 static bool on_end(struct aux_stack *stack, const struct aux_event *event)
@@ -322,8 +313,8 @@ static bool on_end(struct aux_stack *stack, const struct aux_event *event)
 
 static bool copy(struct aux_frames *to, const struct aux_frames *from)
 {
-    clear(to);
-    return aux_frames_append(to, from, 0);
+    aux_frames_clear(to);
+    return aux_frames_append(to, from, 0, from->list.count);
 }
 
 /* No branch marks the start of a transaction, but the frames are the same at its first one. */

@@ -24,7 +24,8 @@ struct aux_stack {
     uint64_t left_at;            /* Where a system call or an interrupt should come back to. */
     struct aux_frames before_tx; /* What an abort restores. */
     struct aux_shelf parked;     /* Coroutines that do not run at present. */
-    struct aux_shelf doubted;    /* The stack as it was before each gap. */
+    struct aux_shelf doubted;    /* The stack as it was before each of the last gaps. */
+    bool is_restored;            /* `frames` began as a part of the latest of those. */
 };
 
 void aux_stack_deinit(struct aux_stack *stack);

@@ -6,6 +6,14 @@ enum {
     UNKNOWN_FUNCTION_REACH = 1024, /* Bytes to either side of an address with no known bounds. */
 };
 
+bool aux_frames_lead(const struct aux_frames *frames, const struct aux_frames *other)
+{
+    for (size_t i = 0; i < frames->list.count; i++)
+        if (i == other->list.count || frames->list.items[i].resume != other->list.items[i].resume)
+            return false;
+    return true;
+}
+
 bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind, uint64_t resume,
                      uint64_t callee)
 {
@@ -20,15 +28,16 @@ bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind, uint64
     return true;
 }
 
-bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other, size_t first)
+bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other, size_t first,
+                       size_t end)
 {
-    for (size_t i = first; i < other->list.count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct aux_frame *frame = &other->list.items[i];
         frames->calls = frame->calls;
         if (!aux_frames_push(frames, frame->kind, frame->resume, frame->callee))
             return false;
     }
-    frames->calls = other->calls;
+    frames->calls = end < other->list.count ? other->list.items[end].calls : other->calls;
     return true;
 }
 

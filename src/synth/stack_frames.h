@@ -56,17 +56,21 @@ static inline void aux_frames_return(struct aux_frames *frames, size_t index)
     frames->list.count = index;
 }
 
-static inline struct aux_frame *aux_frames_top(const struct aux_frames *frames)
+static inline void aux_frames_clear(struct aux_frames *frames)
 {
-    return frames->list.count ? &AUX_LAST(&frames->list) : NULL;
+    frames->list.count = 0;
+    frames->calls = 0;
 }
+
+/* Whether `frames` are the outer frames of `other`. */
+bool aux_frames_lead(const struct aux_frames *frames, const struct aux_frames *other);
 
 /* Each is false when memory runs out. */
 AUX_MUST_USE bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind,
                                   uint64_t resume, uint64_t callee);
-/* Adds the frames of `other` from `first` on. */
+/* Adds the frames of `other` from `first` up to `end`. */
 AUX_MUST_USE bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other,
-                                    size_t first);
+                                    size_t first, size_t end);
 
 /* Each gives an index, or AUX_NO_FRAME. */
 

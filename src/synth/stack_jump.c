@@ -2,7 +2,7 @@
 
 enum {
     MOST_PARKED = 256,
-    MOST_DOUBTED = 16,
+    MOST_DOUBTED = 8,
     /* How far from its top a parked stack can resume. Go's scheduler runs above a goroutine. */
     PARKED_REACH = 32,
 };
@@ -34,9 +34,29 @@ static bool find_oldest(const struct aux_shelf *shelf, finder *find, const struc
     return false;
 }
 
+/* Taking the outermost match can leave out turns of a recursion, but can never pile them up. */
+static bool find_doubted(const struct aux_stack *stack, const struct aux_site *site,
+                         struct place *place)
+{
+    return find_oldest(&stack->doubted, aux_frames_find_outer, site, place);
+}
+
+/* The doubted stack stays on its shelf, in case this is the wrong frame of it. */
+static bool restore(struct aux_stack *stack, struct place place)
+{
+    aux_shelf_keep(&stack->doubted, place.stack + 1);
+    stack->is_restored = true;
+    return aux_frames_append(&stack->frames, &AUX_LAST(&stack->doubted.stacks), 0, place.frame);
+}
+
 static bool park(struct aux_stack *stack)
 {
-    return aux_shelf_put(&stack->parked, &stack->frames, MOST_PARKED);
+    if (!aux_shelf_put(&stack->parked, &stack->frames))
+        return false;
+    stack->is_restored = false;
+    if (stack->parked.stacks.count > MOST_PARKED)
+        aux_shelf_drop(&stack->parked, 0);
+    return true;
 }
 
 /* Puts `frames` in place of the present ones, and goes on in frame `index`. */
@@ -89,9 +109,7 @@ bool aux_stack_leap(struct aux_stack *stack, const struct aux_site *site)
     finder *find = site->follows_call ? aux_frames_find_outer : aux_frames_find_inner;
     if (return_to(stack, find(frames, site)))
         return true;
-    const bool parked = park(stack);
-    aux_stack_recover(stack, site);
-    return parked;
+    return park(stack) && aux_stack_recover(stack, site);
 }
 
 /*
@@ -102,15 +120,15 @@ static bool exchange(struct aux_stack *stack, struct place place)
 {
     const struct aux_frames *right = &stack->parked.stacks.items[place.stack];
     return (!stack->frames.list.count ||
-            aux_frames_append(&stack->frames, right, place.frame + 1)) &&
+            aux_frames_append(&stack->frames, right, place.frame + 1, right->list.count)) &&
            switch_to(stack, place);
 }
 
-bool aux_stack_correct(struct aux_stack *stack, const struct aux_site *site)
+bool aux_stack_correct(struct aux_stack *stack, uint64_t ip, const struct aux_site *site)
 {
     struct place place;
-    if (!stack->frames.list.count && aux_stack_recover(stack, site))
-        return true;
+    if (!stack->frames.list.count && find_doubted(stack, site, &place))
+        return restore(stack, place);
     if (find_oldest(&stack->parked, find_waiter, site, &place))
         return exchange(stack, place);
     if (return_to(stack, aux_frames_find_return(&stack->frames, site->address, SIZE_MAX)))
@@ -118,37 +136,39 @@ bool aux_stack_correct(struct aux_stack *stack, const struct aux_site *site)
     /* PUSH and RET make a jump, and a smashed stack is worth keeping. */
     if (!site->follows_call)
         return true;
-    if (!aux_stack_doubt(stack, 0))
-        return false;
-    aux_stack_recover(stack, site);
-    return true;
+    if (stack->is_restored && aux_frames_lead(&stack->frames, &AUX_LAST(&stack->doubted.stacks)))
+        aux_frames_clear(&stack->frames); /* The shelf has them all, and more. */
+    return aux_stack_doubt(stack, stack->frames.list.count ? ip : 0) &&
+           aux_stack_recover(stack, site);
 }
 
 bool aux_stack_doubt(struct aux_stack *stack, uint64_t ip)
 {
-    return (!ip || aux_frames_push(&stack->frames, AUX_FRAME_INTERRUPT, ip, 0)) &&
-           aux_shelf_put(&stack->doubted, &stack->frames, MOST_DOUBTED);
-}
-
-/* Taking the outermost match can leave out levels of a recursion, but can never pile them up. */
-bool aux_stack_recover(struct aux_stack *stack, const struct aux_site *site)
-{
-    struct place place;
-    if (!find_oldest(&stack->doubted, aux_frames_find_outer, site, &place))
+    struct aux_shelf *shelf = &stack->doubted;
+    if (ip && !aux_frames_push(&stack->frames, AUX_FRAME_INTERRUPT, ip, 0))
         return false;
-    adopt(stack, aux_shelf_take(&stack->doubted, place.stack), place.frame);
-    aux_shelf_keep(&stack->doubted, place.stack);
+    if (stack->is_restored && stack->frames.list.count)
+        aux_shelf_keep(shelf, shelf->stacks.count - 1);
+    stack->is_restored = false;
+    if (!aux_shelf_put(shelf, &stack->frames))
+        return false;
+    /* The oldest reach furthest out, and the latest are the likeliest to be met again. */
+    if (shelf->stacks.count > MOST_DOUBTED)
+        aux_shelf_drop(shelf, MOST_DOUBTED / 2);
     return true;
 }
 
-bool aux_stack_step_over(struct aux_stack *stack, uint64_t address)
+bool aux_stack_recover(struct aux_stack *stack, const struct aux_site *site)
 {
-    const size_t count = stack->doubted.stacks.count;
+    struct place place;
+    return !find_doubted(stack, site, &place) || restore(stack, place);
+}
+
+bool aux_stack_step_over(struct aux_stack *stack, const struct aux_site *site)
+{
+    struct place place = {stack->doubted.stacks.count - 1, AUX_NO_FRAME};
     /* The innermost frame is the gap's own. */
-    const size_t index = count
-                             ? aux_frames_find_return(&AUX_LAST(&stack->doubted.stacks), address, 2)
-                             : AUX_NO_FRAME;
-    if (index != AUX_NO_FRAME)
-        adopt(stack, aux_shelf_take(&stack->doubted, count - 1), index);
-    return index != AUX_NO_FRAME;
+    if (stack->doubted.stacks.count)
+        place.frame = aux_frames_find_return(&AUX_LAST(&stack->doubted.stacks), site->address, 2);
+    return place.frame != AUX_NO_FRAME ? restore(stack, place) : aux_stack_recover(stack, site);
 }

@@ -8,7 +8,7 @@ void aux_shelf_deinit(struct aux_shelf *shelf)
     free(shelf->stacks.items);
 }
 
-bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames, size_t most)
+bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames)
 {
     frames->calls = 0;
     if (!frames->list.count)
@@ -17,8 +17,8 @@ bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames, size_t mo
         return false;
     shelf->room += frames->list.capacity;
     *frames = (struct aux_frames){0};
-    while (shelf->stacks.count > most || shelf->room > 2 * AUX_STACK_MOST_FRAMES)
-        free(aux_shelf_take(shelf, 0).list.items);
+    while (shelf->room > (size_t)2 * AUX_STACK_MOST_FRAMES)
+        aux_shelf_drop(shelf, 0);
     return true;
 }
 
@@ -31,8 +31,13 @@ struct aux_frames aux_shelf_take(struct aux_shelf *shelf, size_t index)
     return frames;
 }
 
+void aux_shelf_drop(struct aux_shelf *shelf, size_t index)
+{
+    free(aux_shelf_take(shelf, index).list.items);
+}
+
 void aux_shelf_keep(struct aux_shelf *shelf, size_t count)
 {
     while (shelf->stacks.count > count)
-        free(aux_shelf_take(shelf, shelf->stacks.count - 1).list.items);
+        aux_shelf_drop(shelf, shelf->stacks.count - 1);
 }

@@ -12,11 +12,12 @@ struct aux_shelf {
 void aux_shelf_deinit(struct aux_shelf *shelf);
 
 /*
- * Moves `frames` to the shelf, and leaves it empty. The oldest go, to keep the shelf to `most`
- * stacks and to the memory of two of the deepest. False when memory runs out.
+ * Moves `frames` to the shelf, and leaves it empty. The oldest go, to keep the shelf to the memory
+ * of two of the deepest stacks. False when memory runs out.
  */
-AUX_MUST_USE bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames, size_t most);
+AUX_MUST_USE bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames);
 /* Removes a stack, which the caller then owns. */
 struct aux_frames aux_shelf_take(struct aux_shelf *shelf, size_t index);
-/* Frees all but the oldest `count`. */
+void aux_shelf_drop(struct aux_shelf *shelf, size_t index);
+/* Drops all but the oldest `count`. */
 void aux_shelf_keep(struct aux_shelf *shelf, size_t count);
