@@ -38,7 +38,7 @@ static void add_header(const struct aux_session *session, struct aux_text *text)
     add_fact(text, "command", features->command);
     AUX_EACH (event, &session->recording->attrs) {
         add_label(text, "event");
-        aux_text_escape(text, (*event)->name ? (*event)->name : "unnamed");
+        aux_text_escape(text, (*event)->name);
         aux_text_printf(text, " (type %u, config %#llx)\n", (*event)->attr.type,
                         (*event)->attr.config);
     }
@@ -142,7 +142,7 @@ void aux_info_text(const struct aux_session *session, const struct aux_selection
     add_label(text, "input");
     aux_text_escape(text, session->name);
     aux_text_add(text, ", ");
-    add_bytes(text, session->recording ? session->recording->file.size : session->raw.size, 0);
+    add_bytes(text, session->recording ? session->recording->size : session->raw.size, 0);
     aux_text_add(text, "\n");
     if (session->recording)
         add_header(session, text);

@@ -1,3 +1,3 @@
 sources += files(
-  'dump.c', 'fields.c', 'flags.c', 'info.c', 'line.c', 'location.c', 'script.c', 'stats_json.c',
+  'dump.c', 'fields.c', 'flags.c', 'info.c', 'line.c', 'location.c', 'record_line.c', 'script.c', 'stats_json.c',
   'stats_text.c', 'words.c')
