@@ -28,7 +28,7 @@ configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_
 
 all: packages-build $(BUILD)/build.ninja
 	@$(call configure)
-	ninja -C $(BUILD) auxtrace
+	ninja -C $(BUILD) auxtrace auxtrace-qemu.so
 
 demo: all $(UNPACKED)
 	@scripts/demo.sh

@@ -29,9 +29,12 @@ subdir('src/machine')
 subdir('src/flow')
 subdir('src/queue')
 subdir('src/decode/pt')
+subdir('src/encode')
+subdir('src/emulator')
 subdir('src/session')
 subdir('src/synth')
 subdir('src/record')
+subdir('src/plugin')
 subdir('src/analyse')
 subdir('src/export')
 subdir('src/cli')
@@ -42,6 +45,9 @@ library = static_library('auxtrace', sources,
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
 executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
+shared_module('auxtrace-qemu', plugin_sources,
+  name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],
+  include_directories: includes, dependencies: [dependency('threads'), cc.find_library('Zydis')])
 
 if get_option('tests')
   subdir('tests')

@@ -13,7 +13,7 @@ ROWS = [
     ["flow"],
     ["queue"],
     ["decode/*", "encode"],
-    ["session"],
+    ["emulator", "session"],
     ["synth", "record", "plugin"],
     ["analyse"],
     ["export"],

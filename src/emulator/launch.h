@@ -1,0 +1,40 @@
+/* What execve() would do, turned into a command that runs qemu. The recorder and the plugin share
+ * it. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct aux_emulator {
+    uint16_t machine; /* ELF's number for what it runs. */
+    int journals_id;
+    char qemu[PATH_MAX], plugin[PATH_MAX];
+};
+
+struct aux_launch {
+    char **arguments, **environment; /* Of qemu. */
+    struct aux_arena arena;
+};
+
+/*
+ * Follows `#!` lines. The result borrows the strings. AUX_ERROR_UNSUPPORTED means that the kernel
+ * may run the program but qemu cannot; after AUX_ERROR_SYSTEM, execve() would fail too.
+ */
+AUX_MUST_USE struct aux_error *aux_launch_init(struct aux_launch *launch,
+                                               const struct aux_emulator *emulator,
+                                               const char *path, char *const *arguments,
+                                               char *const *environment);
+void aux_launch_deinit(struct aux_launch *launch);
+
+/*
+ * Variables such as LD_PRELOAD and QEMU_LOG would act on qemu itself, so a launch sets the top bit
+ * of their first letter. The plugin clears it in the program's copy.
+ */
+enum {
+    AUX_MASK_BIT = 0x80
+};
+bool aux_variable_is_masked(const char *variable);

@@ -1,0 +1,1 @@
+sources += files('journal.c', 'launch.c')

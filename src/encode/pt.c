@@ -1,0 +1,271 @@
+#include "encode/pt.h"
+
+#include "base/compiler.h"
+#include "encode/pt_packet.h"
+
+#include <stdlib.h>
+
+enum {
+    RETURN_DEPTH = 64,
+    NO_BITS = 1,
+    FULL_BITS = 1 << 6,
+    SLACK = 128, /* More than is written between two checks for room. */
+};
+
+struct pt_encoder {
+    struct aux_encoder base;
+    struct aux_pt_controls controls;
+
+    unsigned bits;    /* The TNT packet so far. */
+    uint64_t last_ip; /* 0 makes the next address whole, as perf needs after a PSB. */
+    uint64_t returns[RETURN_DEPTH];
+    unsigned return_top, return_depth;
+
+    uint64_t next_mtc, last_cyc; /* Times. */
+    int64_t until_psb;           /* Bytes, counted from the start of the batch. */
+    bool dropped;                /* What is in the batch follows a hole, and is of no use. */
+
+    uint8_t *at;
+    uint8_t batch[AUX_PT_ENCODER_BATCH];
+};
+
+static struct pt_encoder *pt_of(struct aux_encoder *encoder)
+{
+    return (struct pt_encoder *)encoder;
+}
+
+static void write_batch(struct pt_encoder *pt)
+{
+    const struct aux_bytes packets = {pt->batch, (size_t)(pt->at - pt->batch)};
+    const struct aux_packet_output *output = &pt->base.output;
+    if (packets.size && !pt->dropped)
+        pt->dropped = !output->write(output->self, packets);
+    pt->until_psb = pt->dropped ? 0 : pt->until_psb - (int64_t)packets.size;
+    pt->at = pt->batch;
+}
+
+static inline void make_room(struct pt_encoder *pt)
+{
+    if (AUX_UNLIKELY(pt->at > pt->batch + sizeof pt->batch - SLACK))
+        write_batch(pt);
+}
+
+static inline void put_cycles(struct pt_encoder *pt, uint64_t time)
+{
+    if (pt->controls.cyc && time - pt->last_cyc >= (1U << pt->controls.cyc_threshold) / 2) {
+        pt->at = aux_pt_put_cyc(pt->at, time - pt->last_cyc);
+        pt->last_cyc = time;
+    }
+}
+
+static inline void put_bits(struct pt_encoder *pt, uint64_t time)
+{
+    if (pt->bits != NO_BITS) {
+        put_cycles(pt, time);
+        pt->at = aux_pt_put_tnt(pt->at, pt->bits);
+        pt->bits = NO_BITS;
+    }
+}
+
+/* A CYC dates only the first outcome of a TNT packet, so with CYC each has a packet of its own. */
+static inline void add_bit(struct pt_encoder *pt, bool taken)
+{
+    pt->bits = pt->bits << 1 | taken;
+    if (pt->bits >= FULL_BITS || (pt->controls.cyc && !pt->controls.cyc_threshold))
+        put_bits(pt, pt->base.time);
+}
+
+static inline void put_ip(struct pt_encoder *pt, enum aux_pt_ip_header header, uint64_t ip)
+{
+    put_bits(pt, pt->base.time);
+    put_cycles(pt, pt->base.time);
+    pt->at = aux_pt_put_ip(pt->at, header, ip, pt->last_ip);
+    pt->last_ip = ip;
+}
+
+static uint64_t mtc_ticks(const struct pt_encoder *pt)
+{
+    return (uint64_t)AUX_PT_ENCODER_TSC_PER_CTC << pt->controls.mtc_period;
+}
+
+static void put_time(struct pt_encoder *pt)
+{
+    const uint64_t now = pt->base.time;
+    put_cycles(pt, now);
+    pt->at = aux_pt_put_tsc(pt->at, now);
+    if (pt->controls.mtc) {
+        pt->at = aux_pt_put_tma(pt->at, (uint16_t)(now / AUX_PT_ENCODER_TSC_PER_CTC),
+                                now % AUX_PT_ENCODER_TSC_PER_CTC);
+        pt->next_mtc = now - now % mtc_ticks(pt) + mtc_ticks(pt);
+    }
+}
+
+static void put_mtcs(struct pt_encoder *pt)
+{
+    for (; pt->next_mtc <= pt->base.time; pt->next_mtc += mtc_ticks(pt)) {
+        put_bits(pt, pt->next_mtc);
+        put_cycles(pt, pt->next_mtc);
+        const uint64_t ctc = pt->next_mtc / AUX_PT_ENCODER_TSC_PER_CTC;
+        pt->at = aux_pt_put_mtc(pt->at, (uint8_t)(ctc >> pt->controls.mtc_period));
+        make_room(pt);
+    }
+}
+
+static inline bool is_psb_due(const struct pt_encoder *pt)
+{
+    return pt->at - pt->batch >= pt->until_psb;
+}
+
+/* It starts a batch, so that output which resumes after a loss starts with it. */
+static void put_psb(struct pt_encoder *pt)
+{
+    put_bits(pt, pt->base.time);
+    write_batch(pt);
+    pt->dropped = false;
+    pt->until_psb = INT64_C(2048) << pt->controls.psb_period;
+    pt->last_ip = 0;
+    pt->return_depth = 0;
+
+    pt->at = aux_pt_put_psb(pt->at);
+    put_time(pt);
+    pt->at = aux_pt_put_cbr(pt->at, AUX_PT_ENCODER_RATIO);
+    pt->at = aux_pt_put_mode_64(pt->at);
+    if (pt->base.enabled) {
+        pt->at = aux_pt_put_ip(pt->at, AUX_PT_HEADER_FUP, pt->base.ip, 0);
+        pt->last_ip = pt->base.ip;
+    }
+    pt->at = aux_pt_put_psbend(pt->at);
+}
+
+static inline void push_return(struct pt_encoder *pt, uint64_t ip)
+{
+    pt->returns[pt->return_top++ % RETURN_DEPTH] = ip;
+    pt->return_depth += pt->return_depth < RETURN_DEPTH;
+}
+
+/*
+ * Decoders differ on whether a return to another place pops their stacks. After one, or any other
+ * doubt, ours is emptied: what is pushed from then on lies on top of theirs either way.
+ */
+static inline void put_return(struct pt_encoder *pt, uint64_t to)
+{
+    if (pt->return_depth && pt->returns[--pt->return_top % RETURN_DEPTH] == to &&
+        !pt->controls.no_return_compression) {
+        pt->return_depth--;
+        add_bit(pt, true);
+    } else {
+        pt->return_depth = 0;
+        put_ip(pt, AUX_PT_HEADER_TIP, to);
+    }
+}
+
+static inline void pass_time(struct pt_encoder *pt, const struct aux_step *step)
+{
+    make_room(pt);
+    pt->base.time += step->ran.instructions;
+    if (AUX_UNLIKELY(pt->base.time >= pt->next_mtc))
+        put_mtcs(pt);
+}
+
+static inline void put_branch(struct pt_encoder *pt, const struct aux_step *step)
+{
+    const unsigned kind = step->ran.kind;
+    const uint64_t next = pt->base.ip + step->ran.size;
+    if (kind == AUX_STEP_NOT_TAKEN || kind == AUX_STEP_TAKEN) {
+        add_bit(pt, kind == AUX_STEP_TAKEN);
+    } else if (kind == AUX_STEP_RETURN) {
+        put_return(pt, step->to);
+    } else {
+        /* A direct call to the next instruction only reads its own address. */
+        if (kind == AUX_STEP_INDIRECT_CALL || (kind == AUX_STEP_CALL && step->to != next))
+            push_return(pt, next);
+        if (kind == AUX_STEP_FAR)
+            pt->return_depth = 0;
+        if (kind >= AUX_STEP_INDIRECT_JUMP)
+            put_ip(pt, AUX_PT_HEADER_TIP, step->to);
+    }
+}
+
+static void run(struct aux_encoder *encoder, const struct aux_step *steps, size_t count)
+{
+    struct pt_encoder *pt = pt_of(encoder);
+    for (const struct aux_step *step = steps; step < steps + count; step++) {
+        pass_time(pt, step);
+        put_branch(pt, step);
+        encoder->ip = step->to;
+        if (AUX_UNLIKELY(is_psb_due(pt)))
+            put_psb(pt);
+    }
+}
+
+static void begin(struct aux_encoder *encoder, uint64_t ip, uint64_t time)
+{
+    struct pt_encoder *pt = pt_of(encoder);
+    make_room(pt);
+    encoder->ip = ip;
+    encoder->time = pt->last_cyc = time;
+    if (is_psb_due(pt))
+        put_psb(pt);
+    else
+        put_time(pt);
+    put_ip(pt, AUX_PT_HEADER_PGE, ip);
+    encoder->enabled = true;
+}
+
+static void put_disable(struct pt_encoder *pt)
+{
+    put_bits(pt, pt->base.time);
+    put_cycles(pt, pt->base.time);
+    pt->at = aux_pt_put_pgd_without_ip(pt->at);
+    pt->base.enabled = false;
+}
+
+static void interrupt(struct aux_encoder *encoder)
+{
+    struct pt_encoder *pt = pt_of(encoder);
+    make_room(pt);
+    put_ip(pt, AUX_PT_HEADER_FUP, encoder->ip);
+    put_disable(pt);
+}
+
+static void leave(struct aux_encoder *encoder, const struct aux_step *step)
+{
+    struct pt_encoder *pt = pt_of(encoder);
+    const unsigned kind = step->ran.kind;
+    if (kind == AUX_STEP_FALL || kind == AUX_STEP_NOT_TAKEN) {
+        /* Only a FUP can say where the flow ran over the end of a range. */
+        run(encoder, step, 1);
+        interrupt(encoder);
+    } else if (kind == AUX_STEP_TRAP) {
+        pass_time(pt, step);
+        put_disable(pt);
+    } else {
+        pass_time(pt, step);
+        put_ip(pt, AUX_PT_HEADER_PGD, step->to);
+        pt->return_depth = 0;
+        encoder->enabled = false;
+    }
+}
+
+static void flush(struct aux_encoder *encoder, bool sync)
+{
+    struct pt_encoder *pt = pt_of(encoder);
+    write_batch(pt);
+    if (sync)
+        pt->until_psb = 0;
+}
+
+struct aux_encoder *aux_pt_encoder_create(const struct aux_pt_controls *controls,
+                                          struct aux_packet_output output)
+{
+    static const struct aux_encoder_type type = {begin, run, leave, interrupt, flush};
+    struct pt_encoder *pt = malloc(sizeof *pt);
+    if (!pt)
+        return NULL;
+    *pt = (struct pt_encoder){.base = {.type = &type, .output = output},
+                              .controls = *controls,
+                              .bits = NO_BITS,
+                              .next_mtc = UINT64_MAX,
+                              .at = pt->batch};
+    return &pt->base;
+}

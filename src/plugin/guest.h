@@ -1,0 +1,44 @@
+/* All that the plugin knows of one architecture. */
+#pragma once
+
+#include "base/bytes.h"
+#include "encode/step.h"
+
+#include <stdbool.h>
+
+enum {
+    AUX_GUEST_INSN_SIZE = 16, /* No instruction is longer. */
+    AUX_GUEST_INSN_NAME = 64,
+};
+
+struct aux_guest_insn {
+    uint8_t size; /* 0 if the bytes are no instruction. */
+    uint8_t kind; /* enum aux_step_kind. A conditional branch is AUX_STEP_TAKEN. */
+    bool may_fault;
+    int32_t displacement; /* Of a direct branch, from the next instruction. */
+};
+
+/* The system calls that concern the plugin. */
+enum aux_call {
+    AUX_CALL_OTHER,
+    AUX_CALL_CLONE,
+    AUX_CALL_FORK,
+    AUX_CALL_EXECVE,
+    AUX_CALL_EXIT_GROUP,
+    AUX_CALL_FUTEX,
+    AUX_CALL_WAIT,
+    AUX_CALL_MMAP,
+    AUX_CALL_MREMAP,
+    AUX_CALL_SIGACTION,
+    AUX_CALL_SIGRETURN,
+};
+
+struct aux_guest {
+    const char *name; /* qemu's. */
+    struct aux_guest_insn (*classify)(struct aux_bytes code);
+    /* Names the instruction, unless it is a basic one that qemu is sure to have. */
+    bool (*name_extension)(struct aux_bytes code, char name[AUX_GUEST_INSN_NAME]);
+    enum aux_call (*call)(int64_t number);
+};
+
+extern const struct aux_guest aux_guest_x86_64;

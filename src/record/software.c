@@ -1,0 +1,354 @@
+/*
+ * The software trace unit. The command runs under qemu, whose plugin logs what each thread does,
+ * and a thread here plays the kernel and the trace hardware from those logs.
+ */
+#include "base/pool.h"
+#include "record/command.h"
+#include "record/software_event.h"
+#include "record/software_merge.h"
+#include "record/software_setup.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    TRACE_TYPE_INTEL_PT = 1,
+    FEWEST_CPUS = 4,
+    DATA_SIZE = 512 << 10,
+    AUX_SIZE = 4 << 20,
+    /* A record with a long path must fit, and ToPA needs two regions. */
+    LEAST_RING_SIZE = 8 << 10,
+    ROUND_NS = 5000000, /* How long the journals wait unless one is filling up. */
+};
+
+struct software {
+    struct aux_unit base;
+    const struct aux_unit_request *request;
+    struct aux_software_event event;
+    struct aux_cpu_setup cpu_setup;
+    struct aux_launch launch;
+    struct aux_command command;
+
+    struct aux_software_link link;
+    pthread_t thread;
+    bool has_thread;
+    _Atomic bool finishing, finished;
+    bool trigger_told;
+
+    /* The unit's thread has these until it has finished. */
+    struct aux_error *error;
+    struct aux_replay replay;
+    struct aux_merge merge;
+};
+
+static struct software *software_of(struct aux_unit *unit)
+{
+    return (struct software *)unit;
+}
+
+static struct aux_error *check_request(const struct aux_unit_request *request)
+{
+    const struct aux_record_options *options = request->options;
+    const struct aux_target *target = &options->target;
+    const char *lacks = NULL;
+    if (!request->program || target->pids.count || target->tids.count || target->cpus.count ||
+        target->all_cpus)
+        lacks = "traces only a command that it starts, so it has no -p, -t, -C or -a";
+    else if (target->per_thread)
+        lacks = "has no --per-thread; its virtual CPUs keep threads apart without it";
+    else if (options->aux_sample_size)
+        lacks = "has no --aux-sample, as it has no other event to sample with";
+    else if (options->kcore_dir)
+        lacks = "has no --kcore, as it sees no kernel code";
+    return lacks ? aux_error_create(AUX_ERROR_UNSUPPORTED, "the software unit %s", lacks) : NULL;
+}
+
+static struct aux_error *create_cpus(struct software *self)
+{
+    const struct aux_record_options *options = self->request->options;
+    self->cpu_setup = (struct aux_cpu_setup){
+        .data_size = options->data_size ? AUX_MAX(options->data_size, LEAST_RING_SIZE) : DATA_SIZE,
+        .aux_size = options->aux_size ? AUX_MAX(options->aux_size, LEAST_RING_SIZE) : AUX_SIZE,
+        .snapshot = self->request->snapshots,
+        .lossy = options->lossy,
+        .controls = self->event.controls,
+        .link = &self->link};
+    const struct aux_unit_event description = {.attr = self->event.attr, .name = self->event.name};
+    AUX_TRY_ALLOC(AUX_PUSH(&self->base.events, description));
+
+    struct aux_schedule *schedule = &self->replay.schedule;
+    const unsigned available = aux_available_cpus();
+    self->base.cpu_count = AUX_MIN(AUX_MAX(available, FEWEST_CPUS), AUX_MAX_VIRTUAL_CPUS);
+    while (schedule->cpu_count < self->base.cpu_count) {
+        const uint32_t index = schedule->cpu_count++;
+        struct aux_cpu *cpu = &schedule->cpus[index];
+        AUX_TRY(aux_cpu_init(cpu, index, &self->cpu_setup));
+        const struct aux_event_id id = {aux_cpu_event_id(cpu), index, (int32_t)index, -1};
+        AUX_TRY_ALLOC(AUX_PUSH(&self->base.rings, &cpu->ring) &&
+                      AUX_PUSH(&self->base.events.items[0].ids, id));
+    }
+    return NULL;
+}
+
+/* Beside the recording, or in the current folder if that is a pipe or a device. */
+static void choose_jit_folder(const struct aux_record_options *options, char *folder)
+{
+    char output[PATH_MAX];
+    struct stat status;
+    const bool beside = !options->pipe_form && fstat(options->output, &status) == 0 &&
+                        S_ISREG(status.st_mode) && realpath(options->output_name, output);
+    if (!realpath(beside ? dirname(output) : ".", folder))
+        snprintf(folder, PATH_MAX, ".");
+}
+
+static struct aux_error *prepare_replay(struct software *self)
+{
+    struct aux_replay *replay = &self->replay;
+    replay->schedule.link = &self->link;
+    replay->snapshot = &self->request->options->snapshot;
+    replay->jit.machine = self->merge.shared->emulator.machine;
+    choose_jit_folder(self->request->options, replay->jit.folder);
+    AUX_EACH (filter, &self->request->filters)
+        replay->starts_stopped |= filter->action == AUX_FILTER_START;
+    self->link.now = replay->start_time = aux_real_time();
+    self->merge.replay = replay;
+
+    const char *counts = getenv("AUXTRACE_PLUGIN_COUNTS");
+    self->merge.counts = counts ? fopen(counts, "we") : NULL;
+    return counts && !self->merge.counts ? aux_error_system(errno, "cannot write %s", counts)
+                                         : NULL;
+}
+
+static struct aux_error *init(struct software *self)
+{
+    const struct aux_unit_request *request = self->request;
+    if (self->link.attention < 0)
+        return aux_error_system(errno, "cannot make an eventfd");
+    AUX_TRY(check_request(request));
+    AUX_TRY(aux_software_event_init(&self->event, request));
+    AUX_TRY(aux_journals_create(request, &self->merge.shared));
+    AUX_TRY(aux_launch_init(&self->launch, &self->merge.shared->emulator, request->program,
+                            request->options->target.command, environ));
+    AUX_TRY(prepare_replay(self));
+    self->base.trace_info = aux_text_bytes(&self->event.info);
+    return create_cpus(self);
+}
+
+static void finish(struct software *self)
+{
+    self->finishing = true;
+    sem_post(&self->merge.shared->doorbell);
+}
+
+static void destroy(struct aux_unit *unit)
+{
+    struct software *self = software_of(unit);
+    aux_command_deinit(&self->command);
+    if (self->has_thread) {
+        aux_link_enter(&self->link);
+        self->link.abandoned = true;
+        aux_link_leave(&self->link);
+        finish(self);
+        pthread_join(self->thread, NULL);
+    }
+    aux_error_destroy(self->error);
+    if (self->merge.counts)
+        fclose(self->merge.counts);
+    aux_journals_destroy(self->merge.shared);
+    for (uint32_t i = 0; i < self->replay.schedule.cpu_count; i++)
+        aux_cpu_deinit(&self->replay.schedule.cpus[i]);
+    aux_replay_deinit(&self->replay);
+    aux_launch_deinit(&self->launch);
+    aux_software_event_deinit(&self->event);
+    if (self->link.attention >= 0)
+        close(self->link.attention);
+    AUX_EACH (event, &unit->events)
+        free(event->ids.items);
+    free(unit->events.items);
+    free(unit->rings.items);
+    aux_text_deinit(&unit->records);
+    free(self);
+}
+
+static struct aux_error *create(const struct aux_unit_request *request, struct aux_unit **result)
+{
+    struct software *self = calloc(1, sizeof *self);
+    AUX_TRY_ALLOC(self);
+    self->request = request;
+    self->base = (struct aux_unit){.type = &aux_software_unit,
+                                   .description = "Intel PT from qemu-x86_64",
+                                   .trace_type = TRACE_TYPE_INTEL_PT,
+                                   .timebase = {.mult = 1},
+                                   .arch = "x86_64",
+                                   /* No real model, so that no decoder expects its errata. */
+                                   .cpuid = "GenuineIntel,6,0,0",
+                                   .cpu_description = "auxtrace software trace unit",
+                                   .virtual_clock = true};
+    pthread_mutex_init(&self->link.lock, NULL);
+    pthread_cond_init(&self->link.changed, NULL);
+    self->link.attention = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct aux_error *error = init(self);
+    if (error)
+        destroy(&self->base);
+    else
+        *result = &self->base;
+    return error;
+}
+
+static void *work(void *argument)
+{
+    struct software *self = argument;
+    struct aux_journals *shared = self->merge.shared;
+    for (bool last = false; !last && !self->error;) {
+        aux_semaphore_wait(&shared->doorbell, aux_real_time() + ROUND_NS);
+        while (sem_trywait(&shared->doorbell) == 0)
+            continue;
+        last = self->finishing;
+        pthread_mutex_lock(&self->link.lock);
+        aux_link_give_way(&self->link);
+        self->error = aux_merge_round(&self->merge, last);
+        if (last)
+            aux_schedule_finish(&self->replay.schedule);
+        pthread_mutex_unlock(&self->link.lock);
+    }
+    aux_journals_close(shared);
+    self->finished = true;
+    eventfd_write(self->link.attention, 1);
+    return NULL;
+}
+
+/* Signals must reach the recorder's thread, to end its wait. */
+static struct aux_error *start_thread(struct software *self)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int status = pthread_create(&self->thread, NULL, work, self);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    self->has_thread = status == 0;
+    return status ? aux_error_system(status, "cannot start a thread") : NULL;
+}
+
+static struct aux_error *start(struct aux_unit *unit)
+{
+    struct software *self = software_of(unit);
+    const struct aux_command_setup setup = {.path = self->launch.arguments[0],
+                                            .arguments = self->launch.arguments,
+                                            .environment = self->launch.environment,
+                                            .stdout_to_stderr =
+                                                self->request->options->target.stdout_to_stderr};
+    AUX_TRY(aux_command_init(&self->command, &setup));
+    self->replay.command_pid = self->command.pid;
+    AUX_TRY(start_thread(self));
+    return aux_command_release(&self->command, setup.path);
+}
+
+static void tell_end(struct software *self, struct aux_unit_news *news)
+{
+    struct aux_replay *replay = &self->replay;
+    const struct aux_ending *ending = &replay->ending;
+    const int status = news->wait_status = self->command.wait_status;
+    news->ended = true;
+    if (!WIFSIGNALED(status)) {
+        news->last_tid = ending->exiting_tid;
+    } else if (WTERMSIG(status) == SIGILL && ending->doubting_tid) {
+        news->last_tid = ending->doubting_tid;
+        aux_text_printf(aux_replay_note(replay),
+                        "the program died on %s, which qemu lacks; build it for an older CPU, "
+                        "such as -march=x86-64-v3",
+                        ending->doubt);
+    } else if (ending->running == 1) {
+        news->last_tid = ending->running_tid;
+    }
+    if (!replay->command_began)
+        aux_text_add(aux_replay_note(replay), "qemu ended before the program's first instruction");
+    if (replay->untraced_programs > 1)
+        aux_text_printf(aux_replay_note(replay), "%u programs in all were not traced",
+                        replay->untraced_programs);
+    if (self->merge.shared->refused)
+        aux_text_printf(aux_replay_note(replay),
+                        "%u threads were not traced, because %d others were alive",
+                        self->merge.shared->refused, AUX_JOURNALS);
+    news->note = replay->notes.count ? aux_text_string(&replay->notes) : NULL;
+}
+
+static struct aux_error *await(struct aux_unit *unit, int wake, int timeout_ms,
+                               struct aux_unit_news *news)
+{
+    struct software *self = software_of(unit);
+    struct pollfd sources[] = {{wake, POLLIN, 0},
+                               {self->link.attention, POLLIN, 0},
+                               {self->command.ended ? -1 : self->command.pidfd, POLLIN, 0}};
+    if (!self->finished && poll(sources, AUX_COUNT(sources), timeout_ms) < 0 && errno != EINTR)
+        return aux_error_system(errno, "cannot wait for the program");
+    eventfd_t count;
+    eventfd_read(self->link.attention, &count);
+    if (!self->finishing && aux_command_poll(&self->command))
+        finish(self);
+
+    if (self->finished) {
+        struct aux_error *error = self->error;
+        self->error = NULL;
+        tell_end(self, news);
+        return error;
+    }
+    aux_link_enter(&self->link);
+    news->triggered = self->trigger_told = self->link.triggered;
+    news->trigger = self->link.trigger;
+    aux_link_leave(&self->link);
+    return NULL;
+}
+
+static struct aux_error *drained(struct aux_unit *unit)
+{
+    struct software *self = software_of(unit);
+    aux_link_enter(&self->link);
+    if (self->trigger_told)
+        self->link.triggered = self->trigger_told = false;
+    aux_link_leave(&self->link);
+    return NULL;
+}
+
+/* A snapshot's sink is never full, so the unit's thread cannot be waiting within an encoder. */
+static struct aux_error *pause_rings(struct aux_unit *unit)
+{
+    struct software *self = software_of(unit);
+    aux_link_enter(&self->link);
+    if (self->request->snapshots)
+        aux_schedule_cut(&self->replay.schedule);
+    return NULL;
+}
+
+static struct aux_error *resume_rings(struct aux_unit *unit)
+{
+    aux_link_leave(&software_of(unit)->link);
+    return NULL;
+}
+
+static void stop(struct aux_unit *unit, int signal)
+{
+    if (signal)
+        aux_command_signal(&software_of(unit)->command, signal);
+}
+
+static uint64_t now(struct aux_unit *unit)
+{
+    return software_of(unit)->link.now;
+}
+
+const struct aux_unit_type aux_software_unit = {.name = "software",
+                                                .create = create,
+                                                .destroy = destroy,
+                                                .start = start,
+                                                .wait = await,
+                                                .drained = drained,
+                                                .pause = pause_rings,
+                                                .resume = resume_rings,
+                                                .stop = stop,
+                                                .clock = now};

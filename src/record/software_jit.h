@@ -1,0 +1,28 @@
+/* Writes code that is in no file as jit-PID.dump, to perf's jitdump-specification.txt. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/bytes.h"
+#include "base/table.h"
+#include "record/software_cpu.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+struct aux_jit_writer {
+    /* The caller sets these, and zeroes the rest. */
+    char folder[PATH_MAX];
+    uint16_t machine;
+
+    struct aux_table paths; /* By pid. */
+    struct aux_arena arena;
+    FILE *file; /* That of the last process to save code. */
+    const char *path;
+    uint64_t loads;
+};
+
+void aux_jit_writer_deinit(struct aux_jit_writer *writer);
+/* Sets `*created` to the file's path if it is new, and otherwise to NULL. */
+AUX_MUST_USE struct aux_error *aux_jit_writer_save(struct aux_jit_writer *writer,
+                                                   struct aux_stamp stamp, uint64_t address,
+                                                   struct aux_bytes code, const char **created);

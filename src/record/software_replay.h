@@ -1,0 +1,82 @@
+/* Acts out the entries of the threads' journals: the clock, filters, triggers and sideband. */
+#pragma once
+
+#include "base/text.h"
+#include "emulator/journal.h"
+#include "record/options.h"
+#include "record/software_jit.h"
+#include "record/software_schedule.h"
+#include "record/software_stopwatch.h"
+
+enum {
+    /* A thread gives up its CPU for a system call that lasts longer. */
+    AUX_BRIEF_CALL_NS = 50000,
+    AUX_DOUBT_SIZE = 64,
+};
+
+struct aux_replayed {
+    struct aux_task task;
+    int32_t parent_pid;
+    bool in_kernel; /* Or not yet begun. */
+    bool outside, stopped;
+    uint64_t call_began; /* The real time at which its system call did, or 0 if it is in none. */
+    bool relaunching;
+    bool has_run; /* It is among `running` whenever it is in no system call. */
+    struct aux_stopwatch *stopwatch;
+    uint64_t doubted_ip;
+    char doubt[AUX_DOUBT_SIZE];
+};
+
+/* What is known of how the command's own process ended. */
+struct aux_ending {
+    int32_t exiting_tid;
+    int32_t running_tid; /* One of the `running` threads that died outside a system call. */
+    unsigned running;
+    int32_t doubting_tid;
+    char doubt[AUX_DOUBT_SIZE];
+};
+
+struct aux_replay {
+    /* The caller sets these, and zeroes the rest. */
+    struct aux_schedule schedule;
+    struct aux_jit_writer jit;
+    const struct aux_snapshot_options *snapshot;
+    bool starts_stopped; /* There is a `start` filter. */
+    int32_t command_pid;
+    uint64_t start_time; /* Real, and virtual too. */
+
+    uint64_t last_real_time;
+    unsigned running;
+    bool tracestopped;
+    unsigned triggers;
+
+    bool command_began;
+    struct aux_ending ending;
+    unsigned untraced_programs;
+    bool lacked_instruction, lost_code;
+    struct aux_text notes; /* Sentences for the user. */
+};
+
+struct aux_journal_event {
+    enum aux_journal_event_type type;
+    uint64_t real_time;
+    size_t data_size;
+    struct aux_journal_body body; /* A NUL follows the data. */
+    bool brief;                   /* For AUX_JOURNAL_ENTER: the call is known to be. */
+};
+
+void aux_replay_deinit(struct aux_replay *replay);
+
+/* NULL when memory runs out. */
+struct aux_replayed *aux_replay_add(struct aux_replay *replay, int32_t pid, int32_t tid);
+/* Acts out entries up to the first event, and returns how many. */
+size_t aux_replay_steps(struct aux_replay *replay, struct aux_replayed *thread,
+                        const struct aux_step *steps, size_t count);
+void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
+                      const struct aux_journal_event *event);
+/* Frees the thread. If it `died`, `last` is the entry at its journal's head. */
+void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread, bool died,
+                       struct aux_step last);
+
+/* Starts a sentence in `notes`. */
+struct aux_text *aux_replay_note(struct aux_replay *replay);
