@@ -6,8 +6,10 @@ unit_tests = [
   'recording',
   'sink',
   'sink_dump',
+  'stack',
   'table',
   'text',
+  'unwind',
   'vec',
 ]
 
