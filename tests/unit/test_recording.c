@@ -273,7 +273,7 @@ static struct aux_error *note(void *self, const struct aux_record *record)
     struct outcome *outcome = self;
     assert_true(AUX_PUSH(&outcome->records, *record));
     assert_int_equal(aux_load_le(record->bytes.data + 6, 2), record->bytes.size);
-    if (record->type == AUX_RECORD_AUXTRACE)
+    if (record->type == AUX_RECORD_AUXTRACE && !outcome->recording->streaming)
         assert_within(record->buffer.trace, outcome->recording->file);
     if (record->type == PERF_RECORD_COMM)
         aux_text_printf(&outcome->names, "%s ", record->comm.name);
@@ -1108,6 +1108,101 @@ static void test_seeded_byte_flips(void **state)
     }
 }
 
+/* Streams */
+
+/* A descriptor that is not at the start of its file is read as a pipe is. */
+static struct outcome read_stream(const struct file *file, size_t size)
+{
+    const int fd = memfd_create("stream", 0);
+    assert_int_equal(pwrite(fd, file->items, size, 1), size);
+    assert_int_equal(lseek(fd, 1, SEEK_SET), 1);
+    struct outcome outcome = {0};
+    outcome.error = aux_recording_open_descriptor("x.data", fd, &outcome.recording);
+    close(fd);
+    if (outcome.error)
+        return outcome;
+    assert_null(aux_recording_read(outcome.recording, note, &outcome));
+    AUX_EACH (warning, &outcome.recording->warnings)
+        aux_text_printf(&outcome.warnings, "%s\n", *warning);
+    return outcome;
+}
+
+static void assert_streams_as_it_maps(const struct file *file, size_t size)
+{
+    struct outcome mapped = read_prefix(file, size, false);
+    struct outcome streamed = read_stream(file, size);
+    assert_string_equal(streamed.error ? streamed.error->message : "",
+                        mapped.error ? mapped.error->message : "");
+    assert_string_equal(aux_text_string(&streamed.lines), aux_text_string(&mapped.lines));
+    assert_string_equal(aux_text_string(&streamed.warnings), aux_text_string(&mapped.warnings));
+    release(&mapped);
+    release(&streamed);
+}
+
+static void test_a_stream_reads_as_its_file(void **state)
+{
+    (void)state;
+    for (unsigned kind = 0; kind < 3; kind++) {
+        struct file file = build_rich(kind > 0, kind == 2);
+        put(&file, "[ perf record: done ]\n", 22);
+        const size_t step = kind == 1 ? 3 : 31; /* Odd, to fall at every place in a word. */
+        for (size_t size = 0; size <= file.count; size += step)
+            assert_streams_as_it_maps(&file, size);
+        for (size_t i = 0; i < file.count; i += step) {
+            file.items[i] ^= 0x90;
+            assert_streams_as_it_maps(&file, file.count);
+            file.items[i] ^= 0x90;
+        }
+        free(file.items);
+    }
+}
+
+struct dialogue {
+    struct aux_recording *recording;
+    int writer;
+    int64_t rounds;
+};
+
+/* Each round of input is written only once the last has been visited. */
+static void write_round(struct dialogue *dialogue, struct file file)
+{
+    put_comm(&file, "a", ++dialogue->rounds * 100);
+    put_empty(&file, AUX_RECORD_FINISHED_ROUND);
+    assert_int_equal(write(dialogue->writer, file.items, file.count), file.count);
+    free(file.items);
+}
+
+static struct aux_error *answer_round(void *self, const struct aux_record *record)
+{
+    struct dialogue *dialogue = self;
+    assert_false(record->lasting);
+    if (record->type != AUX_RECORD_FINISHED_ROUND)
+        return NULL;
+    assert_int_equal(record->origin.time, (dialogue->rounds - 1) * 100);
+    assert_false(aux_recording_ready(dialogue->recording));
+    if (dialogue->rounds < 3)
+        write_round(dialogue, (struct file){0});
+    else
+        close(dialogue->writer);
+    assert_true(aux_recording_ready(dialogue->recording));
+    return NULL;
+}
+
+static void test_a_pipe_is_read_as_it_arrives(void **state)
+{
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    struct dialogue dialogue = {.writer = ends[1]};
+    write_round(&dialogue, begin_usual_pipe());
+    assert_null(aux_recording_open_descriptor("pipe", ends[0], &dialogue.recording));
+    close(ends[0]);
+    assert_true(dialogue.recording->streaming);
+    assert_null(aux_recording_read_ordered(dialogue.recording, answer_round, &dialogue));
+    assert_int_equal(dialogue.rounds, 3);
+    aux_recording_close(dialogue.recording);
+}
+
 /* Files that cannot be read */
 
 static void assert_refused(struct file *file, enum aux_error_code code, const char *phrase)
@@ -1215,6 +1310,8 @@ int main(void)
         cmocka_unit_test(test_seeded_byte_flips),
         cmocka_unit_test(test_foreign_files),
         cmocka_unit_test(test_bad_headers),
+        cmocka_unit_test(test_a_stream_reads_as_its_file),
+        cmocka_unit_test(test_a_pipe_is_read_as_it_arrives),
         cmocka_unit_test(test_open_by_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
