@@ -35,14 +35,24 @@ struct aux_event *aux_flow_grow(struct aux_flow *flow)
 
 void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
 {
-    const struct aux_context context =
-        aux_machine_context(flow->machine, flow->cpu, flow->tid, time);
+    struct aux_context context = aux_machine_context(flow->machine, flow->cpu, flow->tid, time);
+    if (flow->guest)
+        context = aux_machine_guest_context(flow->machine, &context, time);
+    flow->context_time = time;
     if (context.thread != flow->context.thread || context.comm != flow->context.comm ||
         context.view.id != flow->context.view.id)
         close_stint(flow);
     if (context.view.id != flow->context.view.id)
         flow->block = NULL;
     flow->context = context;
+}
+
+void aux_flow_enter_machine(struct aux_flow *flow, bool guest)
+{
+    if (flow->guest == guest)
+        return;
+    flow->guest = guest;
+    aux_flow_enter_context(flow, flow->context_time);
 }
 
 const struct aux_region *aux_flow_region(const struct aux_flow *flow, uint64_t ip)
@@ -92,7 +102,7 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
     if (flags & AUX_FLAG_TRACE_BEGIN)
         aux_flow_move(flow, 0);
     if (flow->needs.runs || flags & flow->needs.branches) {
-        const struct aux_block *block = flow->ip ? aux_flow_block(flow) : NULL;
+        const struct aux_block *block = flow->ip && !flow->needs.quick ? aux_flow_block(flow) : NULL;
         aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, 0, 0)->target = target;
     }
     aux_flow_move(flow, target);
@@ -111,4 +121,30 @@ void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct 
     gap->cause = (uint8_t)cause;
     flow->batch->has_gaps = true;
     aux_flow_move(flow, 0);
+}
+
+struct aux_event *aux_flow_sample(struct aux_flow *flow)
+{
+    struct aux_event *sample = aux_flow_emit(flow, AUX_EVENT_SAMPLE, flow->state_flags, NULL, 0, 0);
+    sample->period = 1;
+    return sample;
+}
+
+struct aux_event *aux_flow_note(struct aux_flow *flow, enum aux_note note)
+{
+    if (!aux_flow_wants(flow, note))
+        return &flow->spare;
+    struct aux_event *event =
+        aux_flow_emit(flow, AUX_EVENT_NOTE, flow->ip ? flow->state_flags : 0, NULL, 0, 0);
+    event->note = (uint8_t)note;
+    return event;
+}
+
+void aux_flow_add_payload(struct aux_flow *flow, struct aux_event *note, uint64_t word)
+{
+    if (note == &flow->spare)
+        return;
+    struct aux_annex *annex = aux_batch_annex(flow->batch, note);
+    if (!annex || !aux_batch_add_words(flow->batch, &annex->payload, &word, sizeof word))
+        flow->finder->out_of_memory = true;
 }

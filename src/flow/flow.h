@@ -23,6 +23,8 @@ struct aux_flow {
     uint64_t ip; /* Of the next instruction. */
     enum aux_isa isa;
     struct aux_block *block; /* At `ip`, or NULL if it is yet to be found. */
+    uint64_t context_time;   /* For which `context` was looked up. */
+    bool guest;
     struct aux_context context;
     struct aux_counts counts; /* Of the stint that is open. */
     struct aux_event spare;
@@ -38,13 +40,11 @@ static inline bool aux_flow_is_full(const struct aux_flow *flow)
            flow->finder->out_of_memory;
 }
 
-static inline bool aux_flow_only_counts(const struct aux_flow *flow)
-{
-    return !flow->needs.branches && !flow->needs.runs;
-}
-
 /* Looks up who runs at `time`, which may be AUX_ANY_TIME. */
 void aux_flow_enter_context(struct aux_flow *flow, uint64_t time);
+
+/* Moves between the host and the guest that its thread runs. */
+void aux_flow_enter_machine(struct aux_flow *flow, bool guest);
 
 static inline void aux_flow_move(struct aux_flow *flow, uint64_t ip)
 {
@@ -95,6 +95,7 @@ static AUX_ALWAYS_INLINE struct aux_event *aux_flow_emit(struct aux_flow *flow,
     event->target = 0;
     event->block = block;
     event->ticks = flow->ticks;
+    event->annex = event->depth = 0;
     event->flags = (uint16_t)flags;
     event->stint = (uint16_t)batch->stints.count;
     event->at = (uint16_t)at;
@@ -109,7 +110,8 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
 {
     const struct aux_block *block = flow->block;
     const unsigned flags = block->last.flags | extra_flags | flow->state_flags;
-    if (taken && (flow->needs.runs || flags & flow->needs.branches))
+    if (taken && (flow->needs.runs || flags & flow->needs.branches ||
+ (flow->needs.indirect && block->last.exit == AUX_EXIT_INDIRECT)))
         aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, block->instructions,
                       aux_block_last(block))
             ->target = target;
@@ -150,3 +152,16 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags);
 /* Tells a consumer of every instruction that the next ones start at the present time. */
 void aux_flow_mark_time(struct aux_flow *flow);
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region);
+
+/* Adds a sample of the instruction at `ip`, for a decoder that does not follow the flow. */
+struct aux_event *aux_flow_sample(struct aux_flow *flow);
+
+static inline bool aux_flow_wants(const struct aux_flow *flow, enum aux_note note)
+{
+    return flow->needs.notes >> note & 1;
+}
+
+/* Adds a note at `ip`, or gives `spare` if it is not wanted. It is valid until the next event. */
+struct aux_event *aux_flow_note(struct aux_flow *flow, enum aux_note note);
+/* Appends to the payload of the note that was added last. */
+void aux_flow_add_payload(struct aux_flow *flow, struct aux_event *note, uint64_t word);

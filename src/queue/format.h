@@ -21,6 +21,7 @@ struct aux_segment {
     const uint8_t
         *limit;         /* The next segment can be read up to here. It is `end` if there is none. */
     uint64_t reference; /* The trace's clock at about this time, or 0. */
+    uint64_t position;    /* Of `begin`, among all the trace of its queue. */
 };
 
 /* What a decoder is set up from. */
@@ -28,6 +29,7 @@ struct aux_format_setup {
     const struct aux_recording *recording; /* NULL for a bare trace. */
     struct aux_bytes details;              /* Of the recording's AUXTRACE_INFO. */
     const char *cpuid, *address_filter;    /* From the user. If NULL, the recording's apply. */
+    bool ignore_clock;
 };
 
 /* The start of every format's own configuration. It is constant, and workers share it. */
@@ -35,6 +37,8 @@ struct aux_decoder {
     const struct aux_format *format;
     const struct aux_attr *attr;  /* The event that made the trace, or NULL. */
     struct aux_timebase timebase; /* `mult` is 0 if the trace has no clock that we can use. */
+    bool per_cpu;                 /* Each queue is of a CPU, and not of a thread. */
+    uint16_t notes;               /* A bit for each enum aux_note that the trace can hold. */
     bool snapshots;               /* Buffers may overlap, or have holes between them. */
     const char *no_flow;          /* Why the trace cannot give a flow, or NULL if it can. */
 };

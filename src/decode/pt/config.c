@@ -30,6 +30,8 @@ enum {
 
 /* Bits of perf_event_attr.config that AUXTRACE_INFO does not describe. */
 static const uint64_t CONFIG_EXPLICIT = 1; /* Without it, the kernel sets BranchEn. */
+static const uint64_t CONFIG_POWER = 1 << 4;
+static const uint64_t CONFIG_EVENT_TRACE = UINT64_C(1) << 31;
 static const uint64_t CONFIG_BRANCH = 1 << 13;
 static const uint64_t CONFIG_NO_TNT = UINT64_C(1) << 55;
 
@@ -63,6 +65,8 @@ static void read_clock(struct aux_pt_config *config, const uint64_t *words,
         .mtc_shift = period & 0xf,
         .nominal_ratio = (uint8_t)(words[NOMINAL_RATIO] ? words[NOMINAL_RATIO] : by_timebase),
     };
+    if (config->rates.nominal_ratio)
+        config->bus_khz = (uint32_t)(aux_duration_to_ticks(timebase, 1000000000) / config->rates.nominal_ratio / 1000);
     config->has_mtc = attr->config & words[MTC_BIT];
     config->has_cyc = attr->config & words[CYC_BIT];
 }
@@ -76,6 +80,16 @@ static const char *why_no_flow(uint64_t bits)
         return "the trace was recorded with notnt, so it does not say which conditional branches "
                "were taken; record without that term";
     return NULL;
+}
+
+static uint16_t possible_notes(uint64_t bits, bool tells_interrupt_flag)
+{
+    unsigned absent = tells_interrupt_flag ? 0 : 1 << AUX_NOTE_INTERRUPT_FLAG;
+    if (!(bits & CONFIG_EVENT_TRACE))
+        absent |= 1 << AUX_NOTE_INTERRUPT;
+    if (!(bits & CONFIG_POWER))
+        absent |= 1 << AUX_NOTE_MWAIT | 1 << AUX_NOTE_POWER_ENTRY | 1 << AUX_NOTE_EXECUTION_STOP | 1 << AUX_NOTE_POWER_EXIT;
+    return (uint16_t)~absent;
 }
 
 static struct aux_error *read_details(struct aux_pt_config *config,
@@ -100,6 +114,9 @@ static struct aux_error *read_details(struct aux_pt_config *config,
     config->decoder.attr = attr;
     config->decoder.snapshots = words[SNAPSHOT_MODE];
     config->decoder.no_flow = why_no_flow(attr->attr.config);
+    config->decoder.per_cpu = words[PER_CPU];
+    config->decoder.notes = possible_notes(attr->attr.config, config->tells_interrupt_flag);
+    config->lacks_tnt = attr->attr.config & CONFIG_NO_TNT;
     read_clock(config, words, &attr->attr);
     return NULL;
 }
@@ -117,7 +134,10 @@ static struct aux_error *configure(struct aux_pt_config *config,
         /* Nothing tells the speed of a bare trace's clock, so a tick passes for a nanosecond. */
         config->decoder.timebase.mult = 1;
         config->compresses_returns = true;
+        config->decoder.notes = possible_notes(UINT64_MAX, false);
     }
+    if (setup->ignore_clock)
+        config->decoder.timebase.mult = 0;
     config->errata = aux_pt_errata(cpuid);
     aux_pt_shapes_init(&config->shapes);
     return aux_pt_filter_init(&config->filter,

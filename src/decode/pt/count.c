@@ -155,10 +155,14 @@ static bool count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
     return false;
 }
 
+/* In the kernel, a thread can give way to another with no packet to mark it. */
 static bool is_ready(const struct aux_pt_walker *walker)
 {
     return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
-           !aux_pt_mode_waits(walker) && !walker->reader.item_size && aux_flow_block(walker->flow);
+           !aux_pt_mode_waits(walker) && !walker->held &&
+           (!walker->switch_ip || aux_pt_is_user_address(walker->flow->ip) ||
+            aux_pt_timing_is_settled(&walker->timing)) &&
+           aux_flow_block(walker->flow);
 }
 
 void aux_pt_count(struct aux_pt_walker *walker)

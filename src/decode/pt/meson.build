@@ -1,3 +1,4 @@
 sources += files(
-  'clock.c', 'config.c', 'count.c', 'errata.c', 'filter.c', 'listing.c', 'packet.c', 'psb.c',
-  'pt.c', 'scan.c', 'seek.c', 'timing.c', 'walk.c')
+  'branches.c', 'clock.c', 'config.c', 'count.c', 'errata.c', 'filter.c', 'fup.c', 'hop.c',
+  'listing.c', 'notes.c', 'packet.c', 'psb.c', 'pt.c', 'scan.c', 'seek.c', 'timing.c', 'walk.c',
+  'walker.c')

@@ -54,6 +54,8 @@ struct aux_pt_psb aux_pt_read_psb(struct aux_pt_reader *reader)
             psb.tsc = packet.payload;
         } else if (packet.type == AUX_PT_MODE_EXEC) {
             psb.exec = (uint8_t)packet.payload;
+        } else if (packet.type == AUX_PT_CBR) {
+            psb.cbr = (uint16_t)packet.payload;
         } else if (packet.type == AUX_PT_PIP) {
             psb.guest = packet.payload & AUX_PT_PIP_GUEST;
         } else if (packet.type == AUX_PT_MODE_TSX) {

@@ -9,6 +9,7 @@ struct aux_pt_psb {
     uint64_t ip;
     uint64_t tsc;      /* The packet's 56 bits, or 0. */
     uint8_t exec, tsx; /* The MODE payloads. */
+    uint16_t cbr;      /* Its payload, or 0. */
     bool guest;        /* The NR bit of PIP. */
 };
 

@@ -1,26 +1,7 @@
 #include "decode/pt/seek.h"
 
 #include "decode/pt/errata.h"
-
-void aux_pt_lose(struct aux_pt_walker *walker, enum aux_gap_cause cause,
-                 const struct aux_region *region)
-{
-    aux_pt_timing_stamp_gap(&walker->timing, &walker->reader);
-    aux_flow_gap(walker->flow, cause, region);
-    walker->state = AUX_PT_LOST;
-    walker->returns.depth = 0;
-    walker->had_gap = true;
-    walker->gap_cause = cause;
-    walker->gap_region = region;
-}
-
-void aux_pt_lose_at_branch(struct aux_pt_walker *walker, enum aux_gap_cause cause,
-                           const struct aux_region *region)
-{
-    struct aux_flow *flow = walker->flow;
-    aux_flow_run_until(flow, flow->ip + aux_block_last(flow->block));
-    aux_pt_lose(walker, cause, region);
-}
+#include "decode/pt/notes.h"
 
 /* Finds the flow's block, which must have instructions. */
 static bool find_block(struct aux_pt_walker *walker)
@@ -59,7 +40,11 @@ static bool step(struct aux_pt_walker *walker, struct loop_guard *guard)
         return false;
     }
     aux_pt_note_call(walker);
+    if (AUX_UNLIKELY(aux_flow_wants(flow, AUX_NOTE_PTWRITE)))
+        aux_pt_note_emulated_ptwrite(walker);
     aux_flow_follow(flow, flow->block->last.exit == AUX_EXIT_DIRECT);
+    if (AUX_UNLIKELY(flow->ip == walker->switch_ip))
+        aux_pt_timing_switch_thread(&walker->timing, &walker->reader);
     return true;
 }
 
@@ -90,7 +75,7 @@ bool aux_pt_seek_ip(struct aux_pt_walker *walker, uint64_t ip)
         if (aux_flow_block_has(flow, ip)) {
             aux_flow_run_until(flow, ip);
         } else if (aux_needs_trace(block->last.exit)) {
-            aux_pt_lose_at_branch(walker, AUX_GAP_MISMATCH, aux_flow_region(flow, flow->ip));
+            aux_pt_lose_to_mismatch(walker);
             return false;
         } else if (!step(walker, &guard)) {
             return false;

@@ -6,13 +6,6 @@
 
 #include "decode/pt/walker.h"
 
-/* Reports a gap at the flow's `ip`, and loses track of the program. */
-void aux_pt_lose(struct aux_pt_walker *walker, enum aux_gap_cause cause,
-                 const struct aux_region *region);
-/* The last instruction of the flow's block is not one that the packet can be about. */
-void aux_pt_lose_at_branch(struct aux_pt_walker *walker, enum aux_gap_cause cause,
-                           const struct aux_region *region);
-
 /* Notes the return address, if the flow's block ends in a call that pushes one. */
 static inline void aux_pt_note_call(struct aux_pt_walker *walker)
 {
