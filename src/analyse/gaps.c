@@ -68,7 +68,7 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
     if (!batch->has_gaps)
         return NULL;
     AUX_EACH (event, &batch->events) {
-        const struct aux_context *context = &batch->stints.items[event->stint].context;
+        const struct aux_context *context = aux_context_of(batch, event);
         if (event->type != AUX_EVENT_GAP || !aux_selects_time(selection, event->time) ||
             !aux_selects_context(selection, context))
             continue;

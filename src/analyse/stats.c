@@ -1,54 +1,67 @@
 #include "analyse/stats.h"
 
-/* While it counts, `stats` has a row for each thread and then for each queue, all zeros at first.
- */
 struct counter {
     struct aux_stats *stats;
-    const struct aux_session *session;
+    struct aux_session *session;
     const struct aux_selection *selection;
+    struct aux_table row_of; /* The index of a thread's or a queue's row, by its address. */
+    struct aux_arena arena;
 };
 
-static void count(const struct counter *counter, size_t queue, const struct aux_context *context,
-                  const struct aux_counts *counts)
+static bool count(struct counter *counter, const struct aux_queue *queue,
+                  const struct aux_context *context, const struct aux_counts *counts)
 {
     if (!aux_selects_context(counter->selection, context))
-        return;
-    const struct aux_session *session = counter->session;
-    const struct aux_thread *thread = context->thread;
-    struct aux_stats_row *row =
-        &counter->stats->rows
-             .items[thread ? thread->index : session->machine.threads.count + queue];
-    row->thread = thread;
-    row->queue = session->queues.all.items[queue];
-    aux_counts_add(&row->counts, counts);
-    aux_counts_add(&counter->stats->total, counts);
+        return true;
+    struct aux_stats *stats = counter->stats;
+    const uint64_t owner = context->thread ? (uintptr_t)context->thread : (uintptr_t)queue;
+    size_t *index = aux_table_get(&counter->row_of, owner);
+    if (!index) {
+        index = aux_arena_alloc(&counter->arena, sizeof *index);
+        if (!index || !aux_table_put(&counter->row_of, owner, index) ||
+            !AUX_PUSH(&stats->rows,
+                      (struct aux_stats_row){.thread = context->thread, .queue = queue}))
+            return false;
+        *index = stats->rows.count - 1;
+    }
+    aux_counts_add(&stats->rows.items[*index].counts, counts);
+    aux_counts_add(&stats->total, counts);
+    return true;
 }
 
 /* A run belongs to the time of its last instruction. */
-static void count_by_time(const struct counter *counter, size_t queue,
+static bool count_by_time(struct counter *counter, const struct aux_queue *queue,
                           const struct aux_batch *batch)
 {
     AUX_EACH (event, &batch->events) {
-        if (!aux_selects_time(counter->selection, event->time))
-            continue;
         const bool taken = event->type == AUX_EVENT_BRANCH && event->instructions;
-        const struct aux_counts counts = {event->type == AUX_EVENT_GAP ? 0 : event->instructions,
+        const struct aux_counts counts = {aux_event_has_run(event) ? event->instructions : 0,
                                           taken && aux_is_plain_branch(event->flags),
                                           taken && aux_is_plain_call(event->flags)};
-        if (counts.instructions || event->type == AUX_EVENT_GAP)
-            count(counter, queue, &batch->stints.items[event->stint].context, &counts);
+        if (aux_selects_time(counter->selection, event->time) &&
+            (counts.instructions || event->type == AUX_EVENT_GAP) &&
+            !count(counter, queue, aux_context_of(batch, event), &counts))
+            return false;
     }
+    return true;
 }
 
-static struct aux_error *admit(void *self, size_t queue, struct aux_batch *batch)
+static struct aux_error *admit(void *self, const struct aux_queue *queue, struct aux_batch *batch)
 {
-    const struct counter *counter = self;
+    struct counter *counter = self;
     if (counter->selection->times.count)
-        count_by_time(counter, queue, batch);
+        AUX_TRY_ALLOC(count_by_time(counter, queue, batch));
     else
         AUX_EACH (stint, &batch->stints)
-            count(counter, queue, &stint->context, &stint->counts);
+            AUX_TRY_ALLOC(count(counter, queue, &stint->context, &stint->counts));
     return aux_gap_log_add(&counter->stats->gaps, batch, counter->selection);
+}
+
+static struct aux_error *begin(void *self)
+{
+    const struct counter *counter = self;
+    AUX_TRY(aux_session_check_flow(counter->session));
+    return aux_session_check_selection(counter->session, counter->selection);
 }
 
 static int by_owner(const void *a, const void *b)
@@ -69,24 +82,21 @@ static int by_owner(const void *a, const void *b)
                                   : AUX_COMPARE(one->index, other->index);
 }
 
-struct aux_error *aux_stats_compute(struct aux_stats *stats, const struct aux_session *session,
+struct aux_error *aux_stats_compute(struct aux_stats *stats, struct aux_session *session,
                                     const struct aux_selection *selection,
                                     const struct aux_run_options *options)
 {
-    const size_t owners = session->machine.threads.count + session->queues.all.count;
-    AUX_TRY_ALLOC(AUX_RESERVE(&stats->rows, owners));
-    memset(stats->rows.items, 0, owners * sizeof *stats->rows.items);
-
-    struct counter counter = {stats, session, selection};
-    const struct aux_consumer consumer = {
-        .needs = {.runs = selection->times.count > 0}, .self = &counter, .admit = admit};
-    AUX_TRY(aux_session_run(session, &consumer, options));
-
-    for (size_t i = 0; i < owners; i++)
-        if (stats->rows.items[i].queue)
-            stats->rows.items[stats->rows.count++] = stats->rows.items[i];
+    struct counter counter = {.stats = stats, .session = session, .selection = selection};
+    const struct aux_consumer consumer = {.needs = {.runs = selection->times.count > 0},
+                                          .times = &selection->times,
+                                          .self = &counter,
+                                          .begin = begin,
+                                          .admit = admit};
+    struct aux_error *error = aux_session_run(session, &consumer, options);
+    aux_table_deinit(&counter.row_of);
+    aux_arena_deinit(&counter.arena);
     AUX_SORT(&stats->rows, by_owner);
-    return NULL;
+    return error ? error : aux_session_check_flow(session);
 }
 
 void aux_stats_deinit(struct aux_stats *stats)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyse/gaps.h"
-#include "session/engine.h"
+#include "session/consumer.h"
 
 /* The totals of one thread or, where the trace names none, of one queue. */
 struct aux_stats_row {
@@ -19,7 +19,7 @@ struct aux_stats {
 
 /* Fills `stats`, which starts as all zeros and must be deinitialised even on failure. */
 AUX_MUST_USE struct aux_error *aux_stats_compute(struct aux_stats *stats,
-                                                 const struct aux_session *session,
+                                                 struct aux_session *session,
                                                  const struct aux_selection *selection,
                                                  const struct aux_run_options *options);
 void aux_stats_deinit(struct aux_stats *stats);

@@ -23,15 +23,13 @@ struct aux_error *cli_reader_select_times(struct cli_reader *reader)
 struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile)
 {
     AUX_TRY(cli_reader_open(reader));
-    AUX_TRY(aux_session_load(reader->session));
-    AUX_TRY(aux_session_check_flow(reader->session));
+    /* Where the header does not give the times that shares are of, the records have to. */
+    const struct aux_recording *recording = reader->session->recording;
+    reader->options.keeps_records = reader->times && strchr(reader->times, '%') && recording &&
+                                    !recording->features.first_sample_time;
+    if (reader->options.keeps_records)
+        AUX_TRY(aux_session_load(reader->session));
     AUX_TRY(cli_reader_select_times(reader));
-    if (reader->times && !reader->session->decoder->timebase.mult)
-        return aux_error_create(AUX_ERROR_INPUT, "%s has no timestamps, so --time cannot apply",
-                                reader->session->name);
-    if (reader->selection.cpus.count && reader->session->queues.all.items[0]->cpu < 0)
-        return aux_error_create(AUX_ERROR_INPUT, "%s was not traced by CPU, so --cpu cannot apply",
-                                reader->session->name);
     if (cli_progress_begin(&reader->progress, prints_meanwhile)) {
         reader->run.progress = cli_progress_update;
         reader->run.progress_self = &reader->progress;

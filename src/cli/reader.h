@@ -3,7 +3,7 @@
 
 #include "analyse/gaps.h"
 #include "cli/terminal.h"
-#include "session/engine.h"
+#include "session/consumer.h"
 
 #include <argp.h>
 
@@ -32,6 +32,8 @@ void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *o
                       char **argv);
 /* For a parser: exits if `error` is not NULL. */
 void cli_check_option(struct aux_error *error);
+/* Likewise, unless `text` is a number from 1 to `most`. */
+unsigned cli_parse_count(const char *option, const char *text, unsigned most);
 
 AUX_MUST_USE struct aux_error *cli_reader_open(struct cli_reader *reader);
 /* Reads --time, whose shares need to know the input. */

@@ -87,14 +87,13 @@ static void take_address(const char *option, const char *text, uint64_t *address
             AUX_ERROR_USAGE, "%s takes a number, as in 0x1f000, and not \"%s\"", option, text));
 }
 
-static struct aux_error *parse_jobs(const char *text, unsigned *jobs)
+unsigned cli_parse_count(const char *option, const char *text, unsigned most)
 {
     uint64_t number;
-    if (!parse_number(text, 10, &number) || number < 1 || number > AUX_MAX_WORKERS)
-        return aux_error_create(AUX_ERROR_USAGE, "-j takes a number from 1 to %d, and not \"%s\"",
-                                AUX_MAX_WORKERS, text);
-    *jobs = (unsigned)number;
-    return NULL;
+    if (!parse_number(text, 10, &number) || number < 1 || number > most)
+        cli_check_option(aux_error_create(
+            AUX_ERROR_USAGE, "%s takes a number from 1 to %u, and not \"%s\"", option, most, text));
+    return (unsigned)number;
 }
 
 static struct aux_error *parse_image(char *text, struct aux_session_options *session)
@@ -135,7 +134,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         session->search.buildid_dir = argument;
         break;
     case 'j':
-        cli_check_option(parse_jobs(argument, &reader->run.workers));
+        reader->run.workers = cli_parse_count("-j", argument, AUX_MAX_WORKERS);
         break;
     case KEY_STRICT:
         reader->strict = true;

@@ -1,19 +1,33 @@
 #include "export/fields.h"
 
-#include <stdbool.h>
-#include <string.h>
+#include "synth/attrs.h"
+
+enum {
+    SYNTHETIC = PERF_TYPE_BREAKPOINT + 1, /* The types before it are numbered as perf's. */
+    OTHER,
+    PLACE = AUX_FIELD_IP | AUX_FIELD_SYM | AUX_FIELD_SYMOFF | AUX_FIELD_DSO,
+};
 
 /* In the order of their bits. */
-static const char *const names[] = {"comm",   "pid",    "tid",   "cpu",  "time",
-                                    "period", "event",  "flags", "ip",   "addr",
-                                    "sym",    "symoff", "dso",   "insn", "insnlen"};
+static const char *const names[] = {
+    "comm",          "pid",     "tid",        "cpu",        "time",        "period",
+    "event",         "flags",   "ip",         "addr",       "sym",         "symoff",
+    "dso",           "insn",    "insnlen",    "disasm",     "callindent",  "synth",
+    "trace",         "brstack", "brstacksym", "brstackoff", "brstackinsn", "brstackinsnlen",
+    "brstackdisasm", "dsoff",   "srcline",    "ipc",        "machine_pid", "vcpu",
+    "weight"};
 
-static unsigned field_named(const char *name, size_t length)
+static const char *const type_names[] = {
+    [PERF_TYPE_HARDWARE] = "hw", [PERF_TYPE_SOFTWARE] = "sw",      [PERF_TYPE_TRACEPOINT] = "trace",
+    [PERF_TYPE_RAW] = "raw",     [PERF_TYPE_BREAKPOINT] = "break", [SYNTHETIC] = "synth"};
+
+/* -1 if it is not in the list. */
+static int index_of(const char *const *list, size_t count, const char *name, size_t length)
 {
-    for (unsigned i = 0; i < AUX_COUNT(names); i++)
-        if (strlen(names[i]) == length && memcmp(names[i], name, length) == 0)
-            return 1U << i;
-    return 0;
+    for (size_t i = 0; i < count; i++)
+        if (list[i] && strlen(list[i]) == length && memcmp(list[i], name, length) == 0)
+            return (int)i;
+    return -1;
 }
 
 static bool is_sign(char letter)
@@ -21,32 +35,108 @@ static bool is_sign(char letter)
     return letter == '+' || letter == '-';
 }
 
-struct aux_error *aux_fields_parse(const char *text, struct aux_field_request *request)
+static struct aux_error *parse_list(const char *list, struct aux_field_changes *changes)
 {
     static const char separators[] = ", ";
-    /* Our samples are of the type that perf calls "hw". */
-    const char *at = text + (strncmp(text, "hw:", 3) == 0 ? 3 : 0);
-    at += strspn(at, separators);
-    const bool changes = is_sign(*at);
-    if (!changes)
-        *request = (struct aux_field_request){.removed = ~0U};
-    do {
-        if (is_sign(*at) != changes)
+    const char *at = list + strspn(list, separators);
+    const bool relative = is_sign(*at);
+    if (!relative)
+        *changes = (struct aux_field_changes){.removed = ~0U};
+    while (*at) {
+        if (is_sign(*at) != relative)
             return aux_error_create(AUX_ERROR_USAGE,
-                                    "-F %s: put + or - before every field, or before none", text);
+                                    "-F %s: put + or - before every field, or before none", list);
         const bool removes = *at == '-';
-        at += changes;
+        at += relative;
         const size_t length = strcspn(at, separators);
-        const unsigned field = field_named(at, length);
-        if (!field)
-            return aux_error_create(AUX_ERROR_USAGE,
-                                    "-F: \"%.*s\" is not supported; the fields are comm, pid, tid, "
-                                    "cpu, time, period, event, flags, ip, addr, sym, symoff, dso, "
-                                    "insn and insnlen",
-                                    (int)length, at);
-        request->added = removes ? request->added & ~field : request->added | field;
-        request->removed |= field | (field == AUX_FIELD_FLAGS ? 0 : AUX_FIELD_TARGET);
+        const int bit = index_of(names, AUX_COUNT(names), at, length);
+        if (bit < 0)
+            return aux_error_create(
+                AUX_ERROR_USAGE,
+                "-F: the field \"%.*s\" is not supported; --help lists those that are", (int)length,
+                at);
+        changes->added = removes ? changes->added & ~(1U << bit) : changes->added | 1U << bit;
+        changes->removed |= 1U << bit;
+        changes->declined |= (unsigned)removes << bit;
         at += length + strspn(at + length, separators);
-    } while (*at);
+    }
     return NULL;
+}
+
+struct aux_error *aux_fields_parse(const char *text, struct aux_field_request *request)
+{
+    const char *colon = strchr(text, ':');
+    if (colon) {
+        const int type = index_of(type_names, AUX_COUNT(type_names), text, (size_t)(colon - text));
+        return type >= 0
+                   ? parse_list(colon + 1, &request->by_type[type])
+                   : aux_error_create(AUX_ERROR_USAGE,
+                                      "-F %s: the types are hw, sw, trace, raw, break and synth",
+                                      text);
+    }
+    if (!*text)
+        return aux_error_create(AUX_ERROR_USAGE, "-F needs at least one field");
+    for (size_t type = 0; type < AUX_FIELD_TYPES; type++)
+        AUX_TRY(parse_list(text, &request->by_type[type]));
+    return NULL;
+}
+
+static unsigned type_of(const struct perf_event_attr *attr)
+{
+    return attr->type == AUX_TYPE_SYNTHETIC ? SYNTHETIC
+           : attr->type < SYNTHETIC         ? attr->type
+                                            : OTHER;
+}
+
+/* Like perf, leaves out the columns that the samples cannot fill. */
+static unsigned default_fields(const struct perf_event_attr *attr, bool has_chain)
+{
+    static const struct {
+        uint64_t sampled;
+        unsigned fields;
+    } needs[] = {
+        {PERF_SAMPLE_TID, AUX_FIELD_COMM | AUX_FIELD_TID},
+        {PERF_SAMPLE_CPU, AUX_FIELD_CPU},
+        {PERF_SAMPLE_TIME, AUX_FIELD_TIME},
+        {PERF_SAMPLE_IP, PLACE},
+        {PERF_SAMPLE_ADDR, AUX_FIELD_ADDR},
+        {PERF_SAMPLE_WEIGHT_TYPE, AUX_FIELD_WEIGHT},
+    };
+    unsigned fields = AUX_FIELD_EVENT;
+    for (size_t i = 0; i < AUX_COUNT(needs); i++)
+        fields |= attr->sample_type & needs[i].sampled ? needs[i].fields : 0;
+    const unsigned type = type_of(attr);
+    if (type != PERF_TYPE_RAW)
+        fields &= ~(unsigned)(AUX_FIELD_WEIGHT | (aux_is_branch_event(attr) ? 0 : AUX_FIELD_ADDR));
+    if (type == PERF_TYPE_TRACEPOINT)
+        return (fields & ~(has_chain ? 0U : PLACE)) | AUX_FIELD_TRACE;
+    return fields | (type == SYNTHETIC ? AUX_FIELD_SYNTH : AUX_FIELD_PERIOD);
+}
+
+unsigned aux_fields_of(const struct aux_field_request *request, const struct perf_event_attr *attr,
+                       bool has_chain)
+{
+    const struct aux_field_changes changes = request->by_type[type_of(attr)];
+    /* Once -F names any field but `flags`, perf shows a target or a tracepoint's chain only if
+     * asked. */
+    const bool chosen = changes.removed & ~(unsigned)AUX_FIELD_FLAGS;
+    unsigned fields = default_fields(attr, has_chain && !chosen);
+    if (chosen && aux_is_branch_event(attr))
+        fields &= ~(unsigned)AUX_FIELD_ADDR;
+    fields = (fields & ~changes.removed) | changes.added;
+    return fields | (fields & AUX_FIELD_DSOFF ? AUX_FIELD_DSO : 0);
+}
+
+void aux_fields_show_chains(struct aux_field_request *request)
+{
+    struct aux_field_changes *changes = &request->by_type[PERF_TYPE_HARDWARE];
+    changes->added |= (AUX_FIELD_IP | AUX_FIELD_SYM) & ~changes->declined;
+}
+
+bool aux_fields_have(const struct aux_field_request *request, enum aux_field field)
+{
+    for (size_t type = 0; type < AUX_FIELD_TYPES; type++)
+        if (request->by_type[type].added & field)
+            return true;
+    return false;
 }

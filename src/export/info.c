@@ -74,11 +74,11 @@ static void add_trace(const struct aux_session *session, struct aux_text *text)
 static void add_queues(const struct aux_session *session, const struct aux_selection *selection,
                        struct aux_text *text)
 {
-    if (session->queues.all.count)
+    if (session->queues.size)
         aux_text_add(text, "\nqueues\n");
     AUX_EACH (each, &session->queues.all) {
         const struct aux_queue *queue = *each;
-        if (!aux_intervals_hold(&selection->cpus, (uint64_t)queue->cpu))
+        if (!queue->buffers.count || !aux_intervals_hold(&selection->cpus, (uint64_t)queue->cpu))
             continue;
         uint64_t size = 0;
         AUX_EACH (buffer, &queue->buffers)

@@ -1,64 +1,61 @@
 #include "export/line.h"
 
 #include "export/digits.h"
-#include "export/fields.h"
-
-#include <inttypes.h>
+#include "export/instruction.h"
+#include "export/sample_line.h"
 
 enum {
     BILLION = 1000000000,
-    COMM_WIDTH = 16,
     /* More than all the columns take whose width is bounded. */
-    FIXED_COLUMNS = 320,
+    FIXED_COLUMNS = 256,
+    SLOW_FIELDS = AUX_FIELD_DSOFF | AUX_FIELD_SRCLINE | AUX_FIELD_MACHINE_PID | AUX_FIELD_VCPU |
+                  AUX_FIELD_WEIGHT,
 };
 
-struct aux_printer *aux_printer_create(const struct aux_layout *layout)
+static void set_columns(struct aux_kind_columns *columns, const struct aux_layout *layout,
+                        const struct aux_attr *event)
+{
+    if (!event->name)
+        return;
+    columns->fields = aux_fields_of(&layout->fields, &event->attr, false);
+    columns->is_fast =
+        columns->fields && !(columns->fields & SLOW_FIELDS) && !layout->symbols && !layout->dsos;
+    if (columns->fields & AUX_FIELD_EVENT)
+        aux_text_event_name(&columns->name, layout, event->name);
+}
+
+struct aux_printer *aux_printer_create(const struct aux_layout *layout,
+                                       const struct aux_synth *synth)
 {
     struct aux_printer *printer = calloc(1, sizeof *printer);
-    if (printer) {
-        printer->layout = layout;
-        printer->second = UINT64_MAX;
-        printer->locations.fields = layout->fields;
-    }
-    return printer;
+    if (!printer)
+        return NULL;
+    printer->layout = layout;
+    printer->synth = synth;
+    printer->second = UINT64_MAX;
+    set_columns(&printer->branches, layout, &synth->attrs.by_kind[AUX_KIND_BRANCH]);
+    set_columns(&printer->instructions, layout, &synth->attrs.by_kind[AUX_KIND_INSTRUCTION]);
+    printer->locations.with_symbols = (printer->branches.fields | printer->instructions.fields) &
+                                      (AUX_FIELD_SYM | AUX_FIELD_CALLINDENT);
+    if (!printer->branches.name.failed && !printer->instructions.name.failed)
+        return printer;
+    aux_printer_destroy(printer);
+    return NULL;
 }
 
 void aux_printer_destroy(struct aux_printer *printer)
 {
     if (!printer)
         return;
+    aux_text_deinit(&printer->branches.name);
+    aux_text_deinit(&printer->instructions.name);
     for (size_t i = 0; i < AUX_COUNT(printer->heads); i++)
         aux_text_deinit(&printer->heads[i].text);
     aux_locations_deinit(&printer->locations);
     free(printer);
 }
 
-static int32_t pid_of(const struct aux_context *context)
-{
-    return context->thread ? context->thread->pid : -1;
-}
-
-static int32_t tid_of(const struct aux_context *context)
-{
-    return context->thread ? context->thread->tid : -1;
-}
-
-static void format_head(struct aux_text *text, unsigned fields, const struct aux_context *context)
-{
-    if (fields & AUX_FIELD_COMM) {
-        const size_t length = strlen(context->comm);
-        aux_text_printf(text, "%*s", (int)(COMM_WIDTH - AUX_MIN(length, COMM_WIDTH)), "");
-        aux_text_escape(text, context->comm);
-        aux_text_add(text, " ");
-    }
-    if (fields & AUX_FIELD_PID && fields & AUX_FIELD_TID)
-        aux_text_printf(text, "%7d/%-7d ", pid_of(context), tid_of(context));
-    else if (fields & (AUX_FIELD_PID | AUX_FIELD_TID))
-        aux_text_printf(text, "%7d ", fields & AUX_FIELD_PID ? pid_of(context) : tid_of(context));
-    if (fields & AUX_FIELD_CPU)
-        aux_text_printf(text, "[%03d] ", context->cpu);
-}
-
+/* The two kinds are of one type of event, so they have the same columns here. */
 static const struct aux_text *head_of(struct aux_printer *printer,
                                       const struct aux_context *context)
 {
@@ -68,7 +65,8 @@ static const struct aux_text *head_of(struct aux_printer *printer,
         head->cpu != context->cpu) {
         *head = (struct aux_head){context->thread, context->comm, context->cpu, head->text};
         head->text.count = 0;
-        format_head(&head->text, printer->layout->fields, context);
+        aux_text_subject(&head->text, printer->branches.fields | printer->instructions.fields,
+                         aux_subject_of(context), true);
     }
     return &head->text;
 }
@@ -92,7 +90,7 @@ static AUX_ALWAYS_INLINE char *put_pieces(char *out, const char *text, size_t le
     return out + length;
 }
 
-static char *put_time(char *out, struct aux_printer *printer, uint64_t time)
+static AUX_ALWAYS_INLINE char *put_time(char *out, struct aux_printer *printer, uint64_t time)
 {
     if (AUX_UNLIKELY(time / BILLION != printer->second)) {
         printer->second = time / BILLION;
@@ -117,110 +115,153 @@ static char *put_flags(char *out, struct aux_printer *printer, uint16_t flags)
     return put_bytes(out, column, AUX_FLAGS_WIDTH);
 }
 
-static char *put_insn(char *out, unsigned fields, const struct aux_event *event)
+/* Makes room for `size` more bytes after `out`, and for the rest of the line. NULL if it cannot. */
+static AUX_ALWAYS_INLINE char *extend(struct aux_text *text, const char *out, size_t size)
 {
-    const struct aux_block *block = event->block;
-    const unsigned length = block ? aux_block_insn_length(block, event->at) : 0;
-    if (fields & AUX_FIELD_INSNLEN)
-        out = aux_put_decimal(put(out, " ilen: "), length, 1);
-    if (fields & AUX_FIELD_INSN && length) {
-        out = put(out, " insn:");
-        for (unsigned i = 0; i < length; i++)
-            out =
-                aux_put_byte(put(out, " "), block->code->bytes.data[block->offset + event->at + i]);
-    }
-    return out;
+    text->count = (size_t)(out - text->items);
+    return aux_text_room(text, size + FIXED_COLUMNS);
 }
 
-static AUX_ALWAYS_INLINE char *put_location(char *out, const struct aux_printer *printer,
-                                            const struct aux_location *location)
+static AUX_ALWAYS_INLINE char *put_name(char *out, const struct aux_printer *printer,
+                                        struct aux_excerpt name)
 {
-    const char *names = printer->locations.text.items;
-    out = put_pieces(out, names + location->symbol.start, location->symbol.length);
-    if (location->offset != AUX_NO_OFFSET)
-        out = aux_put_hex(put(out, "+0x"), location->offset);
-    return put_pieces(out, names + location->binary.start, location->binary.length);
+    return put_pieces(out, printer->locations.text.items + name.start, name.length);
 }
 
-/* Appends an address, with its symbol and binary if they are wanted, and leaves room for the rest.
- */
-static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printer,
+/* Writes up to a piece too many. */
+static AUX_ALWAYS_INLINE char *put_spaces(char *out, size_t count)
+{
+    for (size_t done = 0; done < count; done += AUX_TEXT_SLACK)
+        memset(out + done, ' ', AUX_TEXT_SLACK);
+    return out + count;
+}
+
+static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printer, unsigned fields,
                                            const struct aux_view *view, uint64_t ip,
                                            struct aux_text *text)
 {
     out = aux_put_address(out, ip);
-    if (!(printer->layout->fields & (AUX_FIELD_SYM | AUX_FIELD_DSO)))
+    if (!(fields & (AUX_FIELD_SYM | AUX_FIELD_DSO)))
         return out;
     const struct aux_location *location = aux_locate(&printer->locations, view, ip);
-    text->count = (size_t)(out - text->items);
-    char *room = aux_text_room(text, (size_t)location->symbol.length + location->binary.length +
-                                         FIXED_COLUMNS);
-    return room ? put_location(room, printer, location) : out;
+    char *room = extend(text, out, (size_t)location->symbol.length + location->binary.length);
+    if (!room)
+        return out;
+    if (fields & AUX_FIELD_SYM) {
+        room = put_name(put(room, " "), printer, location->symbol);
+        if (fields & AUX_FIELD_SYMOFF && location->offset != AUX_NO_OFFSET)
+            room = aux_put_hex(put(room, "+0x"), location->offset);
+    }
+    return fields & AUX_FIELD_DSO ? put(put_name(put(room, " ("), printer, location->binary), ")")
+                                  : room;
 }
 
-static void print_sample(struct aux_printer *printer, const struct aux_text *head,
-                         const struct aux_view *view, const struct aux_event *event,
-                         struct aux_text *text)
+static char *put_indented_dso(char *out, struct aux_printer *printer, const struct aux_view *view,
+                              uint64_t ip, struct aux_text *text)
 {
-    const struct aux_layout *layout = printer->layout;
-    const unsigned fields = layout->fields;
+    const struct aux_excerpt name = aux_locate(&printer->locations, view, ip)->binary;
+    const size_t width = AUX_MAX(name.length, (size_t)printer->layout->dso_width);
+    char *room = extend(text, out, width);
+    return room ? put(put_spaces(put_name(put(room, "("), printer, name), width - name.length),
+                      ")\t")
+                : out;
+}
+
+static char *put_indent(char *out, struct aux_printer *printer, const struct aux_view *view,
+                        const struct aux_event *event, struct aux_text *text)
+{
+    const uint64_t ip = aux_indent_names_target(event->flags) ? event->target : event->ip;
+    if (!aux_indent_has_name(event->flags) || !ip)
+        return put_spaces(out, aux_indent_padding(0));
+    const struct aux_location *location = aux_locate(&printer->locations, view, ip);
+    const size_t indent = (size_t)event->depth * AUX_INDENT_STEP;
+    char *const start = extend(text, out, indent + location->symbol.length);
+    if (!start)
+        return out;
+    out = put_spaces(start, indent);
+    out = location->offset == AUX_NO_OFFSET ? aux_put_address(out, ip)
+                                            : put_name(out, printer, location->symbol);
+    return put_spaces(out, aux_indent_padding((size_t)(out - start)));
+}
+
+static AUX_ALWAYS_INLINE char *put_branch(char *out, struct aux_printer *printer,
+                                          const struct aux_view *view,
+                                          const struct aux_event *event, struct aux_text *text)
+{
+    const unsigned fields = printer->branches.fields;
+    if (fields & AUX_FIELD_CALLINDENT) {
+        if (fields & AUX_FIELD_DSO && !(fields & (AUX_FIELD_IP | AUX_FIELD_ADDR)))
+            out = put_indented_dso(out, printer, view, event->ip, text);
+        out = put_indent(out, printer, view, event, text);
+    }
+    if (fields & AUX_FIELD_IP)
+        out = put_address(put(out, " "), printer, fields, view, event->ip, text);
+    if (fields & AUX_FIELD_ADDR)
+        out = put_address(put(out, " => "), printer, fields, view, event->target, text);
+    return out;
+}
+
+static char *put_instruction(char *out, struct aux_printer *printer, const struct aux_view *view,
+                             const struct aux_event *event, struct aux_text *text)
+{
+    const unsigned fields = printer->instructions.fields;
+    if (fields & AUX_FIELD_ADDR)
+        out = aux_put_address(out, event->target);
+    return fields & AUX_FIELD_IP
+               ? put_address(put(out, " "), printer, fields, view, event->ip, text)
+               : out;
+}
+
+static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
+                                         const struct aux_kind_columns *columns,
+                                         const struct aux_text *head, const struct aux_view *view,
+                                         const struct aux_event *event, struct aux_text *text)
+{
+    const unsigned fields = columns->fields;
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
-    const struct aux_text *name = is_branch ? &layout->branch_name : &layout->sample_name;
-    char *out = aux_text_room(text, head->count + name->count + FIXED_COLUMNS);
+    /* A later extension can fail, so this is enough for the line without its names. */
+    char *out = aux_text_room(text, head->count + columns->name.count + 2 * (size_t)FIXED_COLUMNS);
     if (!out)
         return;
-
     out = put_pieces(out, head->items, head->count);
     if (fields & AUX_FIELD_TIME)
         out = put_time(out, printer, event->time);
     if (fields & AUX_FIELD_PERIOD)
         out =
             is_branch ? put(out, "         1 ") : put(aux_put_decimal(out, event->period, 10), " ");
-    out = put_pieces(out, name->items, name->count);
+    out = put_pieces(out, columns->name.items, columns->name.count);
     if (fields & AUX_FIELD_FLAGS)
         out = put_flags(out, printer, event->flags);
-    if (!is_branch && fields & AUX_FIELD_ADDR)
-        out = aux_put_address(out, event->target);
-    if (fields & AUX_FIELD_IP)
-        out = put_address(put(out, " "), printer, view, event->ip, text);
-    if (is_branch && fields & (AUX_FIELD_ADDR | AUX_FIELD_TARGET))
-        out = put_address(put(out, " => "), printer, view, event->target, text);
-    if (fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN))
-        out = put_insn(out, fields, event);
-    text->count = (size_t)(put(out, "\n") - text->items);
+    out = is_branch ? put_branch(out, printer, view, event, text)
+                    : put_instruction(out, printer, view, event, text);
+    text->count = (size_t)(out - text->items);
+    if (fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM))
+        aux_text_instruction_columns(text, fields,
+                                     event->block ? aux_instruction_of(event)
+                                                  : aux_instruction_at(view, event->ip));
+    aux_text_add(text, "\n");
 }
 
-/* Scripts look for perf's codes and words. Our own cause and its cure go to stderr. */
-static void print_gap(const struct aux_context *context, const struct aux_event *gap,
-                      struct aux_text *text)
+void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
+                       struct aux_text *text)
 {
-    static const char *const errors[AUX_GAP_CAUSE_COUNT] = {
-        [AUX_GAP_NO_SYNC] = "3: Bad packet",
-        [AUX_GAP_BAD_PACKET] = "3: Bad packet",
-        [AUX_GAP_MISSING_CODE] = "5: Failed to get instruction",
-        [AUX_GAP_WRONG_BINARY] = "5: Failed to get instruction",
-        [AUX_GAP_BAD_INSTRUCTION] = "5: Failed to get instruction",
-        [AUX_GAP_MISMATCH] = "6: Trace doesn't match instruction",
-        [AUX_GAP_OVERFLOW] = "7: Overflow packet",
-        [AUX_GAP_LOST_DATA] = "8: Lost trace data",
-        [AUX_GAP_ENDLESS_LOOP] = "10: Never-ending loop",
-    };
-    aux_text_printf(text, " instruction trace error type 1 time %" PRIu64, gap->time / BILLION);
-    if (gap->time)
-        aux_text_printf(text, ".%09" PRIu64, gap->time % BILLION);
-    aux_text_printf(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %s\n", context->cpu,
-                    pid_of(context), tid_of(context), gap->ip, errors[gap->cause]);
-}
-
-void aux_print_events(struct aux_printer *printer, const struct aux_context *context,
-                      const struct aux_event *events, size_t count, struct aux_text *text)
-{
-    const struct aux_text *head = head_of(printer, context);
-    for (size_t i = 0; i < count; i++) {
-        if (AUX_UNLIKELY(events[i].type == AUX_EVENT_GAP))
-            print_gap(context, &events[i], text);
-        else
-            print_sample(printer, head, &context->view, &events[i], text);
+    const struct aux_context *context = NULL;
+    const struct aux_text *head = NULL;
+    for (const struct aux_event *event = stretch.at; event < stretch.end; event++) {
+        const struct aux_kind_columns *columns =
+            event->type == AUX_EVENT_BRANCH ? &printer->branches : &printer->instructions;
+        const bool plain =
+            (event->type == AUX_EVENT_BRANCH || event->type == AUX_EVENT_SAMPLE) && !event->annex;
+        if (AUX_UNLIKELY(!plain || !columns->is_fast)) {
+            aux_print_event(printer->layout, printer->synth, stretch.batch, event, text);
+            continue;
+        }
+        if (context != aux_context_of(stretch.batch, event)) {
+            context = aux_context_of(stretch.batch, event);
+            head = head_of(printer, context);
+            text->failed |= head->failed;
+        }
+        print_fast(printer, columns, head, &context->view, event, text);
     }
-    text->failed |= head->failed || printer->locations.text.failed;
+    text->failed |= printer->locations.text.failed;
 }

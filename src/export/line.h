@@ -1,19 +1,13 @@
 /*
- * One line of `script`, in the columns of perf 6.12. Whatever repeats from line to line is
- * formatted once and then copied.
+ * The fast twin of sample_line.h, for branches and instructions with the common columns. Whatever
+ * repeats from line to line is formatted once and then copied, and numbers do without printf.
  */
 #pragma once
 
 #include "export/flags.h"
+#include "export/layout.h"
 #include "export/location.h"
-#include "flow/event.h"
-
-/* What all lines have in common. */
-struct aux_layout {
-    unsigned fields;
-    bool nanoseconds;
-    struct aux_text branch_name, sample_name; /* The columns between the period and the flags. */
-};
+#include "synth/stream.h"
 
 enum {
     AUX_HEAD_BITS = 6
@@ -27,9 +21,18 @@ struct aux_head {
     struct aux_text text;
 };
 
+/* What the lines of one of the two kinds share. */
+struct aux_kind_columns {
+    bool is_fast; /* Its columns are all known here. */
+    unsigned fields;
+    struct aux_text name; /* The `event` column. */
+};
+
 /* One worker's caches. */
 struct aux_printer {
     const struct aux_layout *layout;
+    const struct aux_synth *synth;
+    struct aux_kind_columns branches, instructions;
     struct aux_head heads[1 << AUX_HEAD_BITS];
     uint64_t second; /* The one in `second_text`. */
     size_t second_length;
@@ -38,9 +41,10 @@ struct aux_printer {
     struct aux_locations locations;
 };
 
-struct aux_printer *aux_printer_create(const struct aux_layout *layout);
+struct aux_printer *aux_printer_create(const struct aux_layout *layout,
+                                       const struct aux_synth *synth);
 void aux_printer_destroy(struct aux_printer *printer);
 
-/* Appends a line for each of the events, which are branches, samples or gaps in `context`. */
-void aux_print_events(struct aux_printer *printer, const struct aux_context *context,
-                      const struct aux_event *events, size_t count, struct aux_text *text);
+/* Appends the lines of any events. Those that it has no fast way for go to aux_print_event(). */
+void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
+                       struct aux_text *text);

@@ -1,6 +1,6 @@
 #include "export/location.h"
 
-#include "export/fields.h"
+#include "export/place.h"
 
 enum {
     MAX_TEXT = 1 << 20 /* Past this, the cache starts again. */
@@ -15,23 +15,20 @@ void aux_locations_deinit(struct aux_locations *locations)
 
 static void start_again(struct aux_locations *locations)
 {
-    const unsigned fields = locations->fields;
+    const bool with_symbols = locations->with_symbols;
     aux_locations_deinit(locations);
     memset(locations, 0, sizeof *locations);
-    locations->fields = fields;
+    locations->with_symbols = with_symbols;
 }
 
-static struct aux_excerpt excerpt_of(struct aux_locations *locations, const char *before,
-                                     const char *name, const char *after)
+static struct aux_excerpt excerpt_of(struct aux_locations *locations, const char *name)
 {
     struct aux_excerpt *excerpt = aux_table_get(&locations->excerpts, (uintptr_t)name);
     if (excerpt)
         return *excerpt;
     struct aux_text *text = &locations->text;
     const size_t start = text->count;
-    aux_text_add(text, before);
     aux_text_escape(text, name);
-    aux_text_add(text, after);
     excerpt = aux_arena_alloc(&locations->arena, sizeof *excerpt);
     if (!excerpt || !aux_table_put(&locations->excerpts, (uintptr_t)name, excerpt)) {
         text->failed = true;
@@ -41,39 +38,19 @@ static struct aux_excerpt excerpt_of(struct aux_locations *locations, const char
     return *excerpt;
 }
 
-static void find_symbol(struct aux_locations *locations, const struct aux_mapping *mapping,
-                        struct aux_location *location)
-{
-    static const char unknown[] = "[unknown]";
-    const uint64_t offset =
-        mapping ? location->ip - mapping->start + mapping->region->file_offset : 0;
-    struct aux_symbol symbol;
-    const bool found = mapping && aux_binary_symbol(mapping->region->binary, offset, &symbol);
-    location->symbol = excerpt_of(locations, " ", found ? symbol.name : unknown, "");
-    if (found && locations->fields & AUX_FIELD_SYMOFF)
-        location->offset = (uint32_t)(offset - symbol.file_offset);
-}
-
-static const char *binary_name(const struct aux_mapping *mapping)
-{
-    static const char unknown[] = "[unknown]";
-    /* The record of the kernel's mapping has a symbol after this name. */
-    static const char kernel[] = "[kernel.kallsyms]";
-    const char *path = mapping ? aux_binary_path(mapping->region->binary) : unknown;
-    return strncmp(path, kernel, strlen(kernel)) == 0 ? kernel : path;
-}
-
 const struct aux_location *aux_locations_fill(struct aux_locations *locations,
                                               const struct aux_view *view, uint64_t ip)
 {
     if (locations->text.count > MAX_TEXT && !locations->text.failed)
         start_again(locations);
     struct aux_location *location = &locations->slots[aux_hash(ip, AUX_LOCATION_BITS)];
-    *location = (struct aux_location){.ip = ip, .view = view->id, .offset = AUX_NO_OFFSET};
-    const struct aux_mapping *mapping = ip ? aux_view_find(view, ip) : NULL;
-    if (locations->fields & AUX_FIELD_SYM)
-        find_symbol(locations, mapping, location);
-    if (locations->fields & AUX_FIELD_DSO)
-        location->binary = excerpt_of(locations, " (", binary_name(mapping), ")");
+    const struct aux_whereabouts place = aux_whereabouts_of(view, ip, locations->with_symbols);
+    *location = (struct aux_location){
+        .ip = ip,
+        .view = view->id,
+        .offset = place.symbol ? (uint32_t)place.symbol_offset : AUX_NO_OFFSET,
+        .symbol = excerpt_of(locations, place.symbol ? place.symbol : aux_unknown_name),
+        .binary = excerpt_of(locations, aux_dso_name(&place)),
+    };
     return location;
 }

@@ -1,4 +1,4 @@
-/* The text after an address, " symbol+0x1c (binary)", cached for one worker. */
+/* The names of the symbol and the binary at each address, cached for one worker. */
 #pragma once
 
 #include "base/text.h"
@@ -18,14 +18,14 @@ struct aux_excerpt {
 struct aux_location {
     uint64_t ip;
     uint32_t view;
-    uint32_t offset; /* In the symbol, or AUX_NO_OFFSET if none is to be shown. */
+    uint32_t offset; /* In the symbol, or AUX_NO_OFFSET if there is none. */
     struct aux_excerpt symbol, binary;
 };
 
-/* All zeros, and then `fields`, is an empty cache. */
+/* All zeros, and then `with_symbols`, is an empty cache. */
 struct aux_locations {
     struct aux_location slots[1 << AUX_LOCATION_BITS];
-    unsigned fields;
+    bool with_symbols;
     struct aux_text text;      /* Each name once, escaped. */
     struct aux_table excerpts; /* By the address of the name. */
     struct aux_arena arena;

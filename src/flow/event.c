@@ -50,6 +50,55 @@ bool aux_batch_add_words(struct aux_batch *batch, struct aux_words *words, const
     return true;
 }
 
+static bool is_same_context(const struct aux_context *a, const struct aux_context *b)
+{
+    return a->thread == b->thread && a->comm == b->comm && a->cpu == b->cpu &&
+           a->view.id == b->view.id && a->guest == b->guest;
+}
+
+/* Merged events go back and forth between a few contexts, so the last few stints are used again. */
+static bool find_stint(struct aux_batch *batch, const struct aux_context *context, uint32_t *stint)
+{
+    enum {
+        RECENT = 8
+    };
+    for (size_t age = 1; age <= AUX_MIN(batch->stints.count, RECENT); age++) {
+        *stint = (uint32_t)(batch->stints.count - age);
+        if (is_same_context(&batch->stints.items[*stint].context, context))
+            return true;
+    }
+    *stint = (uint32_t)batch->stints.count;
+    return AUX_PUSH(&batch->stints, (struct aux_stint){.context = *context});
+}
+
+struct aux_event *aux_batch_copy_event(struct aux_batch *batch, const struct aux_batch *from,
+                                       const struct aux_event *event)
+{
+    if (!AUX_RESERVE(&batch->events, 1))
+        return NULL;
+    struct aux_event *copy = &batch->events.items[batch->events.count++];
+    *copy = *event;
+    if (!find_stint(batch, aux_context_of(from, event), &copy->stint))
+        return NULL;
+    if (!event->annex)
+        return copy;
+    copy->annex = 0;
+    const struct aux_annex *old = aux_annex_of(from, event);
+    struct aux_annex *annex = aux_batch_annex(batch, copy);
+    if (!annex)
+        return NULL;
+    *annex = (struct aux_annex){.instructions = old->instructions, .cycles = old->cycles};
+    const struct aux_bytes payload = aux_bytes_of(from, old->payload);
+    return aux_batch_add_words(batch, &annex->payload, payload.data, payload.size) ? copy : NULL;
+}
+
+void aux_batch_swap_events(struct aux_batch *a, struct aux_batch *b)
+{
+    const struct aux_batch spare = *a;
+    a->events = b->events;
+    b->events = spare.events;
+}
+
 const struct aux_annex *aux_annex_of(const struct aux_batch *batch, const struct aux_event *event)
 {
     static const struct aux_annex none;

@@ -63,9 +63,9 @@ struct aux_event {
         uint64_t period;
     };
     uint32_t annex; /* One more than its index in the batch's annexes, or 0 for none. */
-    uint32_t depth; /* Of the thread's call stack, if anyone keeps that. */
+    uint32_t stint; /* Its index in the batch's stints. */
+    uint16_t depth; /* Of the thread's call stack, if anyone keeps that. */
     uint16_t flags; /* AUX_FLAG_* */
-    uint16_t stint; /* Its index in the batch's stints. */
     uint16_t at;    /* How far into the block `ip` lies. */
     uint8_t type;   /* enum aux_event_type */
     union {
@@ -131,12 +131,19 @@ struct aux_annex *aux_batch_annex(struct aux_batch *batch, struct aux_event *eve
 AUX_MUST_USE bool aux_batch_add_words(struct aux_batch *batch, struct aux_words *words,
                                       const void *data, size_t size);
 
+/* Appends an event of `from`, with its context, payload and IPC. NULL when memory runs out. */
+struct aux_event *aux_batch_copy_event(struct aux_batch *batch, const struct aux_batch *from,
+                                       const struct aux_event *event);
+/* For rewriting a batch's events, whose stints and annexes stay where they are. */
+void aux_batch_swap_events(struct aux_batch *a, struct aux_batch *b);
+
 /* An event with no annex has an empty one. */
 const struct aux_annex *aux_annex_of(const struct aux_batch *batch, const struct aux_event *event);
 
 static inline struct aux_bytes aux_bytes_of(const struct aux_batch *batch, struct aux_words words)
 {
-    return (struct aux_bytes){words.count ? (const uint8_t *)(batch->words.items + words.first) : NULL,
+    return (struct aux_bytes){words.count ? (const uint8_t *)(batch->words.items + words.first)
+                                          : NULL,
                               words.count * sizeof(uint64_t)};
 }
 

@@ -47,6 +47,21 @@ void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
     flow->context = context;
 }
 
+void aux_flow_begin(struct aux_flow *flow, uint64_t time)
+{
+    aux_flow_move(flow, 0);
+    aux_flow_enter_context(flow, time);
+    if (flow->restarts)
+        aux_flow_note(flow, AUX_NOTE_RESTART);
+    flow->restarts = false;
+}
+
+void aux_flow_discard(struct aux_flow *flow)
+{
+    aux_batch_clear(flow->batch);
+    flow->counts = (struct aux_counts){0};
+}
+
 void aux_flow_enter_machine(struct aux_flow *flow, bool guest)
 {
     if (flow->guest == guest)
@@ -102,7 +117,8 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
     if (flags & AUX_FLAG_TRACE_BEGIN)
         aux_flow_move(flow, 0);
     if (flow->needs.runs || flags & flow->needs.branches) {
-        const struct aux_block *block = flow->ip && !flow->needs.quick ? aux_flow_block(flow) : NULL;
+        const struct aux_block *block =
+            flow->ip && !flow->needs.quick ? aux_flow_block(flow) : NULL;
         aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, 0, 0)->target = target;
     }
     aux_flow_move(flow, target);

@@ -15,6 +15,7 @@ struct aux_flow {
     size_t batch_size; /* A decoder pauses soon after a batch has this many events. */
     struct aux_finder *finder;
     struct aux_batch *batch;
+    bool restarts; /* Trace was left out before the next segment. */
 
     /* Set by the decoder. They go into each event. */
     uint64_t time, ticks;
@@ -39,6 +40,11 @@ static inline bool aux_flow_is_full(const struct aux_flow *flow)
     return flow->batch->events.count + flow->batch->stints.count >= flow->batch_size ||
            flow->finder->out_of_memory;
 }
+
+/* Starts a segment, in the context of `time`. */
+void aux_flow_begin(struct aux_flow *flow, uint64_t time);
+/* Drops all that the batch has so far. */
+void aux_flow_discard(struct aux_flow *flow);
 
 /* Looks up who runs at `time`, which may be AUX_ANY_TIME. */
 void aux_flow_enter_context(struct aux_flow *flow, uint64_t time);
@@ -95,9 +101,10 @@ static AUX_ALWAYS_INLINE struct aux_event *aux_flow_emit(struct aux_flow *flow,
     event->target = 0;
     event->block = block;
     event->ticks = flow->ticks;
-    event->annex = event->depth = 0;
+    event->annex = 0;
+    event->depth = 0;
     event->flags = (uint16_t)flags;
-    event->stint = (uint16_t)batch->stints.count;
+    event->stint = (uint32_t)batch->stints.count;
     event->at = (uint16_t)at;
     event->type = (uint8_t)type;
     event->instructions = (uint8_t)instructions;
@@ -111,7 +118,7 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
     const struct aux_block *block = flow->block;
     const unsigned flags = block->last.flags | extra_flags | flow->state_flags;
     if (taken && (flow->needs.runs || flags & flow->needs.branches ||
- (flow->needs.indirect && block->last.exit == AUX_EXIT_INDIRECT)))
+                  (flow->needs.indirect && block->last.exit == AUX_EXIT_INDIRECT)))
         aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, block->instructions,
                       aux_block_last(block))
             ->target = target;

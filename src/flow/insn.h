@@ -80,6 +80,17 @@ static inline bool aux_is_plain_call(unsigned flags)
     return aux_is_plain_branch(flags) && flags & AUX_FLAG_CALL;
 }
 
+static inline bool aux_is_kernel_address(uint64_t ip)
+{
+    return (int64_t)ip < 0;
+}
+
+/* 0 is neither: it stands for an address that is not known. */
+static inline bool aux_is_user_address(uint64_t ip)
+{
+    return (int64_t)ip > 0;
+}
+
 /* Cuts the target of a relative branch at `ip` to the width of the instruction pointer. */
 static inline uint64_t aux_wrap_target(enum aux_isa isa, uint64_t ip, uint64_t target)
 {

@@ -1,9 +1,7 @@
 /* The x86 classifier. Zydis finds the length and the mnemonic. */
+#include "flow/x86.h"
 #include "base/compiler.h"
-#include "flow/insn.h"
 #include "flow/x86_newer.h"
-
-#include <Zydis/Zydis.h>
 
 enum {
     JUMP = AUX_FLAG_BRANCH,
@@ -54,6 +52,11 @@ static const struct {
     [AUX_ISA_X86_16] = {ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16},
 };
 
+void aux_x86_decoder_init(ZydisDecoder *decoder, enum aux_isa isa)
+{
+    ZydisDecoderInit(decoder, modes[isa].mode, modes[isa].stack);
+}
+
 /* Tells the forms of JMP, CALL and RET apart. */
 static enum aux_exit exit_by_opcode(const ZydisDecodedInstruction *decoded, enum aux_exit near)
 {
@@ -79,7 +82,7 @@ static bool is_move_to_cr3(const ZydisDecodedInstruction *decoded)
 static bool classify_known(enum aux_isa isa, struct aux_bytes code, struct aux_insn *insn)
 {
     ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, modes[isa].mode, modes[isa].stack);
+    aux_x86_decoder_init(&decoder, isa);
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
     ZydisDecodedInstruction decoded;
     if (!ZYAN_SUCCESS(

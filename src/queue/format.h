@@ -21,7 +21,9 @@ struct aux_segment {
     const uint8_t
         *limit;         /* The next segment can be read up to here. It is `end` if there is none. */
     uint64_t reference; /* The trace's clock at about this time, or 0. */
-    uint64_t position;    /* Of `begin`, among all the trace of its queue. */
+    const uint8_t
+        *decoded;      /* The flow up to here has been given before, and is left out. Or NULL. */
+    uint64_t position; /* Of `begin`, among all the trace of its queue. */
 };
 
 /* What a decoder is set up from. */

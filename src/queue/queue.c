@@ -1,12 +1,11 @@
 #include "queue/queue.h"
 
-#include "base/cursor.h"
-#include "queue/overlap.h"
-
 static void destroy_queue(struct aux_queue *queue)
 {
-    AUX_EACH (stream, &queue->streams)
-        free(stream->pieces.items);
+    AUX_EACH (stream, &queue->streams) {
+        free((*stream)->pieces.items);
+        free(*stream);
+    }
     free(queue->streams.items);
     free(queue->buffers.items);
     free(queue->losses.items);
@@ -18,18 +17,22 @@ void aux_queues_deinit(struct aux_queues *queues)
     AUX_EACH (queue, &queues->all)
         destroy_queue(*queue);
     free(queues->all.items);
-    free(queues->losses.items);
     aux_table_deinit(&queues->by_owner);
+    aux_arena_deinit(&queues->copies);
 }
 
-static uint64_t owner_key(int32_t cpu, int32_t tid)
+struct owner {
+    int32_t cpu, tid;
+};
+
+static uint64_t key_of(struct owner owner)
 {
-    return cpu >= 0 ? (uint32_t)cpu : UINT64_C(1) << 32 | (uint32_t)tid;
+    return owner.cpu >= 0 ? (uint32_t)owner.cpu : UINT64_C(1) << 32 | (uint32_t)owner.tid;
 }
 
-static struct aux_queue *queue_of(struct aux_queues *queues, int32_t cpu, int32_t tid)
+static struct aux_queue *queue_of(struct aux_queues *queues, struct owner owner)
 {
-    struct aux_queue *queue = aux_table_get(&queues->by_owner, owner_key(cpu, tid));
+    struct aux_queue *queue = aux_table_get(&queues->by_owner, key_of(owner));
     if (queue)
         return queue;
     queue = calloc(1, sizeof *queue);
@@ -37,161 +40,105 @@ static struct aux_queue *queue_of(struct aux_queues *queues, int32_t cpu, int32_
         free(queue);
         return NULL;
     }
-    queue->cpu = AUX_MAX(cpu, -1);
-    queue->tid = tid;
-    return aux_table_put(&queues->by_owner, owner_key(cpu, tid), queue) ? queue : NULL;
+    queue->cpu = AUX_MAX(owner.cpu, -1);
+    queue->tid = owner.tid;
+    queue->index = queues->all.count - 1;
+    return aux_table_put(&queues->by_owner, key_of(owner), queue) ? queue : NULL;
 }
 
-struct aux_error *aux_queues_apply(struct aux_queues *queues, const struct aux_record *record)
+/* A record with no CPU still has the id of an event that was opened on one. */
+static struct owner owner_of(const struct aux_decoder *decoder,
+                             const struct aux_recording *recording, const struct aux_origin *origin)
 {
-    if (record->type == AUX_RECORD_AUXTRACE) {
-        struct aux_queue *queue = queue_of(queues, record->buffer.cpu, record->buffer.tid);
-        AUX_TRY_ALLOC(queue && AUX_PUSH(&queue->buffers, record->buffer));
-    } else if (record->type == PERF_RECORD_AUX && record->span.flags & PERF_AUX_FLAG_TRUNCATED) {
-        const struct aux_loss loss = {record->origin.cpu, record->origin.tid,
-                                      record->span.offset + record->span.size, record->origin.time};
-        AUX_TRY_ALLOC(AUX_PUSH(&queues->losses, loss));
-    }
-    return NULL;
+    if (!decoder->per_cpu)
+        return (struct owner){-1, origin->tid};
+    const struct aux_instance *instance =
+        origin->cpu < 0 ? aux_recording_instance(recording, origin->id) : NULL;
+    return (struct owner){instance ? instance->cpu : origin->cpu, origin->tid};
 }
 
-static bool start_stream(struct aux_queue *queue, bool starts_anywhere)
+static bool add_buffer(struct aux_queues *queues, const struct aux_buffer_record *buffer)
 {
-    return AUX_PUSH(&queue->streams, (struct aux_stream){.starts_anywhere = starts_anywhere});
+    struct aux_queue *queue = queue_of(queues, (struct owner){buffer->cpu, buffer->tid});
+    queues->size += buffer->trace.size;
+    return queue && AUX_PUSH(&queue->buffers, *buffer);
 }
 
-static bool break_stream(struct aux_queue *queue, uint64_t time)
+/* The trace in a sample is a small snapshot. */
+static bool add_sample(struct aux_queues *queues, const struct aux_decoder *decoder,
+                       struct owner owner, const struct aux_record *record)
 {
-    AUX_LAST(&queue->streams).ends_in_loss = true;
-    AUX_LAST(&queue->streams).loss_time = time;
-    return start_stream(queue, true);
-}
-
-/* The padding would split a packet that runs on in the next buffer. */
-static struct aux_bytes without_padding(const struct aux_buffer_record *buffer,
-                                        const struct aux_buffer_record *next)
-{
-    struct aux_bytes trace = buffer->trace;
-    const uint64_t size = next ? next->offset - buffer->offset : trace.size;
-    if (size < trace.size && trace.size - size < AUX_BUFFER_ALIGNMENT)
-        trace.size = size;
-    return trace;
-}
-
-/* Appends `trace`, which starts at the buffer's offset, and breaks it at each loss inside it. */
-static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_record *buffer,
-                               struct aux_bytes trace, size_t *losses_seen)
-{
-    struct aux_cursor cursor = aux_cursor_over(trace);
-    for (; *losses_seen < queue->losses.count; ++*losses_seen) {
-        const struct aux_loss *loss = &queue->losses.items[*losses_seen];
-        const uint64_t reached = buffer->offset + cursor.position;
-        const uint64_t ahead = loss->offset > reached ? loss->offset - reached : 0;
-        if (ahead > aux_cursor_left(&cursor))
-            break;
-        if (!aux_stream_append(&AUX_LAST(&queue->streams), aux_cursor_take(&cursor, ahead),
-                               buffer->reference) ||
-            !break_stream(queue, loss->time))
+    struct aux_buffer_record buffer = {.trace = record->aux, .cpu = owner.cpu, .tid = owner.tid};
+    const struct aux_timebase *timebase = &decoder->timebase;
+    if (timebase->mult && record->origin.time)
+        buffer.reference = aux_duration_to_ticks(timebase, record->origin.time - timebase->zero);
+    if (!record->lasting) {
+        uint8_t *copy = aux_arena_alloc(&queues->copies, buffer.trace.size);
+        if (!copy)
             return false;
+        buffer.trace.data = memcpy(copy, buffer.trace.data, buffer.trace.size);
     }
-    return aux_stream_append(&AUX_LAST(&queue->streams),
-                             aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer->reference);
+    return add_buffer(queues, &buffer);
 }
 
-static bool join_full_trace(struct aux_queue *queue, bool starts_anywhere)
+static bool add_span(struct aux_queue *queue, const struct aux_record *record)
 {
-    if (!start_stream(queue, starts_anywhere))
+    if (!queue)
         return false;
-    size_t losses_seen = 0;
-    AUX_EACH (buffer, &queue->buffers) {
-        const struct aux_buffer_record *next =
-            buffer == &AUX_LAST(&queue->buffers) ? NULL : buffer + 1;
-        if (!append_with_losses(queue, buffer, without_padding(buffer, next), &losses_seen))
-            return false;
-        const bool hole = next && next->offset > buffer->offset + buffer->trace.size;
-        if (hole && AUX_LAST(&queue->streams).size && !break_stream(queue, 0))
-            return false;
-    }
-    return losses_seen == queue->losses.count ||
-           break_stream(queue, queue->losses.items[losses_seen].time);
+    const uint64_t end = record->span.offset + record->span.size;
+    queue->activity.announced = end;
+    return !(record->span.flags & PERF_AUX_FLAG_TRUNCATED) ||
+           AUX_PUSH(&queue->losses, (struct aux_loss){end, record->origin.time});
 }
 
-static bool join_snapshots(struct aux_queue *queue, const struct aux_format *format)
+static bool start_activity(struct aux_queue *queue, uint64_t time)
 {
-    struct aux_bytes earlier = {0};
-    AUX_EACH (buffer, &queue->buffers) {
-        struct aux_bytes fresh = buffer->trace;
-        if (!fresh.size)
-            continue;
-        const struct aux_overlap overlap = aux_find_overlap(format, earlier, fresh);
-        if (overlap.repeated) {
-            struct aux_stream *stream = &AUX_LAST(&queue->streams);
-            const size_t padding = AUX_MIN(overlap.padding, AUX_LAST(&stream->pieces).bytes.size);
-            AUX_LAST(&stream->pieces).bytes.size -= padding;
-            stream->size -= padding;
-            fresh.data += overlap.repeated;
-            fresh.size -= overlap.repeated;
-        } else if (!start_stream(queue, true)) {
-            return false;
-        }
-        if (!aux_stream_append(&AUX_LAST(&queue->streams), fresh, buffer->reference))
-            return false;
-        earlier = buffer->trace;
-    }
-    return true;
+    if (queue && !queue->activity.started)
+        queue->activity.started = time;
+    if (queue)
+        queue->activity.stopped = 0;
+    return queue;
 }
 
-/* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
-static bool read_start(struct aux_queue *queue, const struct aux_decoder *decoder)
+static void follow_thread(struct aux_queue *queue, const struct aux_record *record)
 {
-    if (!queue->streams.count || !decoder->timebase.mult)
+    if (!queue)
+        return;
+    struct aux_activity *activity = &queue->activity;
+    activity->per_task |= record->type == PERF_RECORD_SWITCH;
+    const bool leaves = record->type == PERF_RECORD_EXIT || record->context_switch.out;
+    activity->stopped = leaves && activity->per_task ? record->origin.time : 0;
+}
+
+static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
+                  const struct aux_recording *recording, const struct aux_record *record)
+{
+    if (record->type == AUX_RECORD_AUXTRACE)
+        return add_buffer(queues, &record->buffer);
+    if (!decoder)
         return true;
-    const struct aux_stream *stream = &queue->streams.items[0];
-    const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
-    if (sync == stream->size)
+    const struct owner owner = owner_of(decoder, recording, &record->origin);
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        return !record->aux.size || add_sample(queues, decoder, owner, record);
+    case PERF_RECORD_AUX:
+        return add_span(queue_of(queues, owner), record);
+    case PERF_RECORD_ITRACE_START:
+        return start_activity(queue_of(queues, owner), record->origin.time);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_EXIT:
+        follow_thread(aux_table_get(&queues->by_owner, key_of(owner)), record);
         return true;
-    struct aux_scratch scratch = {0};
-    struct aux_segment segment;
-    if (!aux_stream_segment(stream, sync, AUX_MIN(sync + AUX_LOOKAHEAD, stream->size), &scratch,
-                            &segment))
-        return false;
-    const uint64_t ticks = decoder->format->start_ticks(decoder, &segment);
-    free(scratch.items);
-
-    queue->start_time = ticks ? aux_ticks_to_time(&decoder->timebase, ticks) : 0;
-    AUX_EACH (piece, &stream->pieces)
-        if (!piece->reference)
-            piece->reference = ticks;
-    return true;
+    default:
+        return true;
+    }
 }
 
-static int by_owner(const void *a, const void *b)
+struct aux_error *aux_queues_apply(struct aux_queues *queues, const struct aux_decoder *decoder,
+                                   const struct aux_recording *recording,
+                                   const struct aux_record *record)
 {
-    const struct aux_queue *first = *(struct aux_queue *const *)a;
-    const struct aux_queue *second = *(struct aux_queue *const *)b;
-    return AUX_COMPARE(owner_key(first->cpu, first->tid), owner_key(second->cpu, second->tid));
-}
-
-struct aux_error *aux_queues_join(struct aux_queues *queues, const struct aux_decoder *decoder)
-{
-    AUX_EACH (loss, &queues->losses) {
-        struct aux_queue *queue = aux_table_get(&queues->by_owner, owner_key(loss->cpu, loss->tid));
-        if (!queue)
-            queue = aux_table_get(&queues->by_owner, owner_key(-1, loss->tid));
-        if (!queue)
-            queue = queue_of(queues, loss->cpu, loss->tid);
-        AUX_TRY_ALLOC(queue && AUX_PUSH(&queue->losses, *loss));
-    }
-    AUX_SORT(&queues->all, by_owner);
-    AUX_EACH (each, &queues->all) {
-        struct aux_queue *queue = *each;
-        const bool bare = queue->cpu == -1 && queue->tid == -1;
-        AUX_TRY_ALLOC(decoder->snapshots ? join_snapshots(queue, decoder->format)
-                                         : join_full_trace(queue, bare));
-        AUX_TRY_ALLOC(read_start(queue, decoder));
-        AUX_EACH (stream, &queue->streams)
-            queue->size += stream->size;
-    }
+    AUX_TRY_ALLOC(apply(queues, decoder, recording, record));
     return NULL;
 }
 

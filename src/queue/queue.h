@@ -5,34 +5,45 @@
 
 /* The kernel's ring was full at `offset`, and it dropped the trace that came next. */
 struct aux_loss {
-    int32_t cpu, tid;
     uint64_t offset, time;
+};
+
+/* What the sideband has said of a queue so far, for decoding it while it still arrives. */
+struct aux_activity {
+    bool per_task;      /* Its trace stops whenever its thread leaves the CPU. */
+    uint64_t started;   /* When its trace first started, or 0. */
+    uint64_t stopped;   /* When it last stopped, or 0 while it runs. */
+    uint64_t announced; /* The offset up to which AUX records have told of trace. */
 };
 
 struct aux_queue {
     int32_t cpu, tid; /* `cpu` is -1 in a thread's queue. Both are, for a bare trace. */
+    size_t index;     /* Queues are numbered from 0, for side tables. */
     AUX_VEC(struct aux_buffer_record) buffers;
     AUX_VEC(struct aux_loss) losses;
-    AUX_VEC(struct aux_stream) streams;
-    uint64_t size;       /* Of all its streams. */
+    struct aux_activity activity;
+
+    size_t buffers_joined, losses_joined;
+    AUX_VEC(struct aux_stream *) streams;
+    bool start_is_read;
     uint64_t start_time; /* None of its events is earlier. */
 };
 
 /* All zeros is an empty set. */
 struct aux_queues {
-    AUX_VEC(struct aux_queue *) all; /* Once joined, in order of CPU and thread. */
+    AUX_VEC(struct aux_queue *) all;
+    uint64_t size; /* Of all their buffers. */
     struct aux_table by_owner;
-    AUX_VEC(struct aux_loss) losses; /* A record does not say which kind of queue it is about. */
+    struct aux_arena copies; /* Of trace that lay in records which did not last. */
 };
 
 void aux_queues_deinit(struct aux_queues *queues);
 
-/* Takes note of a buffer, or of a loss. Records of other kinds are ignored. */
+/* Takes note of what a record says of any queue. `decoder` and `recording` may be NULL. */
 AUX_MUST_USE struct aux_error *aux_queues_apply(struct aux_queues *queues,
+                                                const struct aux_decoder *decoder,
+                                                const struct aux_recording *recording,
                                                 const struct aux_record *record);
-/* Makes the streams, once all records are in. */
-AUX_MUST_USE struct aux_error *aux_queues_join(struct aux_queues *queues,
-                                               const struct aux_decoder *decoder);
 
 /* Appends "cpu 3", "thread 4100" or "trace". */
 void aux_queue_name(const struct aux_queue *queue, struct aux_text *text);

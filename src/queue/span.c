@@ -4,9 +4,8 @@
 
 struct aux_span {
     const struct aux_decoder *decoder;
-    const struct aux_stream *stream;
-    uint64_t start_time; /* Of the queue. */
-    uint64_t next, to;   /* Where the next segment starts, once `started`; and the range's end. */
+    struct aux_range range; /* `from` is where the next segment starts, once `started`. */
+    uint64_t start_time;    /* Of the queue. */
     bool started, walking;
     struct aux_scratch scratch;
     struct aux_flow flow;
@@ -14,17 +13,14 @@ struct aux_span {
 };
 
 struct aux_span *aux_span_create(const struct aux_span_options *options,
-                                 const struct aux_queue *queue, const struct aux_stream *stream,
-                                 uint64_t from, uint64_t to)
+                                 const struct aux_queue *queue, struct aux_range range)
 {
     struct aux_span *span = malloc(sizeof *span + options->decoder->format->walker_size);
     if (span)
         *span = (struct aux_span){
             .decoder = options->decoder,
-            .stream = stream,
+            .range = range,
             .start_time = queue->start_time,
-            .next = from,
-            .to = to,
             .flow = {.machine = options->machine,
                      .cpu = queue->cpu,
                      .tid = queue->tid,
@@ -64,26 +60,45 @@ static bool is_padding(const struct aux_stream *stream, uint64_t size)
     return true;
 }
 
+static uint64_t next_sync(const struct aux_span *span, uint64_t from, uint64_t before)
+{
+    const struct aux_range *range = &span->range;
+    return AUX_MIN(aux_stream_find_sync(range->stream, span->decoder->format, from, before),
+                   range->limit);
+}
+
 static void find_first_segment(struct aux_span *span)
 {
-    const struct aux_stream *stream = span->stream;
-    const bool first = span->next == 0;
-    span->next = aux_stream_find_sync(stream, span->decoder->format, span->next,
-                                      first ? stream->size : span->to);
-    const bool excused = stream->starts_anywhere && span->next < stream->size;
-    if (first && !excused && !is_padding(stream, span->next))
+    struct aux_range *range = &span->range;
+    const struct aux_stream *stream = range->stream;
+    /* Padding may have been taken off the stream since the range was cut. */
+    range->limit = AUX_MIN(range->limit, stream->size);
+    const bool first = range->from == 0 && !range->decoded;
+    range->from = next_sync(span, range->from, first ? range->limit : range->to);
+    span->flow.restarts = first && stream->starts_anywhere && (range->from || stream->position);
+    const bool excused =
+        stream->starts_anywhere && (range->from < range->limit || span->decoder->snapshots);
+    if (first && !excused && !is_padding(stream, range->from))
         report_gap(span, AUX_GAP_NO_SYNC, 0);
 }
 
 static struct aux_error *begin_segment(struct aux_span *span)
 {
-    const struct aux_format *format = span->decoder->format;
-    const uint64_t begin = span->next;
-    span->next = aux_stream_find_sync(span->stream, format, begin + 1, span->stream->size);
+    struct aux_range *range = &span->range;
+    const uint64_t begin = range->from;
+    range->from = next_sync(span, begin + 1, range->limit);
     struct aux_segment segment;
-    AUX_TRY_ALLOC(aux_stream_segment(span->stream, begin, span->next, &span->scratch, &segment));
-    format->begin(span->walker, span->decoder, &segment, &span->flow);
+    AUX_TRY_ALLOC(aux_stream_segment(range->stream, begin, range->from, range->limit,
+                                     &span->scratch, &segment));
+    if (range->decoded > begin)
+        segment.decoded = segment.begin + (AUX_MIN(range->decoded, range->from) - begin);
+    span->decoder->format->begin(span->walker, span->decoder, &segment, &span->flow);
     return NULL;
+}
+
+static bool has_more(const struct aux_span *span)
+{
+    return span->walking || span->range.from < AUX_MIN(span->range.to, span->range.limit);
 }
 
 struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *finder,
@@ -95,15 +110,15 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
     span->started = true;
 
     /* Time can go back from one segment to the next, so a batch has the events of only one. */
-    while ((span->walking || span->next < span->to) && !batch->events.count) {
+    while (has_more(span) && !batch->events.count) {
         if (!span->walking)
             AUX_TRY(begin_segment(span));
         span->walking = !span->decoder->format->walk(span->walker);
         if (span->walking)
             break;
     }
-    *done = !span->walking && span->next >= span->to;
-    if (*done && span->to == span->stream->size && span->stream->ends_in_loss)
-        report_gap(span, AUX_GAP_LOST_DATA, span->stream->loss_time);
+    *done = !has_more(span);
+    if (*done && span->range.ends_stream && span->range.stream->ends_in_loss)
+        report_gap(span, AUX_GAP_LOST_DATA, span->range.stream->loss_time);
     return aux_flow_close(&span->flow);
 }

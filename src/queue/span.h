@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "queue/queue.h"
+#include "queue/frontier.h"
 
 struct aux_span;
 
@@ -18,8 +18,7 @@ struct aux_span_options {
 
 /* NULL when memory runs out. */
 struct aux_span *aux_span_create(const struct aux_span_options *options,
-                                 const struct aux_queue *queue, const struct aux_stream *stream,
-                                 uint64_t from, uint64_t to);
+                                 const struct aux_queue *queue, struct aux_range range);
 void aux_span_destroy(struct aux_span *span);
 
 /* Fills the empty `batch`, and says whether it is the last. */

@@ -61,10 +61,25 @@ uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_
     return stream->size;
 }
 
-bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
-                        struct aux_scratch *scratch, struct aux_segment *segment)
+uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_decoder *decoder,
+                          uint64_t sync)
 {
-    const uint64_t limit = AUX_MIN(end + AUX_LOOKAHEAD, stream->size);
+    if (sync >= stream->size)
+        return 0;
+    uint8_t start[AUX_LOOKAHEAD];
+    const uint64_t size = AUX_MIN(sizeof start, stream->size - sync);
+    copy_range(stream, sync, sync + size, start);
+    const struct aux_segment segment = {.begin = start,
+                                        .end = start + size,
+                                        .limit = start + size,
+                                        .reference = piece_at(stream, sync)->reference};
+    return decoder->format->start_ticks(decoder, &segment);
+}
+
+bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
+                        uint64_t limit, struct aux_scratch *scratch, struct aux_segment *segment)
+{
+    limit = AUX_MIN(end + AUX_LOOKAHEAD, limit);
     const struct aux_piece *piece = piece_at(stream, begin);
     const uint8_t *bytes = address_in(piece, begin);
     if (limit > piece_end(piece)) {
@@ -73,7 +88,10 @@ bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_
         copy_range(stream, begin, limit, scratch->items);
         bytes = scratch->items;
     }
-    *segment = (struct aux_segment){bytes, bytes + (end - begin), bytes + (limit - begin),
-                                    piece->reference};
+    *segment = (struct aux_segment){.begin = bytes,
+                                    .end = bytes + (end - begin),
+                                    .limit = bytes + (limit - begin),
+                                    .reference = piece->reference,
+                                    .position = stream->position + begin};
     return true;
 }

@@ -12,6 +12,7 @@ struct aux_piece {
 /* All zeros is an empty stream. */
 struct aux_stream {
     AUX_VEC(struct aux_piece) pieces;
+    uint64_t position; /* Of its first byte, among all the trace of its queue. */
     uint64_t size;
     bool starts_anywhere; /* It is no fault that bytes come before its first sync point. */
     bool ends_in_loss;    /* The trace that followed it was lost. */
@@ -32,9 +33,15 @@ AUX_MUST_USE bool aux_stream_append(struct aux_stream *stream, struct aux_bytes 
 uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,
                               uint64_t from, uint64_t before);
 
+/* The trace's clock at the sync point `sync`. 0 if it gives none, or `sync` is the stream's size.
+ */
+uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_decoder *decoder,
+                          uint64_t sync);
+
 /*
- * The bytes from `begin` up to `end`, which is greater, valid until `scratch` is next used. False
- * when memory runs out.
+ * The bytes from `begin` up to `end`, and those after them up to at most `limit`. They are valid
+ * until `scratch` is next used. False when memory runs out.
  */
 AUX_MUST_USE bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
-                                     struct aux_scratch *scratch, struct aux_segment *segment);
+                                     uint64_t limit, struct aux_scratch *scratch,
+                                     struct aux_segment *segment);

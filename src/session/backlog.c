@@ -4,7 +4,8 @@ static void retire_first_task(struct aux_backlog *backlog)
 {
     struct aux_task *task = backlog->tasks;
     backlog->tasks = task->next;
-    backlog->bytes_retired += task->size;
+    backlog->retired = task->range;
+    backlog->bytes_retired += task->range.to - task->range.from;
     aux_span_destroy(task->span);
     free(task);
 }
@@ -18,11 +19,12 @@ void aux_backlog_deinit(struct aux_backlog *backlog, struct aux_page_pool *pool)
         }
         retire_first_task(backlog);
     }
+    free(backlog->ranges.items);
 }
 
 static bool has_uncut_trace(const struct aux_backlog *backlog)
 {
-    return backlog->stream < backlog->queue->streams.count;
+    return backlog->ranges_cut < backlog->ranges.count;
 }
 
 static struct aux_task *first_idle_task(const struct aux_backlog *backlog)
@@ -52,19 +54,22 @@ bool aux_backlog_is_empty(const struct aux_backlog *backlog)
 static struct aux_task *cut_task(struct aux_backlog *backlog,
                                  const struct aux_span_options *options, uint64_t span_size)
 {
-    const struct aux_stream *stream = &backlog->queue->streams.items[backlog->stream];
-    const uint64_t from = backlog->position;
-    const uint64_t to = AUX_MIN(from + span_size, stream->size);
+    struct aux_range *rest = &backlog->ranges.items[backlog->ranges_cut];
+    struct aux_range range = *rest;
+    range.to = AUX_MIN(rest->from + span_size, rest->to);
+    range.ends_stream &= range.to == rest->to;
     struct aux_task *task = calloc(1, sizeof *task);
     if (task)
-        task->span = aux_span_create(options, backlog->queue, stream, from, to);
+        task->span = aux_span_create(options, backlog->queue, range);
     if (!task || !task->span) {
         free(task);
         return NULL;
     }
-    task->size = to - from;
-    backlog->position = to == stream->size ? 0 : to;
-    backlog->stream += to == stream->size;
+    task->range = range;
+    rest->from = range.to;
+    rest->decoded = 0;
+    if (rest->from == rest->to && ++backlog->ranges_cut == backlog->ranges.count)
+        backlog->ranges_cut = backlog->ranges.count = 0;
 
     *(backlog->tasks ? &backlog->last_task->next : &backlog->tasks) = task;
     backlog->last_task = task;
@@ -110,4 +115,23 @@ struct aux_page *aux_backlog_take(struct aux_backlog *backlog)
     if (!task->pages && !task->span)
         retire_first_task(backlog);
     return page;
+}
+
+/* The segment that a span starts in may be decoded again, so what lies before that is done with. */
+void aux_backlog_release(struct aux_backlog *backlog, struct aux_recording *recording)
+{
+    const struct aux_range *retired = &backlog->retired;
+    while (retired->stream) {
+        const struct aux_stream *stream = backlog->queue->streams.items[backlog->released_streams];
+        for (; backlog->released_pieces < stream->pieces.count; backlog->released_pieces++) {
+            const struct aux_piece *piece = &stream->pieces.items[backlog->released_pieces];
+            if (stream == retired->stream && piece->position + piece->bytes.size > retired->from)
+                return;
+            aux_recording_release(recording, piece->bytes);
+        }
+        if (stream == retired->stream)
+            return;
+        backlog->released_streams++;
+        backlog->released_pieces = 0;
+    }
 }

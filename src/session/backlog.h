@@ -9,7 +9,7 @@
 
 struct aux_task {
     struct aux_span *span; /* NULL once it is decoded. */
-    uint64_t size;         /* In bytes of trace. */
+    struct aux_range range;
     bool running;
     struct aux_page *pages, *last_page;
     struct aux_task *next;
@@ -20,10 +20,13 @@ struct aux_backlog {
     const struct aux_queue *queue;
     struct aux_task *tasks, *last_task;
     struct aux_task *unfinished; /* The first task that is not yet decoded, or NULL. */
-    size_t stream;               /* Where the next span starts. */
-    uint64_t position;
+    struct aux_frontier frontier;
+    struct aux_range_list ranges; /* Each loses its start as spans are cut from it. */
+    size_t ranges_cut;
+    struct aux_range retired; /* The last span whose pages have all been taken. */
+    size_t released_streams, released_pieces;
     uint64_t latest_time;   /* Of the events decoded so far. */
-    uint64_t bytes_retired; /* Of the spans whose pages have all been taken. */
+    uint64_t bytes_retired; /* Of all such spans. */
 };
 
 void aux_backlog_deinit(struct aux_backlog *backlog, struct aux_page_pool *pool);
@@ -43,3 +46,5 @@ void aux_backlog_file(struct aux_backlog *backlog, struct aux_task *task, struct
                       bool done);
 /* The next page in order, or NULL if it is not decoded yet. */
 struct aux_page *aux_backlog_take(struct aux_backlog *backlog);
+/* Gives the recording back the buffers that are done with. */
+void aux_backlog_release(struct aux_backlog *backlog, struct aux_recording *recording);

@@ -1,36 +1,20 @@
-/*
- * Decodes a session on a pool of workers, and gives a consumer the results in an order that does
- * not depend on how many there are. Each event passes through four stages:
- *
- *   decode   in parallel, span by span, into batches
- *   admit    one batch at a time, each queue's in order: for state that crosses segments
- *   render   in parallel, slice by slice, with all queues merged by time
- *   write    one slice at a time, in order
- */
+/* Takes a session's trace and records through a consumer's stages, on a pool of workers. */
 #pragma once
 
-#include "session/merge.h"
-#include "session/session.h"
+#include "session/consumer.h"
 
-struct aux_consumer {
-    struct aux_needs needs;
-    void *self;
-    /* May replace the batch's events with others, also in time order. */
-    struct aux_error *(*admit)(void *self, size_t queue, struct aux_batch *batch);
-    /* NULL for a consumer that is done with a batch once it has admitted it. */
-    struct aux_error *(*render)(void *self, unsigned worker, struct aux_merge *events,
-                                struct aux_text *text);
-    struct aux_writer writer;
-};
+struct aux_engine;
 
-struct aux_run_options {
-    unsigned workers; /* From 1 to AUX_MAX_WORKERS. */
-    /* If not NULL, is told how many bytes of trace are done, by one worker at a time. */
-    void (*progress)(void *self, uint64_t done, uint64_t total);
-    void *progress_self;
-};
+/* It empties `records` as it goes. NULL when memory runs out. */
+struct aux_engine *aux_engine_create(struct aux_session *session, struct aux_record_log *records,
+                                     const struct aux_consumer *consumer,
+                                     const struct aux_run_options *options);
+void aux_engine_destroy(struct aux_engine *engine);
 
-/* The session is loaded, and has a flow. */
-AUX_MUST_USE struct aux_error *aux_session_run(const struct aux_session *session,
-                                               const struct aux_consumer *consumer,
-                                               const struct aux_run_options *options);
+/* Adds the work that is ready once every record up to `watermark` has been read. */
+AUX_MUST_USE struct aux_error *aux_engine_plan_round(struct aux_engine *engine, uint64_t watermark);
+/* Adds all the rest, once the session is loaded. */
+AUX_MUST_USE struct aux_error *aux_engine_plan_rest(struct aux_engine *engine);
+
+/* Does the planned work, as far as no later work could come before it. The machine is frozen. */
+AUX_MUST_USE struct aux_error *aux_engine_work(struct aux_engine *engine);

@@ -2,7 +2,7 @@
 
 static bool is_earlier(const struct aux_stretch *a, const struct aux_stretch *b)
 {
-    return aux_comes_before(a->at->time, a->queue, b->at->time, b->queue);
+    return (a->at->time < b->at->time) | ((a->at->time == b->at->time) & (a->lane < b->lane));
 }
 
 /* The earlier child of an item, or NULL. */

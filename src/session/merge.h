@@ -1,4 +1,4 @@
-/* Interleaves the events of several queues by time. Of equal times, the lower queue goes first. */
+/* Interleaves the events of several lanes by time. Of equal times, the lower lane goes first. */
 #pragma once
 
 #include "flow/event.h"
@@ -6,8 +6,8 @@
 /* Events that follow one another in a batch. */
 struct aux_stretch {
     const struct aux_event *at, *end;
-    const struct aux_stint *stints;
-    size_t queue;
+    const struct aux_batch *batch;
+    size_t lane;
 };
 
 /* A heap of stretches, none of them empty. */
@@ -20,9 +20,3 @@ struct aux_merge {
 void aux_merge_start(struct aux_merge *merge);
 /* Takes as many of the earliest events as lie together. False when none are left. */
 bool aux_merge_next(struct aux_merge *merge, struct aux_stretch *next);
-
-static inline bool aux_comes_before(uint64_t time, size_t queue, uint64_t other_time,
-                                    size_t other_queue)
-{
-    return (time < other_time) | ((time == other_time) & (queue < other_queue));
-}

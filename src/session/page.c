@@ -5,8 +5,7 @@ void aux_page_pool_deinit(struct aux_page_pool *pool)
     while (pool->spare) {
         struct aux_page *page = pool->spare;
         pool->spare = page->next;
-        free(page->batch.events.items);
-        free(page->batch.stints.items);
+        aux_batch_deinit(&page->batch);
         free(page);
     }
 }
@@ -19,9 +18,7 @@ struct aux_page *aux_page_acquire(struct aux_page_pool *pool)
     pool->spare = page->next;
     page->next = NULL;
     page->holders = 1;
-    page->batch.events.count = 0;
-    page->batch.stints.count = 0;
-    page->batch.has_gaps = false;
+    aux_batch_clear(&page->batch);
     return page;
 }
 
@@ -31,11 +28,4 @@ void aux_page_release(struct aux_page_pool *pool, struct aux_page *page)
         return;
     page->next = pool->spare;
     pool->spare = page;
-}
-
-size_t aux_page_bytes(const struct aux_page *page)
-{
-    const struct aux_batch *batch = &page->batch;
-    return sizeof *page + batch->events.capacity * sizeof *batch->events.items +
-           batch->stints.capacity * sizeof *batch->stints.items;
 }

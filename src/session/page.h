@@ -20,6 +20,3 @@ void aux_page_pool_deinit(struct aux_page_pool *pool);
 struct aux_page *aux_page_acquire(struct aux_page_pool *pool);
 /* The last holder returns the page to the pool. */
 void aux_page_release(struct aux_page_pool *pool, struct aux_page *page);
-
-/* The memory that it takes. */
-size_t aux_page_bytes(const struct aux_page *page);

@@ -104,7 +104,8 @@ struct aux_error *aux_raw_open(struct aux_session *session)
     AUX_EACH (image, &options->images)
         AUX_TRY(aux_machine_load_image(&session->machine, image->path, image->address));
     const struct aux_format_setup setup = {.cpuid = options->cpuid,
-                                           .address_filter = options->address_filter};
+                                           .address_filter = options->address_filter,
+                                           .ignore_clock = options->ignore_clock};
     return format->create(&setup, &session->decoder);
 }
 
@@ -113,7 +114,7 @@ struct aux_error *aux_raw_load(struct aux_session *session)
     struct aux_record record = {.type = AUX_RECORD_AUXTRACE, .buffer = {.tid = -1, .cpu = -1}};
     AUX_EACH (range, &session->raw_trace) {
         record.buffer.trace = *range;
-        AUX_TRY(aux_queues_apply(&session->queues, &record));
+        AUX_TRY(aux_queues_apply(&session->queues, NULL, NULL, &record));
         record.buffer.offset += range->size;
     }
     return NULL;

@@ -113,6 +113,24 @@ static bool take_slice(const char **text, struct aux_interval whole, struct aux_
     return take(text, ',') || !**text;
 }
 
+static int by_first(const void *a, const void *b)
+{
+    return AUX_COMPARE(((const struct aux_interval *)a)->first,
+                       ((const struct aux_interval *)b)->first);
+}
+
+static void join_overlaps(struct aux_intervals *intervals)
+{
+    AUX_SORT(intervals, by_first);
+    struct aux_interval *last = intervals->items;
+    AUX_EACH (interval, intervals) {
+        if (interval->first > last->last)
+            *++last = *interval;
+        last->last = AUX_MAX(last->last, interval->last);
+    }
+    intervals->count = (size_t)(last + 1 - intervals->items);
+}
+
 struct aux_error *aux_parse_times(const char *text, struct aux_interval whole,
                                   struct aux_intervals *times)
 {
@@ -134,6 +152,7 @@ struct aux_error *aux_parse_times(const char *text, struct aux_interval whole,
         AUX_TRY_ALLOC(AUX_PUSH(times, interval));
         skip_spaces(&at);
     } while (*at);
+    join_overlaps(times);
     return NULL;
 }
 
@@ -145,7 +164,7 @@ bool aux_intervals_hold(const struct aux_intervals *intervals, uint64_t number)
     return !intervals->count;
 }
 
-static bool list_has(const char *list, const char *name)
+bool aux_list_has(const char *list, const char *name)
 {
     const size_t length = strlen(name);
     do {
@@ -162,7 +181,7 @@ bool aux_selects_thread(const struct aux_selection *selection, int32_t pid, int3
 {
     return aux_intervals_hold(&selection->pids, (uint64_t)pid) &&
            aux_intervals_hold(&selection->tids, (uint64_t)tid) &&
-           (!selection->comms || list_has(selection->comms, comm));
+           (!selection->comms || aux_list_has(selection->comms, comm));
 }
 
 bool aux_selects_context(const struct aux_selection *selection, const struct aux_context *context)

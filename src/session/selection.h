@@ -28,11 +28,13 @@ AUX_MUST_USE struct aux_error *aux_parse_ids(const char *option, const char *tex
                                              struct aux_intervals *ids);
 /*
  * Adds "START,END" in seconds, with either left out, and more of them after spaces; or shares of
- * `whole`, as in "10%/2,40%-60%".
+ * `whole`, as in "10%/2,40%-60%". They end up sorted and apart.
  */
 AUX_MUST_USE struct aux_error *aux_parse_times(const char *text, struct aux_interval whole,
                                                struct aux_intervals *times);
 
+/* Whether `name` is in a list with commas. */
+bool aux_list_has(const char *list, const char *name);
 bool aux_intervals_hold(const struct aux_intervals *intervals, uint64_t number);
 bool aux_selects_thread(const struct aux_selection *selection, int32_t pid, int32_t tid,
                         const char *comm);

@@ -12,10 +12,19 @@ enum {
 
 void aux_sequencer_deinit(struct aux_sequencer *sequencer)
 {
-    for (size_t i = 0; i < sequencer->lane_count; i++)
-        if (sequencer->lanes[i].page)
-            aux_page_release(sequencer->pool, sequencer->lanes[i].page);
-    free(sequencer->lanes);
+    for (size_t i = 0; i < sequencer->lanes.count; i++)
+        if (sequencer->lanes.items[i].page)
+            aux_page_release(sequencer->pool, sequencer->lanes.items[i].page);
+    free(sequencer->lanes.items);
+}
+
+static struct aux_move plan_at_barrier(const struct aux_sequencer *sequencer)
+{
+    AUX_EACH (lane, &sequencer->lanes)
+        if (lane->page && lane->page->batch.events.items[lane->used].time < sequencer->barrier)
+            return (struct aux_move){AUX_MOVE_CUT, sequencer->lanes.count, 0,
+                                     sequencer->barrier - 1};
+    return (struct aux_move){.kind = AUX_MOVE_FINISH};
 }
 
 /*
@@ -25,25 +34,24 @@ void aux_sequencer_deinit(struct aux_sequencer *sequencer)
 struct aux_move aux_sequencer_plan(const struct aux_sequencer *sequencer)
 {
     size_t open = 0;
-    for (size_t i = 0; i < sequencer->lane_count; i++)
-        open += sequencer->lanes[i].page != NULL;
+    for (size_t i = 0; i < sequencer->lanes.count; i++)
+        open += sequencer->lanes.items[i].page != NULL;
     const size_t reach = AUX_MAX(SLICE_EVENTS / AUX_MAX(open, 1), MIN_LANE_EVENTS);
 
     struct aux_move move = {.kind = AUX_MOVE_FINISH};
-    uint64_t earliest = 0;
-    for (size_t i = 0; i < sequencer->lane_count; i++) {
-        const struct aux_lane *lane = &sequencer->lanes[i];
+    for (size_t i = 0; i < sequencer->lanes.count; i++) {
+        const struct aux_lane *lane = &sequencer->lanes.items[i];
         if (lane->ended)
             continue;
         const struct aux_batch *batch = lane->page ? &lane->page->batch : NULL;
         const size_t index = batch ? AUX_MIN(lane->used + reach, batch->events.count) - 1 : 0;
         const uint64_t time = batch ? batch->events.items[index].time : lane->floor;
-        if (move.kind == AUX_MOVE_FINISH || time < earliest) {
-            move = (struct aux_move){batch ? AUX_MOVE_CUT : AUX_MOVE_SUPPLY, i, index};
-            earliest = time;
+        if (move.kind == AUX_MOVE_FINISH || time < move.time) {
+            move = (struct aux_move){batch ? AUX_MOVE_CUT : AUX_MOVE_SUPPLY, i, index, time};
         }
     }
-    return move;
+    const bool barred = sequencer->barrier != UINT64_MAX && move.time >= sequencer->barrier;
+    return barred ? plan_at_barrier(sequencer) : move;
 }
 
 /* A batch's own times never go back, so only its first few can be behind the floor. */
@@ -65,33 +73,31 @@ void aux_sequencer_supply(struct aux_sequencer *sequencer, size_t lane, struct a
         aux_page_release(sequencer->pool, page);
         return;
     }
-    sequencer->lanes[lane].page = page;
-    sequencer->lanes[lane].used = 0;
+    sequencer->lanes.items[lane].page = page;
+    sequencer->lanes.items[lane].used = 0;
 }
 
-/* How many events of a lane's page come no later than the cut, which is at `time`. */
-static size_t events_before(const struct aux_lane *lane, size_t index, struct aux_move cut,
-                            uint64_t time)
+/* How many events of a lane's page come no later than the cut. */
+static size_t events_before(const struct aux_lane *lane, size_t index, struct aux_move cut)
 {
     if (index == cut.lane)
         return cut.index + 1;
-    if (index > cut.lane && time == 0)
+    if (index > cut.lane && cut.time == 0)
         return 0;
-    return AUX_RANK(&lane->page->batch.events, time, index < cut.lane ? time : time - 1);
+    return AUX_RANK(&lane->page->batch.events, time, cut.time - (index > cut.lane));
 }
 
 bool aux_sequencer_cut(struct aux_sequencer *sequencer, struct aux_move move,
                        struct aux_slice *slice)
 {
-    const uint64_t time = sequencer->lanes[move.lane].page->batch.events.items[move.index].time;
-    for (size_t i = 0; i < sequencer->lane_count; i++) {
-        struct aux_lane *lane = &sequencer->lanes[i];
-        const size_t end = lane->page ? events_before(lane, i, move, time) : 0;
+    for (size_t i = 0; i < sequencer->lanes.count; i++) {
+        struct aux_lane *lane = &sequencer->lanes.items[i];
+        const size_t end = lane->page ? events_before(lane, i, move) : 0;
         if (!lane->page || end <= lane->used)
             continue;
         const struct aux_batch *batch = &lane->page->batch;
         const struct aux_stretch stretch = {batch->events.items + lane->used,
-                                            batch->events.items + end, batch->stints.items, i};
+                                            batch->events.items + end, batch, i};
         if (!AUX_PUSH(&slice->events, stretch) || !AUX_PUSH(&slice->pages, lane->page))
             return false;
         lane->used = end;

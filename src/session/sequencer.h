@@ -1,6 +1,6 @@
 /*
- * Cuts the events of all queues into slices that follow one another in time, so that each slice
- * can be merged and rendered on its own. It holds at most one page of each queue, and only looks at
+ * Cuts the events of all lanes into slices that follow one another in time, so that each slice
+ * can be merged and rendered on its own. It holds at most one page of each lane, and only looks at
  * where to cut. What it does depends on the pages alone, never on when they arrive.
  */
 #pragma once
@@ -16,8 +16,8 @@ struct aux_lane {
 };
 
 struct aux_sequencer {
-    struct aux_lane *lanes;
-    size_t lane_count;
+    AUX_VEC(struct aux_lane) lanes;
+    uint64_t barrier; /* Events from this time on wait for more input. UINT64_MAX if none comes. */
     struct aux_page_pool *pool;
 };
 
@@ -34,7 +34,8 @@ struct aux_move {
         AUX_MOVE_CUT,    /* Cut a slice, whose last event is `index` in the page of `lane`. */
         AUX_MOVE_FINISH,
     } kind;
-    size_t lane, index;
+    size_t lane, index; /* For a cut at the barrier, `lane` is past the last. */
+    uint64_t time;      /* Of the cut. */
 };
 
 void aux_sequencer_deinit(struct aux_sequencer *sequencer);

@@ -2,13 +2,15 @@
 
 #include "base/file.h"
 #include "machine/sideband.h"
+#include "queue/join.h"
 #include "session/formats.h"
 
 static struct aux_error *create_decoder(struct aux_session *session,
                                         const struct aux_format *format, struct aux_bytes details)
 {
     const struct aux_format_setup setup = {session->recording, details, session->options->cpuid,
-                                           session->options->address_filter};
+                                           session->options->address_filter,
+                                           session->options->ignore_clock};
     return format->create(&setup, &session->decoder);
 }
 
@@ -39,6 +41,7 @@ void aux_session_close(struct aux_session *session)
         return;
     if (session->decoder)
         session->decoder->format->destroy(session->decoder);
+    aux_record_log_deinit(&session->kept);
     aux_queues_deinit(&session->queues);
     aux_machine_deinit(&session->machine);
     if (session->recording)
@@ -51,7 +54,7 @@ void aux_session_close(struct aux_session *session)
 struct aux_error *aux_session_apply(struct aux_session *session, const struct aux_record *record)
 {
     session->record_count++;
-    const uint64_t time = record->origin.time;
+    const uint64_t time = record->type == AUX_RECORD_FINISHED_ROUND ? 0 : record->origin.time;
     if (time && (!session->first_time || time < session->first_time))
         session->first_time = time;
     session->last_time = AUX_MAX(session->last_time, time);
@@ -64,31 +67,34 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
         const struct aux_format *format = aux_format_by_type(record->info.type);
         return format ? create_decoder(session, format, record->info.details) : NULL;
     }
-    AUX_TRY(aux_queues_apply(&session->queues, record));
+    AUX_TRY(aux_queues_apply(&session->queues, session->decoder, session->recording, record));
     return aux_machine_apply(&session->machine, &session->recording->features, record);
 }
 
-static struct aux_error *visit(void *self, const struct aux_record *record)
+struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_visitor *visit,
+                                        void *self)
 {
-    return aux_session_apply(self, record);
+    if (session->recording)
+        AUX_TRY(aux_recording_read_ordered(session->recording, visit, self));
+    else
+        AUX_TRY(aux_raw_load(session));
+    AUX_TRY(aux_machine_freeze(&session->machine));
+    AUX_EACH (queue, &session->queues.all)
+        AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));
+    session->loaded = true;
+    return NULL;
+}
+
+static struct aux_error *apply(void *self, const struct aux_record *record)
+{
+    struct aux_session *session = self;
+    AUX_TRY(aux_session_apply(session, record));
+    return session->options->keeps_records ? aux_record_log_add(&session->kept, record) : NULL;
 }
 
 struct aux_error *aux_session_load(struct aux_session *session)
 {
-    if (session->recording)
-        AUX_TRY(aux_recording_read_ordered(session->recording, visit, session));
-    else
-        AUX_TRY(aux_raw_load(session));
-    AUX_TRY(aux_machine_freeze(&session->machine));
-    return session->decoder ? aux_queues_join(&session->queues, session->decoder) : NULL;
-}
-
-static bool has_aux_samples(const struct aux_recording *recording)
-{
-    AUX_EACH (attr, &recording->attrs)
-        if ((*attr)->attr.sample_type & PERF_SAMPLE_AUX)
-            return true;
-    return false;
+    return aux_session_load_with(session, apply, session);
 }
 
 static struct aux_error *explain_no_trace(const struct aux_session *session)
@@ -96,16 +102,12 @@ static struct aux_error *explain_no_trace(const struct aux_session *session)
     const struct aux_recording *recording = session->recording;
     if (!recording)
         return aux_error_create(AUX_ERROR_INPUT, "%s is empty", session->name);
-    if (has_aux_samples(recording))
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
-                                "%s has its trace inside samples (--aux-sample), which we cannot "
-                                "decode; record without that option",
-                                session->name);
     const char *advice =
         recording->warnings.count ? "none comes before the damage"
         : session->has_trace_type
             ? "tracing was set up, but nothing was saved; in snapshot mode, send perf SIGUSR2"
-            : "record one with `perf record -e intel_pt//u`, or read this file with `perf script`";
+            : "record one with `perf record -e intel_pt//u`, or list its samples with `auxtrace "
+              "script`";
     return aux_error_create(AUX_ERROR_INPUT, "%s has no AUX data, that is, no hardware trace: %s",
                             session->name, advice);
 }
@@ -116,17 +118,27 @@ struct aux_error *aux_session_check_flow(const struct aux_session *session)
         return aux_error_create(
             AUX_ERROR_UNSUPPORTED, "%s holds a trace of type %u (%s), which we cannot decode",
             session->name, session->trace_type, aux_format_title(session->trace_type));
-    if (!session->decoder && session->queues.all.count)
+    if (!session->decoder && session->queues.size)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s has AUX data, but no AUXTRACE_INFO record to say what kind",
                                 session->name);
-    uint64_t size = 0;
-    AUX_EACH (queue, &session->queues.all)
-        size += (*queue)->size;
-    if (!size)
+    if (!session->queues.size && session->loaded)
         return explain_no_trace(session);
-    if (session->decoder->no_flow)
+    if (session->decoder && session->decoder->no_flow)
         return aux_error_create(AUX_ERROR_UNSUPPORTED, "%s: %s", session->name,
                                 session->decoder->no_flow);
+    return NULL;
+}
+
+struct aux_error *aux_session_check_selection(const struct aux_session *session,
+                                              const struct aux_selection *selection)
+{
+    const struct aux_decoder *decoder = session->decoder;
+    if (decoder && selection->times.count && !decoder->timebase.mult)
+        return aux_error_create(AUX_ERROR_INPUT, "%s has no timestamps, so --time cannot apply",
+                                session->name);
+    if (decoder && selection->cpus.count && !decoder->per_cpu)
+        return aux_error_create(AUX_ERROR_INPUT, "%s was not traced by CPU, so --cpu cannot apply",
+                                session->name);
     return NULL;
 }

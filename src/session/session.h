@@ -3,6 +3,8 @@
 
 #include "queue/queue.h"
 #include "session/raw.h"
+#include "session/records.h"
+#include "session/selection.h"
 
 struct aux_image {
     const char *path;
@@ -17,6 +19,8 @@ struct aux_session_options {
     AUX_VEC(struct aux_image) images;
     struct aux_dump_options dump;
     const char *cpuid, *address_filter; /* See struct aux_format_setup. */
+    bool ignore_clock;
+    bool keeps_records; /* aux_session_load() keeps them, for the consumers that come after it. */
 };
 
 struct aux_session {
@@ -31,6 +35,10 @@ struct aux_session {
     struct aux_decoder *decoder; /* NULL if there is no trace, or none that we decode. */
     bool has_trace_type;
     uint32_t trace_type;
+
+    struct aux_record_log kept; /* If the options ask for that. */
+    bool loaded;                /* Every record has been read. */
+    bool spent;                 /* It is decoded as it is read, and drops what is done. */
 
     uint64_t record_count;
     uint64_t lost_records;          /* That the kernel dropped. */
@@ -47,6 +55,12 @@ AUX_MUST_USE struct aux_error *aux_session_apply(struct aux_session *session,
                                                  const struct aux_record *record);
 /* The pass over the sideband. After it, the session is constant. */
 AUX_MUST_USE struct aux_error *aux_session_load(struct aux_session *session);
+/* The same, with a visitor that applies each record itself, and may do more. */
+AUX_MUST_USE struct aux_error *aux_session_load_with(struct aux_session *session,
+                                                     aux_record_visitor *visit, void *self);
 
-/* Says why a loaded session has no flow to decode, if it has none. */
+/* Says why the session has no flow to decode, if that is known by now. */
 AUX_MUST_USE struct aux_error *aux_session_check_flow(const struct aux_session *session);
+/* Says why the selection cannot apply to the session's trace, if it cannot. */
+AUX_MUST_USE struct aux_error *aux_session_check_selection(const struct aux_session *session,
+                                                           const struct aux_selection *selection);

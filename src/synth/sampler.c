@@ -11,32 +11,29 @@ static uint64_t period_in_ticks(const struct aux_itrace *itrace,
     return UINT64_C(1) << (63 - __builtin_clzll(ticks | 1));
 }
 
-struct aux_error *aux_sampler_init(struct aux_sampler *sampler, const struct aux_itrace *itrace,
-                                   const struct aux_timebase *timebase, size_t queue_count)
+void aux_sampler_init(struct aux_sampler *sampler, const struct aux_itrace *itrace,
+                      const struct aux_timebase *timebase, struct aux_needs kept, bool ipc)
 {
-    const bool by_count = itrace->unit == AUX_PERIOD_INSTRUCTIONS;
     *sampler = (struct aux_sampler){
-        .instructions = by_count ? itrace->period : 0,
-        .ticks = by_count ? 0 : period_in_ticks(itrace, timebase),
-        .branches = itrace->branches,
-        .queues = calloc(queue_count, sizeof *sampler->queues),
+        .itrace = itrace,
+        .ticks = itrace->unit == AUX_PERIOD_INSTRUCTIONS ? 0 : period_in_ticks(itrace, timebase),
+        .kept = kept,
+        .ipc = ipc,
     };
-    AUX_TRY_ALLOC(sampler->queues);
-    return NULL;
 }
 
 void aux_sampler_deinit(struct aux_sampler *sampler)
 {
-    free(sampler->queues);
-    free(sampler->made.events.items);
+    free(sampler->queues.items);
+    aux_batch_deinit(&sampler->made);
 }
 
 /* How many instructions from now, at `ticks`, the next sample is: 1 for the very next. */
 static uint64_t distance_to_sample(const struct aux_sampler *sampler,
-                                   struct aux_period_state *state, uint64_t ticks)
+                                   struct aux_sampler_queue *state, uint64_t ticks)
 {
     if (!sampler->ticks)
-        return sampler->instructions - state->since_sample;
+        return sampler->itrace->period - state->since_sample;
 
     /* The periods that went by while tracing was off give no sample. */
     ticks += !state->continuous;
@@ -50,7 +47,7 @@ static uint64_t distance_to_sample(const struct aux_sampler *sampler,
     return sampler->ticks - (window < state->window ? 0 : ticks - window);
 }
 
-static void start_next_period(const struct aux_sampler *sampler, struct aux_period_state *state,
+static void start_next_period(const struct aux_sampler *sampler, struct aux_sampler_queue *state,
                               uint64_t ticks)
 {
     const uint64_t window = ticks & -sampler->ticks;
@@ -60,7 +57,7 @@ static void start_next_period(const struct aux_sampler *sampler, struct aux_peri
 
 /* `at` is where the sampled instruction lies in the block of `run`. */
 static struct aux_event make_sample(const struct aux_event *run, unsigned at,
-                                    const struct aux_period_state *state)
+                                    const struct aux_sampler_queue *state)
 {
     struct aux_event sample = *run;
     sample.type = AUX_EVENT_SAMPLE;
@@ -76,9 +73,60 @@ static struct aux_event make_sample(const struct aux_event *run, unsigned at,
     return sample;
 }
 
-static struct aux_event *sample_run(const struct aux_sampler *sampler,
-                                    struct aux_period_state *state, const struct aux_event *run,
-                                    struct aux_event *out)
+/* The queue's cycles at a sample, or 0 if the trace does not tell them there. */
+static uint64_t cycles_at(const struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                          bool ends_run)
+{
+    if (sampler->itrace->approximate_ipc)
+        return ends_run ? state->now.cycles : state->earlier_cycles;
+    if (ends_run && state->fresh)
+        state->known_cycles = state->now.cycles;
+    return state->rough || (ends_run && state->fresh) ? state->known_cycles : 0;
+}
+
+/* Gives `event` what has passed since `last`, if any cycles have. */
+static bool attach_ipc(struct aux_batch *batch, struct aux_event *event, struct aux_tally now,
+                       struct aux_tally *last)
+{
+    if (now.cycles <= last->cycles)
+        return true;
+    struct aux_annex *annex = aux_batch_annex(batch, event);
+    if (!annex)
+        return false;
+    annex->instructions = now.instructions - last->instructions;
+    annex->cycles = now.cycles - last->cycles;
+    *last = now;
+    return true;
+}
+
+/* `made` has room for what one event can give. */
+static struct aux_event *add(struct aux_sampler *sampler, const struct aux_event *event)
+{
+    struct aux_event *added = &sampler->made.events.items[sampler->made.events.count++];
+    *added = *event;
+    return added;
+}
+
+static bool add_samples(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                        struct aux_batch *batch, const struct aux_event *sample,
+                        struct aux_tally now)
+{
+    if (sampler->itrace->instructions) {
+        struct aux_event *added = add(sampler, sample);
+        if (sampler->ipc && !attach_ipc(batch, added, now, &state->at_sample))
+            return false;
+    }
+    if (!sampler->itrace->cycles || now.cycles <= state->at_cycles_sample.cycles)
+        return true;
+    struct aux_event *added = add(sampler, sample);
+    added->type = AUX_EVENT_NOTE;
+    added->note = AUX_NOTE_CYCLES_SAMPLE;
+    added->period = now.cycles - state->at_cycles_sample.cycles;
+    return attach_ipc(batch, added, now, &state->at_cycles_sample);
+}
+
+static bool sample_run(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                       struct aux_batch *batch, const struct aux_event *run)
 {
     unsigned done = 0;
     unsigned next_at = 0;
@@ -93,33 +141,83 @@ static struct aux_event *sample_run(const struct aux_sampler *sampler,
         }
         done += (unsigned)distance;
         state->since_sample += distance;
-        *out++ = make_sample(run, at, state);
+        const struct aux_event sample = make_sample(run, at, state);
+        const struct aux_tally now = {state->now.instructions + done,
+                                      cycles_at(sampler, state, at == run->at)};
+        if (!add_samples(sampler, state, batch, &sample, now))
+            return false;
         start_next_period(sampler, state, run->ticks + done);
     }
     state->since_sample += run->instructions - done;
-    return out;
+    return true;
+}
+
+static bool is_kept(const struct aux_sampler *sampler, const struct aux_event *branch)
+{
+    return branch->flags & sampler->kept.branches ||
+           (sampler->kept.indirect && branch->instructions &&
+            branch->block->last.exit == AUX_EXIT_INDIRECT);
+}
+
+static bool take_run(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                     struct aux_batch *batch, const struct aux_event *run)
+{
+    const struct aux_itrace *itrace = sampler->itrace;
+    if ((itrace->instructions || itrace->cycles) && !sample_run(sampler, state, batch, run))
+        return false;
+    state->now.instructions += run->instructions;
+    state->continuous &= !(run->flags & AUX_FLAG_TRACE_END);
+    /* A branch that is not taken makes no sample, so the cycles noted for it go unused. */
+    const bool is_branch = run->type == AUX_EVENT_BRANCH;
+    const struct aux_tally now = {state->now.instructions,
+                                  cycles_at(sampler, state, is_branch || !run->instructions)};
+    state->fresh = false;
+    state->earlier_cycles = state->now.cycles;
+    if (!is_branch || !is_kept(sampler, run))
+        return true;
+    struct aux_event *added = add(sampler, run);
+    return !sampler->ipc || !(run->flags & itrace->branches) ||
+           attach_ipc(batch, added, now, &state->at_branch);
+}
+
+static void take_note(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                      const struct aux_batch *batch, const struct aux_event *note)
+{
+    if (note->note == AUX_NOTE_CYCLES || note->note == AUX_NOTE_ROUGH_CYCLES) {
+        state->now.cycles += note->target;
+        state->fresh = true;
+        state->rough = note->note == AUX_NOTE_ROUGH_CYCLES;
+        return;
+    }
+    /* Each sync point repeats the frequency, and only a change is news. */
+    if (note->note == AUX_NOTE_FREQUENCY) {
+        const uint8_t frequency = aux_bytes_of(batch, aux_annex_of(batch, note)->payload).data[4];
+        if (frequency == state->frequency)
+            return;
+        state->frequency = frequency;
+    }
+    add(sampler, note);
 }
 
 struct aux_error *aux_sampler_apply(struct aux_sampler *sampler, size_t queue,
                                     struct aux_batch *batch)
 {
-    struct aux_period_state *state = &sampler->queues[queue];
+    while (sampler->queues.count <= queue)
+        AUX_TRY_ALLOC(AUX_PUSH(&sampler->queues, (struct aux_sampler_queue){0}));
+    struct aux_sampler_queue *state = &sampler->queues.items[queue];
     struct aux_batch *made = &sampler->made;
     made->events.count = 0;
     AUX_EACH (event, &batch->events) {
-        AUX_TRY_ALLOC(AUX_RESERVE(&made->events, AUX_BLOCK_MAX_INSTRUCTIONS + 1));
-        struct aux_event *out = made->events.items + made->events.count;
-        if (event->type != AUX_EVENT_GAP)
-            out = sample_run(sampler, state, event, out);
-        if (event->type == AUX_EVENT_GAP ||
-            (event->type == AUX_EVENT_BRANCH && event->flags & sampler->branches))
-            *out++ = *event;
-        made->events.count = (size_t)(out - made->events.items);
-        state->time = event->time;
-        state->continuous &= !(event->flags & AUX_FLAG_TRACE_END);
+        AUX_TRY_ALLOC(AUX_RESERVE(&made->events, 2 * AUX_BLOCK_MAX_INSTRUCTIONS + 1));
+        if (aux_event_has_run(event))
+            AUX_TRY_ALLOC(take_run(sampler, state, batch, event));
+        else if (event->type == AUX_EVENT_NOTE)
+            take_note(sampler, state, batch, event);
+        else if (event->type != AUX_EVENT_SAMPLE || sampler->itrace->instructions)
+            add(sampler, event);
+        if (event->type != AUX_EVENT_NOTE)
+            state->time = event->time;
     }
-    const struct aux_batch spent = *batch;
-    batch->events = made->events;
-    made->events = spent.events;
+    aux_batch_swap_events(batch, made);
     return NULL;
 }

@@ -9,7 +9,7 @@ static void before_far_transfer(struct aux_pt_walker *walker, uint64_t target)
     struct aux_block *block = flow->block;
     aux_pt_timing_update_context(&walker->timing, &walker->reader, false);
     flow->block = block;
-    if (!aux_pt_is_user_address(flow->ip) && aux_pt_is_user_address(target))
+    if (!aux_is_user_address(flow->ip) && aux_is_user_address(target))
         aux_pt_timing_estimate(&walker->timing);
 }
 

@@ -43,6 +43,14 @@ static const struct aux_attr *find_attr(const struct aux_recording *recording, u
     return NULL;
 }
 
+static bool has_aux_samples(const struct aux_recording *recording)
+{
+    AUX_EACH (attr, &recording->attrs)
+        if ((*attr)->attr.sample_type & PERF_SAMPLE_AUX)
+            return true;
+    return false;
+}
+
 static void read_clock(struct aux_pt_config *config, const uint64_t *words,
                        const struct perf_event_attr *attr)
 {
@@ -66,7 +74,8 @@ static void read_clock(struct aux_pt_config *config, const uint64_t *words,
         .nominal_ratio = (uint8_t)(words[NOMINAL_RATIO] ? words[NOMINAL_RATIO] : by_timebase),
     };
     if (config->rates.nominal_ratio)
-        config->bus_khz = (uint32_t)(aux_duration_to_ticks(timebase, 1000000000) / config->rates.nominal_ratio / 1000);
+        config->bus_khz = (uint32_t)(aux_duration_to_ticks(timebase, 1000000000) /
+                                     config->rates.nominal_ratio / 1000);
     config->has_mtc = attr->config & words[MTC_BIT];
     config->has_cyc = attr->config & words[CYC_BIT];
 }
@@ -88,7 +97,8 @@ static uint16_t possible_notes(uint64_t bits, bool tells_interrupt_flag)
     if (!(bits & CONFIG_EVENT_TRACE))
         absent |= 1 << AUX_NOTE_INTERRUPT;
     if (!(bits & CONFIG_POWER))
-        absent |= 1 << AUX_NOTE_MWAIT | 1 << AUX_NOTE_POWER_ENTRY | 1 << AUX_NOTE_EXECUTION_STOP | 1 << AUX_NOTE_POWER_EXIT;
+        absent |= 1 << AUX_NOTE_MWAIT | 1 << AUX_NOTE_POWER_ENTRY | 1 << AUX_NOTE_EXECUTION_STOP |
+                  1 << AUX_NOTE_POWER_EXIT;
     return (uint16_t)~absent;
 }
 
@@ -112,7 +122,7 @@ static struct aux_error *read_details(struct aux_pt_config *config,
     config->tells_interrupt_flag = aux_cursor_u64(&cursor);
     config->compresses_returns = !(attr->attr.config & words[NO_RETURN_COMPRESSION_BIT]);
     config->decoder.attr = attr;
-    config->decoder.snapshots = words[SNAPSHOT_MODE];
+    config->decoder.snapshots = words[SNAPSHOT_MODE] || has_aux_samples(setup->recording);
     config->decoder.no_flow = why_no_flow(attr->attr.config);
     config->decoder.per_cpu = words[PER_CPU];
     config->decoder.notes = possible_notes(attr->attr.config, config->tells_interrupt_flag);

@@ -11,8 +11,8 @@ struct aux_pt_config {
     struct aux_pt_rates rates;
     struct aux_pt_filter filter;
     unsigned errata;
-    uint32_t bus_khz;  /* What a CBR counts in, or 0. */
-    bool lacks_tnt;    /* Conditional branches were not traced, so only a quick walk is possible. */
+    uint32_t bus_khz; /* What a CBR counts in, or 0. */
+    bool lacks_tnt;   /* Conditional branches were not traced, so only a quick walk is possible. */
     bool has_mtc, has_cyc, compresses_returns;
     bool tells_interrupt_flag; /* MODE.Exec holds RFLAGS.IF, as on CPUs with Event Trace. */
     struct aux_pt_shapes shapes;

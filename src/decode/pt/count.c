@@ -160,7 +160,7 @@ static bool is_ready(const struct aux_pt_walker *walker)
 {
     return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
            !aux_pt_mode_waits(walker) && !walker->held &&
-           (!walker->switch_ip || aux_pt_is_user_address(walker->flow->ip) ||
+           (!walker->switch_ip || aux_is_user_address(walker->flow->ip) ||
             aux_pt_timing_is_settled(&walker->timing)) &&
            aux_flow_block(walker->flow);
 }

@@ -23,7 +23,8 @@ static unsigned interrupt_flags(const struct aux_pt_walker *walker, const struct
     if (!tip->count)
         return AUX_FLAG_ASYNC | ends;
     const bool leaves_guest = walker->mode.guest && !walker->next_mode.guest;
-    return AUX_FLAG_ASYNC | AUX_FLAG_CALL | (leaves_guest ? AUX_FLAG_VM_EXIT : AUX_FLAG_INTERRUPT) | ends;
+    return AUX_FLAG_ASYNC | AUX_FLAG_CALL | (leaves_guest ? AUX_FLAG_VM_EXIT : AUX_FLAG_INTERRUPT) |
+           ends;
 }
 
 /* The flow has reached the FUP of an interrupt or an abort. The next packet says where it went. */
@@ -35,7 +36,8 @@ static void take_interrupt(struct aux_pt_walker *walker, bool aborts)
     const bool disables = packet.type == AUX_PT_TIP_PGD;
     if (!disables && !(packet.type == AUX_PT_TIP && packet.count)) {
         aux_pt_unread(&walker->reader, &packet);
-        if (packet.type != AUX_PT_OVF && packet.type != AUX_PT_BAD && !aux_pt_trace_ends(walker, &packet))
+        if (packet.type != AUX_PT_OVF && packet.type != AUX_PT_BAD &&
+            !aux_pt_trace_ends(walker, &packet))
             aux_pt_lose_between_packets(walker);
         return;
     }
@@ -88,8 +90,9 @@ static bool reach(struct aux_pt_walker *walker, uint64_t ip, enum aux_pt_binding
     if (walker->state != AUX_PT_ON)
         return false;
     /* Erratum BDM64: the last branch before an abort may have led us astray. */
-    if (walker->flow->needs.quick || (binding == AUX_PT_BOUND_ABORT &&
-        walker->config->errata & AUX_PT_BDM64 && !aux_pt_can_reach(walker, ip)))
+    if (walker->flow->needs.quick ||
+        (binding == AUX_PT_BOUND_ABORT && walker->config->errata & AUX_PT_BDM64 &&
+         !aux_pt_can_reach(walker, ip)))
         aux_flow_move(walker->flow, ip);
     return aux_pt_seek_ip(walker, ip);
 }

@@ -62,7 +62,8 @@ static void note_packet(struct aux_flow *flow, const struct aux_pt_packet *packe
         add_note(flow, AUX_NOTE_POWER_EXIT, 0, packet->payload);
         break;
     case AUX_PT_CFE: {
-        const uint64_t head = (packet->payload & 0xff1f) | (unsigned)has_ip << 7 | items->count << 16;
+        const uint64_t head =
+            (packet->payload & 0xff1f) | (unsigned)has_ip << 7 | items->count << 16;
         spend_items(flow, start_note(flow, AUX_NOTE_INTERRUPT, (uint32_t)head), items);
         break;
     }
@@ -77,7 +78,8 @@ static void note_packet(struct aux_flow *flow, const struct aux_pt_packet *packe
 /* The packets are read a second time here, so the walker need keep only where they start. */
 void aux_pt_release_notes(struct aux_pt_walker *walker, const uint8_t *until, bool has_ip)
 {
-    struct aux_pt_reader reader = {.at = walker->held, .end = until, .errata = walker->reader.errata};
+    struct aux_pt_reader reader = {
+        .at = walker->held, .end = until, .errata = walker->reader.errata};
     if (!walker->held)
         return;
     walker->held = NULL;
@@ -158,7 +160,8 @@ unsigned aux_pt_note_interrupt_flag(struct aux_pt_walker *walker, uint64_t targe
     if (!walker->config->tells_interrupt_flag || next == (walker->mode.exec & AUX_PT_EXEC_IF))
         return 0;
     struct aux_flow *flow = walker->flow;
-    struct aux_event *note = add_note(flow, AUX_NOTE_INTERRUPT_FLAG, !!next | (target ? 2U : 0), target);
+    struct aux_event *note =
+        add_note(flow, AUX_NOTE_INTERRUPT_FLAG, (next ? 1U : 0) | (target ? 2U : 0), target);
     note->flags = flow->state_flags | AUX_FLAG_INTERRUPTS_TOGGLED;
     note->target = target;
     if (by_block) {

@@ -38,7 +38,7 @@ void aux_pt_timing_init(struct aux_pt_timing *timing, const struct aux_pt_config
     flow->ticks = timing->clock.now;
     flow->time = aux_pt_timing_now(timing);
     /* If this PSB+ has lost its TSC, the next is the best guide. With neither, any time will do. */
-    aux_flow_enter_context(flow, flow->time ? flow->time : timing->horizon);
+    aux_flow_begin(flow, flow->time ? flow->time : timing->horizon);
 }
 
 /* With no CYC packets, the time and the core's speed have to do. */
@@ -65,7 +65,8 @@ void aux_pt_timing_note_cycles(struct aux_pt_timing *timing)
 {
     const double most = 1e18;
     const uint64_t whole = (uint64_t)AUX_MIN(timing->cycles, most);
-    aux_flow_note(timing->flow, timing->has_cyc ? AUX_NOTE_CYCLES : AUX_NOTE_ROUGH_CYCLES)->target = whole;
+    aux_flow_note(timing->flow, timing->has_cyc ? AUX_NOTE_CYCLES : AUX_NOTE_ROUGH_CYCLES)->target =
+        whole;
     timing->cycles = timing->cycles < most ? timing->cycles - (double)whole : 0;
     timing->cycles_are_news = false;
 }

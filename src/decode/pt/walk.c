@@ -36,7 +36,8 @@ static void on_end(struct aux_pt_walker *walker)
     if (walker->state != AUX_PT_ON || walker->flow->needs.quick)
         return;
     const struct aux_pt_psb *next = &walker->next;
-    const bool same_mode = !((walker->next_mode.exec ^ next->exec) & (AUX_PT_EXEC_64 | AUX_PT_EXEC_32));
+    const bool same_mode =
+        !((walker->next_mode.exec ^ next->exec) & (AUX_PT_EXEC_64 | AUX_PT_EXEC_32));
     if (next->enabled ? aux_pt_seek_ip(walker, next->ip) && !same_mode : next->whole)
         aux_pt_lose_between_packets(walker);
 }
@@ -107,6 +108,25 @@ static void take_psb(struct aux_pt_walker *walker, const struct aux_pt_psb *psb,
         walker->reader.at = walker->reader.end;
 }
 
+/* Goes over the packets up to `until` again, only for the state that they leave. */
+static void replay(struct aux_pt_walker *walker, const uint8_t *until)
+{
+    struct aux_flow *flow = walker->flow;
+    const struct aux_needs needs = flow->needs;
+    const uint8_t *const end = walker->reader.end;
+    flow->needs = (struct aux_needs){.quick = needs.quick};
+    walker->reader.end = AUX_MAX(until, walker->reader.at);
+    struct aux_pt_packet packet;
+    for (aux_pt_next_packet(walker, &packet); packet.type != AUX_PT_END;
+         aux_pt_next_packet(walker, &packet)) {
+        on_packet(walker, &packet);
+        walker->pips = 0;
+    }
+    walker->reader.end = end;
+    flow->needs = needs;
+    aux_flow_discard(flow);
+}
+
 void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct aux_segment *segment,
                   struct aux_flow *flow)
 {
@@ -114,7 +134,8 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
     if (config->lacks_tnt && !flow->needs.quick)
         flow->needs.quick = 1;
     struct aux_pt_walker *walker = self;
-    struct aux_pt_reader ahead = {.at = segment->end, .end = segment->limit, .errata = config->errata};
+    struct aux_pt_reader ahead = {
+        .at = segment->end, .end = segment->limit, .errata = config->errata};
     *walker = (struct aux_pt_walker){
         .config = config,
         .flow = flow,
@@ -128,6 +149,8 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
     const struct aux_pt_psb psb = aux_pt_read_psb(&walker->reader);
     aux_pt_timing_init(&walker->timing, config, segment, &walker->reader, &walker->next, flow);
     take_psb(walker, &psb, segment->position);
+    if (segment->decoded)
+        replay(walker, segment->decoded);
 }
 
 bool aux_pt_walk(void *self)

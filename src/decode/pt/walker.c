@@ -10,7 +10,8 @@ void aux_pt_next_packet(struct aux_pt_walker *walker, struct aux_pt_packet *pack
         if (AUX_LIKELY(packet->type <= AUX_PT_FUP))
             break;
         if (aux_pt_is_timing(packet->type)) {
-            aux_pt_timing_take(&walker->timing, packet, &walker->reader, walker->state == AUX_PT_ON);
+            aux_pt_timing_take(&walker->timing, packet, &walker->reader,
+                               walker->state == AUX_PT_ON);
             if (AUX_UNLIKELY(packet->type == AUX_PT_CBR))
                 aux_pt_note_frequency(walker, (uint16_t)packet->payload);
         } else if (packet->type == AUX_PT_MODE_EXEC) {
@@ -69,7 +70,7 @@ void aux_pt_begin_at(struct aux_pt_walker *walker, uint64_t ip, bool enabling)
 {
     aux_pt_timing_update_context(&walker->timing, &walker->reader, enabling);
     aux_pt_timing_stamp(&walker->timing);
-    if (aux_pt_is_user_address(ip))
+    if (aux_is_user_address(ip))
         aux_pt_timing_estimate(&walker->timing);
     aux_flow_move(walker->flow, 0);
     aux_flow_enter_machine(walker->flow, walker->next_mode.guest);
@@ -117,7 +118,8 @@ void aux_pt_lose_at_branch(struct aux_pt_walker *walker, enum aux_gap_cause caus
 
 void aux_pt_lose_to_mismatch(struct aux_pt_walker *walker)
 {
-    aux_pt_lose_at_branch(walker, AUX_GAP_MISMATCH, aux_flow_region(walker->flow, walker->flow->ip));
+    aux_pt_lose_at_branch(walker, AUX_GAP_MISMATCH,
+                          aux_flow_region(walker->flow, walker->flow->ip));
 }
 
 void aux_pt_lose_between_packets(struct aux_pt_walker *walker)

@@ -60,11 +60,6 @@ static inline bool aux_pt_trace_ends(const struct aux_pt_walker *walker,
     return packet->type == AUX_PT_END && walker->reader.end == walker->limit;
 }
 
-static inline bool aux_pt_is_user_address(uint64_t ip)
-{
-    return (int64_t)ip > 0;
-}
-
 void aux_pt_set_state_flag(struct aux_pt_walker *walker, unsigned flag, bool set);
 
 static inline bool aux_pt_mode_waits(const struct aux_pt_walker *walker)
@@ -80,7 +75,8 @@ void aux_pt_apply_mode(struct aux_pt_walker *walker);
  */
 void aux_pt_transfer(struct aux_pt_walker *walker, uint64_t target, unsigned flags);
 
-/* Tracing starts at `ip`: by a TIP.PGE or the end of an overflow if `enabling`, else after a gap. */
+/* Tracing starts at `ip`: by a TIP.PGE or the end of an overflow if `enabling`, else after a gap.
+ */
 void aux_pt_begin_at(struct aux_pt_walker *walker, uint64_t ip, bool enabling);
 /* Ends a gap at `ip`, unless that lies in the very code whose lack caused it. */
 void aux_pt_resume_at(struct aux_pt_walker *walker, uint64_t ip);

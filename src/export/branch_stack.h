@@ -1,0 +1,11 @@
+/* The columns brstack, brstacksym and brstackoff, and the listings brstackinsn and its kin. */
+#pragma once
+
+#include "data/sample.h"
+#include "machine/machine.h"
+
+/* Each appends nothing unless `fields` has one of its fields. */
+void aux_text_branch_stack(struct aux_text *text, unsigned fields, const struct aux_view *view,
+                           const struct aux_sample *sample);
+void aux_text_branch_listing(struct aux_text *text, unsigned fields, const struct aux_view *view,
+                             const struct aux_sample *sample);

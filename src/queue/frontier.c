@@ -1,0 +1,166 @@
+#include "queue/frontier.h"
+
+#include "queue/join.h"
+#include "queue/overlap.h"
+
+enum {
+    /* The AUX record of a thread that leaves its CPU follows within this many nanoseconds. */
+    SETTLING_TIME = 1000000
+};
+
+static uint64_t time_at(const struct aux_stream *stream, const struct aux_decoder *decoder,
+                        uint64_t sync)
+{
+    const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
+    return ticks ? aux_ticks_to_time(&decoder->timebase, ticks) : 0;
+}
+
+static bool hand_out_streams(struct aux_frontier *frontier, const struct aux_queue *queue,
+                             size_t count, struct aux_range_list *ranges)
+{
+    for (; frontier->stream < count; frontier->stream++) {
+        const struct aux_stream *stream = queue->streams.items[frontier->stream];
+        if (!AUX_PUSH(ranges, (struct aux_range){stream, frontier->position, stream->size,
+                                                 stream->size, frontier->decoded, true}))
+            return false;
+        frontier->position = frontier->decoded = 0;
+        frontier->synced = false;
+    }
+    return true;
+}
+
+bool aux_frontier_finish(struct aux_frontier *frontier, const struct aux_queue *queue,
+                         struct aux_range_list *ranges)
+{
+    frontier->time = UINT64_MAX;
+    return hand_out_streams(frontier, queue, queue->streams.count, ranges);
+}
+
+static uint64_t end_of(const struct aux_buffer_record *buffer)
+{
+    return buffer->offset + buffer->trace.size;
+}
+
+/* A buffer waits for its AUX records, which may tell of a loss. Sorting delays them two rounds. */
+static bool join_announced(struct aux_frontier *frontier, struct aux_queue *queue,
+                           const struct aux_decoder *decoder)
+{
+    size_t count = AUX_MAX(frontier->old_buffers[1], queue->buffers_joined);
+    while (count < queue->buffers.count &&
+           end_of(&queue->buffers.items[count]) < queue->activity.announced + AUX_BUFFER_ALIGNMENT)
+        count++;
+    frontier->old_buffers[1] = frontier->old_buffers[0];
+    frontier->old_buffers[0] = queue->buffers.count;
+    return aux_queue_join(queue, decoder, count);
+}
+
+/* Whether the queue has made no trace since some time before `watermark`, and all of it is here. */
+static bool is_idle(const struct aux_queue *queue, uint64_t watermark)
+{
+    const struct aux_activity *activity = &queue->activity;
+    const uint64_t received = queue->buffers.count ? end_of(&AUX_LAST(&queue->buffers)) : 0;
+    return activity->stopped && activity->stopped + SETTLING_TIME < watermark &&
+           queue->buffers_joined == queue->buffers.count && received >= activity->announced &&
+           received < activity->announced + AUX_BUFFER_ALIGNMENT;
+}
+
+static bool hand_out_segments(struct aux_frontier *frontier, const struct aux_stream *stream,
+                              const struct aux_decoder *decoder, uint64_t watermark, bool idle,
+                              struct aux_range_list *ranges)
+{
+    struct aux_range range = {stream,       frontier->position, frontier->position,
+                              stream->size, frontier->decoded,  false};
+    for (;;) {
+        const uint64_t sync = aux_stream_find_sync(stream, decoder->format,
+                                                   range.to + frontier->synced, stream->size);
+        if (sync == stream->size ||
+            (!idle && sync + AUX_LOOKAHEAD + AUX_BUFFER_ALIGNMENT > stream->size))
+            break;
+        const uint64_t time = time_at(stream, decoder, sync);
+        if (time > watermark)
+            break;
+        range.to = sync;
+        frontier->synced = true;
+        frontier->time = AUX_MAX(frontier->time, time);
+    }
+    if (range.to == range.from)
+        return true;
+    frontier->position = range.to;
+    frontier->decoded = 0;
+    return AUX_PUSH(ranges, range);
+}
+
+/*
+ * An idle queue may not end its last segment for hours, and the others cannot wait. So that is
+ * decoded as far as it goes, and again from its start when there is more.
+ */
+static bool hand_out_tail(struct aux_frontier *frontier, const struct aux_stream *stream,
+                          uint64_t size, struct aux_range_list *ranges)
+{
+    if (!frontier->synced || size <= AUX_MAX(frontier->decoded, frontier->position))
+        return true;
+    const struct aux_range tail = {stream, frontier->position, frontier->position + 1,
+                                   size,   frontier->decoded,  false};
+    frontier->decoded = size;
+    return AUX_PUSH(ranges, tail);
+}
+
+bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue,
+                          const struct aux_decoder *decoder, uint64_t watermark,
+                          struct aux_range_list *ranges)
+{
+    if (!join_announced(frontier, queue, decoder))
+        return false;
+    const bool idle = is_idle(queue, watermark);
+    if (!frontier->time && queue->activity.started > SETTLING_TIME)
+        frontier->time = queue->activity.started - SETTLING_TIME;
+    if (queue->streams.count) {
+        const struct aux_stream *stream = AUX_LAST(&queue->streams);
+        if (!hand_out_streams(frontier, queue, queue->streams.count - 1, ranges) ||
+            !hand_out_segments(frontier, stream, decoder, watermark, idle, ranges))
+            return false;
+        const uint64_t padding = end_of(&AUX_LAST(&queue->buffers)) - queue->activity.announced;
+        if (idle &&
+            !hand_out_tail(frontier, stream, stream->size - AUX_MIN(padding, stream->size), ranges))
+            return false;
+    }
+    /* Trace that starts again does so a little before the record of that. */
+    if (idle)
+        frontier->time = AUX_MAX(frontier->time, watermark - SETTLING_TIME);
+    return true;
+}
+
+/* The first sync point of a range with a time after `time`, and the one before that. */
+struct bracket {
+    uint64_t before, after;
+};
+
+static struct bracket bracket_time(const struct aux_range *range, const struct aux_decoder *decoder,
+                                   uint64_t time)
+{
+    struct bracket bracket = {range->from, range->to};
+    for (uint64_t low = range->from, high = range->to; low < high;) {
+        const uint64_t middle = low + (high - low) / 2;
+        const uint64_t sync = aux_stream_find_sync(range->stream, decoder->format, middle, high);
+        if (sync < high && time_at(range->stream, decoder, sync) <= time) {
+            bracket.before = sync;
+            low = sync + 1;
+        } else {
+            bracket.after = sync < high ? sync : bracket.after;
+            high = middle;
+        }
+    }
+    return bracket;
+}
+
+struct aux_range aux_range_seek(struct aux_range range, const struct aux_decoder *decoder,
+                                uint64_t first, uint64_t last)
+{
+    const uint64_t from = first ? bracket_time(&range, decoder, first - 1).before : range.from;
+    const uint64_t to = bracket_time(&range, decoder, last).after;
+    range.decoded = from == range.from ? range.decoded : 0;
+    range.ends_stream &= to == range.to;
+    range.from = from;
+    range.to = AUX_MAX(from, to);
+    return range;
+}

@@ -1,0 +1,131 @@
+#include "queue/join.h"
+
+#include "base/cursor.h"
+#include "queue/overlap.h"
+
+static bool start_stream(struct aux_queue *queue, bool starts_anywhere)
+{
+    struct aux_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return false;
+    stream->starts_anywhere = starts_anywhere;
+    if (queue->streams.count)
+        stream->position = AUX_LAST(&queue->streams)->position + AUX_LAST(&queue->streams)->size;
+    if (AUX_PUSH(&queue->streams, stream))
+        return true;
+    free(stream);
+    return false;
+}
+
+static bool break_stream(struct aux_queue *queue, uint64_t time)
+{
+    if (!queue->streams.count && !start_stream(queue, true))
+        return false;
+    AUX_LAST(&queue->streams)->ends_in_loss = true;
+    AUX_LAST(&queue->streams)->loss_time = time;
+    return start_stream(queue, true);
+}
+
+/* Padding would split a packet that runs on in the next buffer. */
+static void drop_padding(struct aux_stream *stream, size_t padding)
+{
+    if (!stream->pieces.count)
+        return;
+    struct aux_bytes *last = &AUX_LAST(&stream->pieces).bytes;
+    padding = AUX_MIN(padding, last->size);
+    last->size -= padding;
+    stream->size -= padding;
+    stream->pieces.count -= last->size == 0;
+}
+
+/* Breaks the stream at each loss that lies within the buffer. */
+static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_record *buffer)
+{
+    struct aux_cursor cursor = aux_cursor_over(buffer->trace);
+    for (; queue->losses_joined < queue->losses.count; queue->losses_joined++) {
+        const struct aux_loss *loss = &queue->losses.items[queue->losses_joined];
+        const uint64_t reached = buffer->offset + cursor.position;
+        const uint64_t ahead = loss->offset > reached ? loss->offset - reached : 0;
+        if (ahead > aux_cursor_left(&cursor))
+            break;
+        if (!aux_stream_append(AUX_LAST(&queue->streams), aux_cursor_take(&cursor, ahead),
+                               buffer->reference) ||
+            !break_stream(queue, loss->time))
+            return false;
+    }
+    return aux_stream_append(AUX_LAST(&queue->streams),
+                             aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer->reference);
+}
+
+static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *earlier,
+                         const struct aux_buffer_record *buffer)
+{
+    if (!earlier) {
+        const bool bare = queue->cpu == -1 && queue->tid == -1;
+        return start_stream(queue, bare) && append_with_losses(queue, buffer);
+    }
+    struct aux_stream *stream = AUX_LAST(&queue->streams);
+    const uint64_t end = earlier->offset + earlier->trace.size;
+    if (buffer->offset > end && stream->size && !break_stream(queue, 0))
+        return false;
+    if (buffer->offset > earlier->offset && end - buffer->offset < AUX_BUFFER_ALIGNMENT)
+        drop_padding(stream, end - buffer->offset);
+    return append_with_losses(queue, buffer);
+}
+
+static bool join_snapshot(struct aux_queue *queue, const struct aux_format *format,
+                          const struct aux_buffer_record *earlier,
+                          const struct aux_buffer_record *buffer)
+{
+    struct aux_bytes fresh = buffer->trace;
+    const struct aux_overlap overlap =
+        aux_find_overlap(format, earlier ? earlier->trace : (struct aux_bytes){0}, fresh);
+    if (overlap.repeated) {
+        drop_padding(AUX_LAST(&queue->streams), overlap.padding);
+        fresh.data += overlap.repeated;
+        fresh.size -= overlap.repeated;
+    } else if (!start_stream(queue, true)) {
+        return false;
+    }
+    return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer->reference);
+}
+
+/* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
+static void read_start(struct aux_queue *queue, const struct aux_decoder *decoder)
+{
+    if (queue->start_is_read || !queue->streams.count || !decoder->timebase.mult)
+        return;
+    const struct aux_stream *stream = queue->streams.items[0];
+    const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
+    const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
+    queue->start_is_read = sync < stream->size || queue->streams.count > 1;
+    queue->start_time = ticks ? aux_ticks_to_time(&decoder->timebase, ticks) : 0;
+    AUX_EACH (piece, &stream->pieces)
+        if (!piece->reference)
+            piece->reference = ticks;
+}
+
+bool aux_queue_join(struct aux_queue *queue, const struct aux_decoder *decoder, size_t count)
+{
+    for (; queue->buffers_joined < count; queue->buffers_joined++) {
+        const struct aux_buffer_record *buffer = &queue->buffers.items[queue->buffers_joined];
+        const struct aux_buffer_record *earlier = queue->buffers_joined ? buffer - 1 : NULL;
+        if (!(decoder->snapshots ? join_snapshot(queue, decoder->format, earlier, buffer)
+                                 : join_in_turn(queue, earlier, buffer)))
+            return false;
+    }
+    read_start(queue, decoder);
+    return true;
+}
+
+bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder)
+{
+    if (!aux_queue_join(queue, decoder, queue->buffers.count))
+        return false;
+    /* A ring that is only for snapshots is always full, and loses nothing by it. */
+    if (decoder->snapshots || queue->losses_joined == queue->losses.count)
+        return true;
+    const uint64_t time = queue->losses.items[queue->losses_joined].time;
+    queue->losses_joined = queue->losses.count;
+    return break_stream(queue, time);
+}
