@@ -36,6 +36,12 @@ void aux_pt_set_state_flag(struct aux_pt_walker *walker, unsigned flag, bool set
     flow->state_flags = (uint16_t)(set ? flow->state_flags | flag : flow->state_flags & ~flag);
 }
 
+/* A bare trace has one set of images, for the host and its guests alike. */
+static bool is_next_in_guest(const struct aux_pt_walker *walker)
+{
+    return walker->next_mode.guest && walker->config->decoder.attr;
+}
+
 void aux_pt_apply_mode(struct aux_pt_walker *walker)
 {
     struct aux_flow *flow = walker->flow;
@@ -45,7 +51,7 @@ void aux_pt_apply_mode(struct aux_pt_walker *walker)
                 : exec & AUX_PT_EXEC_32 ? AUX_ISA_X86_32
                                         : AUX_ISA_X86_16;
     flow->block = NULL;
-    aux_flow_enter_machine(flow, walker->mode.guest);
+    aux_flow_enter_machine(flow, is_next_in_guest(walker));
     aux_pt_set_state_flag(walker, AUX_FLAG_INTERRUPTS_OFF,
                           walker->config->tells_interrupt_flag && !(exec & AUX_PT_EXEC_IF));
 }
@@ -56,7 +62,7 @@ void aux_pt_transfer(struct aux_pt_walker *walker, uint64_t target, unsigned fla
     const unsigned toggle = aux_pt_note_interrupt_flag(walker, target, !flags);
     const unsigned all_flags = flags ? flags : flow->block->last.flags;
     /* As in perf, a sample is of one machine, so a branch between two is a pair of samples. */
-    const bool crosses = walker->mode.guest != walker->next_mode.guest && target && flow->ip;
+    const bool crosses = flow->guest != is_next_in_guest(walker) && target && flow->ip;
     if (flags)
         aux_flow_interrupt(flow, crosses ? 0 : target, flags | toggle);
     else
@@ -73,7 +79,7 @@ void aux_pt_begin_at(struct aux_pt_walker *walker, uint64_t ip, bool enabling)
     if (aux_is_user_address(ip))
         aux_pt_timing_estimate(&walker->timing);
     aux_flow_move(walker->flow, 0);
-    aux_flow_enter_machine(walker->flow, walker->next_mode.guest);
+    aux_flow_enter_machine(walker->flow, is_next_in_guest(walker));
     aux_pt_transfer(walker, ip, AUX_FLAG_TRACE_BEGIN);
     walker->state = AUX_PT_ON;
 }
