@@ -2,6 +2,7 @@
 #include "data/tracepoint.h"
 
 #include "base/cursor.h"
+#include "data/tracepoint_check.h"
 #include "data/warning.h"
 
 #include <event-parse.h>
@@ -15,6 +16,7 @@ struct reader {
     struct tep_handle *formats;
     struct aux_cursor cursor;
     struct aux_text copy; /* The library wants text that ends in a NUL. */
+    bool damaged;         /* A format has been left out. */
 };
 
 static uint64_t take_number(struct reader *reader, size_t size)
@@ -41,8 +43,10 @@ static void read_system(struct reader *reader, const char *system)
 {
     for (uint64_t left = take_number(reader, 4); left && !reader->cursor.overrun; left--) {
         const char *format = take_text(reader, 8);
-        if (*format)
+        if (aux_is_event_format(format))
             tep_parse_event(reader->formats, format, strlen(format), system);
+        else
+            reader->damaged = true;
     }
 }
 
@@ -75,7 +79,7 @@ static const char *read_formats(struct reader *reader)
 
     /* A 32-bit perf can run on a 64-bit kernel, whose `long` shows in the header of a page. */
     aux_cursor_string(cursor);
-    if (*take_text(reader, 8))
+    if (aux_is_field_list(take_text(reader, 8)))
         tep_parse_header_page(reader->formats, reader->copy.items, reader->copy.count,
                               perf_long_size);
     const int long_size = tep_get_header_page_size(reader->formats);
@@ -119,7 +123,8 @@ struct aux_error *aux_tracepoints_read(struct aux_recording *recording,
         return NULL;
     recording->tracepoints = tep_alloc();
     AUX_TRY_ALLOC(recording->tracepoints);
-    struct reader reader = {recording->tracepoints, aux_cursor_over(tracing_data), {0}};
+    struct reader reader = {.formats = recording->tracepoints,
+                            .cursor = aux_cursor_over(tracing_data)};
     pthread_mutex_lock(&library_lock);
     const char *fault = read_formats(&reader);
     pthread_mutex_unlock(&library_lock);
@@ -128,7 +133,12 @@ struct aux_error *aux_tracepoints_read(struct aux_recording *recording,
     AUX_TRY_ALLOC(!failed);
     AUX_EACH (attr, &recording->attrs)
         AUX_TRY(aux_tracepoint_bind(recording, *attr));
-    return fault ? aux_damage(fault) : NULL;
+    if (fault)
+        return aux_damage(fault);
+    return reader.damaged
+               ? aux_recording_warn(recording, "the format of a tracepoint is damaged, so its "
+                                               "samples are printed without their fields")
+               : NULL;
 }
 
 void aux_tracepoints_destroy(struct tep_handle *formats)
