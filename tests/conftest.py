@@ -12,6 +12,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+# No test may reach a server that it did not start.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 BUILD = Path(os.environ.get("AUXTRACE_BUILD", ROOT / "build")).resolve()
 # Only there to end a hang: the slowest run under a sanitizer is far shorter.
 TIMEOUT_SECONDS = 300

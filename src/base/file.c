@@ -119,6 +119,28 @@ struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes)
     return error;
 }
 
+void *aux_memory_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+struct aux_error *aux_file_read(const char *path, struct aux_bytes *bytes)
+{
+    *bytes = (struct aux_bytes){0};
+    int fd = -1;
+    AUX_TRY(open_file(path, false, &fd));
+    const int copy = memfd_create("auxtrace", MFD_CLOEXEC);
+    struct aux_error *error = copy < 0 ? aux_error_system(errno, "cannot read %s", path)
+                                       : copy_to_temporary(fd, path, copy);
+    if (!error)
+        error = aux_file_map_descriptor(copy, path, bytes);
+    if (copy >= 0)
+        close(copy);
+    close(fd);
+    return error;
+}
+
 void aux_file_unmap(struct aux_bytes bytes)
 {
     if (bytes.size)

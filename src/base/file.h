@@ -13,6 +13,10 @@ AUX_MUST_USE struct aux_error *aux_file_map_descriptor(int fd, const char *name,
 AUX_MUST_USE struct aux_error *aux_file_open_input(const char *path, int *fd);
 /* Maps an input that the user named: a file, or a pipe ("-" is stdin), which is read to its end. */
 AUX_MUST_USE struct aux_error *aux_file_map_input(const char *path, struct aux_bytes *bytes);
+/* Reads a regular file that cannot be mapped or has no size, such as those in /proc. */
+AUX_MUST_USE struct aux_error *aux_file_read(const char *path, struct aux_bytes *bytes);
+/* Zeroed memory that aux_file_unmap() frees. NULL if `size` is 0, or there is none. */
+void *aux_memory_map(size_t size);
 void aux_file_unmap(struct aux_bytes bytes);
 
 /* The whole pages in some bytes. */

@@ -15,6 +15,7 @@ static const struct command {
     {"dump", cli_dump, "List its records and trace packets"},
     {"stats", cli_stats, "Count instructions, branches and calls by thread, and list the gaps"},
     {"script", cli_script, "Print branches and instructions, as perf script does"},
+    {"pack", cli_pack, "Save a trace and its binaries as one file, which decodes anywhere"},
 };
 
 static void print_usage(FILE *stream)

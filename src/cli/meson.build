@@ -1,2 +1,2 @@
 cli_sources = files(
-  'dump.c', 'info.c', 'main.c', 'reader.c', 'reader_options.c', 'script.c', 'stats.c', 'terminal.c')
+  'dump.c', 'info.c', 'main.c', 'pack.c', 'reader.c', 'reader_options.c', 'script.c', 'stats.c', 'terminal.c')

@@ -3,10 +3,17 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     KEY_SYMFS = 0x100,
     KEY_BUILDID_DIR,
+    KEY_KALLSYMS,
+    KEY_GUESTMOUNT,
+    KEY_GUESTVMLINUX,
+    KEY_GUESTKALLSYMS,
+    KEY_GUESTMODULES,
+    KEY_GUEST_CODE,
     KEY_STRICT,
     KEY_PID,
     KEY_TID,
@@ -30,6 +37,15 @@ static const struct argp_option options[] = {
     {"jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)", 0},
     {"strict", KEY_STRICT, NULL, 0, "Exit with status 3 if the trace has gaps or is damaged", 0},
     {"force", 'f', NULL, 0, "As in perf; we never mind who owns the file", 0},
+
+    {.doc = "The kernel and guests:", .group = 10},
+    {"vmlinux", 'k', "FILE", 0, "The kernel's image", 0},
+    {"kallsyms", KEY_KALLSYMS, "FILE", 0, "Its /proc/kallsyms, perhaps with a kcore beside it", 0},
+    {"guestmount", KEY_GUESTMOUNT, "DIR", 0, "Each guest's root is at DIR/HYPERVISOR_PID", 0},
+    {"guestvmlinux", KEY_GUESTVMLINUX, "FILE", 0, "The image of any other guest's kernel", 0},
+    {"guestkallsyms", KEY_GUESTKALLSYMS, "FILE", 0, "Its /proc/kallsyms", 0},
+    {"guestmodules", KEY_GUESTMODULES, "FILE", 0, "Its /proc/modules", 0},
+    {"guest-code", KEY_GUEST_CODE, NULL, 0, "A guest's code is in its hypervisor's process", 0},
 
     {.doc = "Filters:", .group = 11},
     {"pid", KEY_PID, "LIST", 0, "Only these processes", 0},
@@ -118,6 +134,43 @@ static struct aux_error *check_whole(const struct cli_reader *reader)
     return aux_raw_check_options(&reader->options.dump, reader->options.raw_format);
 }
 
+/* A name that is mistyped would otherwise show only as code that is missing. */
+static const char *readable(const char *option, const char *path)
+{
+    if (access(path, R_OK))
+        cli_check_option(aux_error_system(errno, "%s: cannot read %s", option, path));
+    return path;
+}
+
+static error_t parse_kernel_option(int key, const char *argument, struct aux_search_path *search)
+{
+    switch (key) {
+    case 'k':
+        search->kernel.vmlinux = readable("--vmlinux", argument);
+        return 0;
+    case KEY_KALLSYMS:
+        search->kernel.kallsyms = readable("--kallsyms", argument);
+        return 0;
+    case KEY_GUESTMOUNT:
+        search->guestmount = readable("--guestmount", argument);
+        return 0;
+    case KEY_GUESTVMLINUX:
+        search->guest_kernel.vmlinux = readable("--guestvmlinux", argument);
+        return 0;
+    case KEY_GUESTKALLSYMS:
+        search->guest_kernel.kallsyms = readable("--guestkallsyms", argument);
+        return 0;
+    case KEY_GUESTMODULES:
+        search->guest_kernel.modules = readable("--guestmodules", argument);
+        return 0;
+    case KEY_GUEST_CODE:
+        search->guest_code = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct cli_reader *reader = state->input;
@@ -193,7 +246,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         cli_check_option(check_whole(reader));
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_kernel_option(key, argument, &session->search);
     }
     return 0;
 }

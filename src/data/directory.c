@@ -120,7 +120,8 @@ static struct aux_error *survey(struct aux_recording *recording, const struct au
             error = aux_error_memory();
     }
     aux_pass_deinit(&pass);
-    aux_file_drop_pages(part->bytes);
+    if (recording->mapped)
+        aux_file_drop_pages(part->bytes);
     recording->warnings.count = warning_count; /* The second pass gives them again. */
     for (size_t i = lane->oldest.count; i > 1; i--)
         lane->oldest.items[i - 2] = AUX_MIN(lane->oldest.items[i - 2], lane->oldest.items[i - 1]);

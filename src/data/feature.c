@@ -76,7 +76,7 @@ static struct aux_error *read_build_id(struct aux_recording *recording, uint16_t
                                        struct aux_bytes bytes)
 {
     struct aux_cursor body = aux_cursor_over(bytes);
-    aux_cursor_u32(&body); /* The machine's pid. */
+    const int32_t pid = (int32_t)aux_cursor_u32(&body);
     const struct aux_bytes id = aux_cursor_take(&body, AUX_BUILD_ID_MAX);
     const uint8_t size = aux_cursor_u8(&body);
     aux_cursor_take(&body, 3);
@@ -87,8 +87,9 @@ static struct aux_error *read_build_id(struct aux_recording *recording, uint16_t
     struct aux_named_build_id entry = {0};
     if (!aux_build_id_set(&entry.id, id, misc & MISC_BUILD_ID_SIZE ? size : id.size))
         return aux_damage("a build id is too long");
-    if (aux_misc_is_guest(misc))
-        return NULL;
+    const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    entry.owner = aux_misc_is_guest(misc) ? AUX_MAX(pid, 0) : -1;
+    entry.kernel = mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL;
     AUX_TRY(keep_string(recording, path, &entry.path));
     AUX_TRY_ALLOC(AUX_PUSH(&recording->features.build_ids, entry));
     return NULL;

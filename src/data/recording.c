@@ -44,10 +44,10 @@ static struct aux_error *warn_if_truncated(struct aux_recording *recording,
 static struct aux_error *read_description(struct aux_recording *recording)
 {
     AUX_TRY(aux_header_parse(recording->name, recording->file, &recording->header));
-    recording->size = recording->file.size;
+    recording->size += recording->file.size;
     if (recording->directory)
         AUX_TRY(aux_parts_open(recording));
-    else if (aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
+    else if (!recording->parts.count && aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is only the header of a `perf record --threads` recording: "
                                 "name the directory that holds it",
@@ -150,6 +150,20 @@ struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes f
     return keep_unless(read_description(*result), result);
 }
 
+struct aux_error *aux_recording_open_parts(const char *name, struct aux_bytes file,
+                                           const struct aux_part *parts, size_t count,
+                                           struct aux_recording **result)
+{
+    AUX_TRY(keep_unless(create(name, result), result));
+    (*result)->file = file;
+    for (size_t i = 0; i < count; i++) {
+        if (!AUX_PUSH(&(*result)->parts, parts[i]))
+            return keep_unless(aux_error_memory(), result);
+        (*result)->size += parts[i].bytes.size;
+    }
+    return keep_unless(read_description(*result), result);
+}
+
 struct aux_error *aux_recording_open_descriptor(const char *name, int descriptor,
                                                 struct aux_recording **result)
 {
@@ -171,8 +185,9 @@ void aux_recording_close(struct aux_recording *recording)
         return;
     if (recording->mapped)
         aux_file_unmap(recording->file);
-    AUX_EACH (part, &recording->parts)
-        aux_file_unmap(part->bytes);
+    if (recording->directory)
+        AUX_EACH (part, &recording->parts)
+            aux_file_unmap(part->bytes);
     aux_pipe_destroy(recording->pipe);
     free(recording->parts.items);
     free(recording->features.sections.items);

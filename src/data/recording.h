@@ -30,6 +30,8 @@ struct aux_instance {
 struct aux_named_build_id {
     const char *path;
     struct aux_build_id id;
+    int32_t owner; /* -1 for the host. For a guest, its hypervisor's pid or 0. */
+    bool kernel;
 };
 
 struct aux_feature_section {
@@ -48,7 +50,7 @@ struct aux_features {
     const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpuid, *command;
     uint32_t cpu_count;
     uint64_t first_sample_time, last_sample_time;
-    AUX_VEC(struct aux_named_build_id) build_ids; /* Of the host's binaries. */
+    AUX_VEC(struct aux_named_build_id) build_ids;
     AUX_VEC(struct aux_feature_section) sections; /* In file form, each that is whole. */
 
     /* From our recorder's notes, so complete only once the records have been read. */
@@ -99,6 +101,10 @@ AUX_MUST_USE struct aux_error *aux_recording_open_descriptor(const char *name, i
 /* The same for a file in memory, which must outlast the recording. */
 AUX_MUST_USE struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes file,
                                                          struct aux_recording **result);
+/* The same for the files of a directory in memory: `file` is its `data`. */
+AUX_MUST_USE struct aux_error *aux_recording_open_parts(const char *name, struct aux_bytes file,
+                                                        const struct aux_part *parts, size_t count,
+                                                        struct aux_recording **result);
 void aux_recording_close(struct aux_recording *recording);
 
 /*

@@ -35,17 +35,21 @@ void aux_graph_deinit(struct aux_graph *graph)
     free(graph->codes);
 }
 
-/* A region whose bytes we lack gets code of size 0. */
+/* A region whose bytes we lack gets code of size 0. Patched bytes are kept after the code. */
 static struct aux_code *create_code(const struct aux_region *region, enum aux_isa isa)
 {
     const struct aux_binary_file *file = aux_binary_file(region->binary);
     if (!file)
         return NULL;
-    struct aux_bytes bytes = {0};
-    if (region->file_offset < file->bytes.size)
-        bytes = (struct aux_bytes){file->bytes.data + region->file_offset,
-                                   file->bytes.size - region->file_offset};
-    struct aux_code *code = malloc(sizeof *code);
+    struct aux_bytes bytes = aux_file_bytes_at(file, region->file_offset);
+    const size_t patched =
+        region->version.site ? AUX_MIN(bytes.size, region->size + AUX_SITE_OVERHANG) : 0;
+    struct aux_code *code = malloc(sizeof *code + patched);
+    if (code && patched) {
+        uint8_t *copy = memcpy(code + 1, bytes.data, patched);
+        aux_patch_code(&region->version, copy, patched);
+        bytes = (struct aux_bytes){copy, patched};
+    }
     if (code && aux_code_init(code, bytes, region->size, isa))
         return code;
     free(code);

@@ -2,42 +2,59 @@
 
 #include "base/file.h"
 #include "machine/debug_file.h"
-#include "machine/elf.h"
+#include "machine/jitdump.h"
+#include "machine/kernel_code.h"
 #include "machine/lines.h"
 #include "machine/locate.h"
-#include "machine/symbols.h"
+#include "machine/module.h"
+#include "machine/symbol_text.h"
 
 #include <pthread.h>
 
 struct aux_binary {
     struct aux_wanted_file wanted;
-    pthread_mutex_t lock; /* Held to do either step. Once its flag is set, a result is read-only. */
+    pthread_mutex_t lock; /* Held to take a step. Once its flag is set, a result is read-only. */
 
     _Atomic bool located;
     struct aux_binary_file file;
+    struct aux_binary_file module; /* The file of a module that no kcore holds. */
 
     _Atomic bool symbols_read;
-    struct aux_symbols *symbols; /* NULL if there are none. */
-    struct aux_bytes debug_file;
+    struct aux_symbols *symbols;  /* NULL if there are none. */
+    struct aux_binary_file names; /* A separate debug file, or a perf-PID.map. */
+    struct aux_load_segment module_text;
 
     _Atomic bool lines_read;
     struct aux_lines *lines; /* NULL if there are none. */
 
-    char path[];
+    char strings[];
 };
 
-struct aux_binary *aux_binary_create(const char *path, const struct aux_build_id *build_id,
-                                     bool kernel, const struct aux_search_path *search)
+static size_t string_size(const char *string)
 {
-    const size_t path_size = strlen(path) + 1;
-    struct aux_binary *binary = malloc(sizeof *binary + path_size);
+    return string ? strlen(string) + 1 : 0;
+}
+
+static const char *keep_string(char **room, const char *string)
+{
+    if (!string)
+        return NULL;
+    const char *copy = *room;
+    *room = mempcpy(*room, string, string_size(string));
+    return copy;
+}
+
+struct aux_binary *aux_binary_create(const struct aux_wanted_file *wanted)
+{
+    struct aux_binary *binary = malloc(sizeof *binary + string_size(wanted->path) +
+                                       string_size(wanted->name) + string_size(wanted->map_path));
     if (!binary)
         return NULL;
-    *binary = (struct aux_binary){
-        .wanted = {binary->path, *build_id, kernel, *search},
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    memcpy(binary->path, path, path_size);
+    *binary = (struct aux_binary){.wanted = *wanted, .lock = PTHREAD_MUTEX_INITIALIZER};
+    char *room = binary->strings;
+    binary->wanted.path = keep_string(&room, wanted->path);
+    binary->wanted.name = wanted->name ? keep_string(&room, wanted->name) : binary->wanted.path;
+    binary->wanted.map_path = keep_string(&room, wanted->map_path);
     return binary;
 }
 
@@ -47,15 +64,21 @@ void aux_binary_destroy(struct aux_binary *binary)
         return;
     aux_lines_destroy(binary->lines);
     aux_symbols_destroy(binary->symbols);
-    aux_file_unmap(binary->debug_file);
+    aux_located_deinit(&binary->names);
+    aux_located_deinit(&binary->module);
     aux_located_deinit(&binary->file);
     pthread_mutex_destroy(&binary->lock);
     free(binary);
 }
 
+const struct aux_wanted_file *aux_binary_wanted(const struct aux_binary *binary)
+{
+    return &binary->wanted;
+}
+
 const char *aux_binary_path(const struct aux_binary *binary)
 {
-    return binary->path;
+    return binary->wanted.path;
 }
 
 const struct aux_build_id *aux_binary_build_id(const struct aux_binary *binary)
@@ -65,65 +88,163 @@ const struct aux_build_id *aux_binary_build_id(const struct aux_binary *binary)
 
 const char *aux_binary_name(const struct aux_binary *binary)
 {
-    static const char kernel[] = "[kernel.kallsyms]";
-    return strncmp(binary->path, kernel, strlen(kernel)) == 0 ? kernel : binary->path;
+    return binary->wanted.name;
 }
 
 bool aux_binary_is_anonymous(const struct aux_binary *binary)
 {
-    return aux_path_is_anonymous(binary->path);
+    return binary->wanted.kind == AUX_KIND_ANONYMOUS;
+}
+
+/* Takes a step until it has once succeeded. */
+static bool once(struct aux_binary *binary, _Atomic bool *done, bool (*step)(struct aux_binary *))
+{
+    if (!*done) {
+        pthread_mutex_lock(&binary->lock);
+        if (!*done)
+            *done = step(binary);
+        pthread_mutex_unlock(&binary->lock);
+    }
+    return *done;
+}
+
+static bool locate(struct aux_binary *binary)
+{
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    const bool located = aux_kind_is_kernel(wanted->kind)
+                             ? aux_locate_in_kernel(wanted, &binary->file, &binary->module)
+                             : aux_locate(wanted, NULL, &binary->file);
+    if (!located) {
+        aux_located_deinit(&binary->file);
+        aux_located_deinit(&binary->module);
+    }
+    return located;
 }
 
 const struct aux_binary_file *aux_binary_file(struct aux_binary *binary)
 {
-    if (!binary->located) {
-        pthread_mutex_lock(&binary->lock);
-        if (!binary->located)
-            binary->located = aux_locate(&binary->wanted, &binary->file);
-        pthread_mutex_unlock(&binary->lock);
-    }
-    return binary->located ? &binary->file : NULL;
+    return once(binary, &binary->located, locate) ? &binary->file : NULL;
 }
 
-static void read_symbols(struct aux_binary *binary)
+static void read_elf_symbols(struct aux_binary *binary, const struct aux_binary_file *file)
 {
     struct aux_elf elf, debug;
-    if (!aux_elf_init(&elf, binary->file.bytes))
+    if (!aux_elf_init(&elf, file->bytes))
         return;
-    binary->debug_file = aux_debug_file_map(&binary->wanted, binary->file.path, &elf);
-    const bool separate = aux_elf_init(&debug, binary->debug_file);
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    const struct aux_member *packed = aux_pack_find(wanted->search.pack, AUX_MEMBER_DEBUG, wanted);
+    binary->names.bytes = packed ? packed->bytes : aux_debug_file_map(wanted, file->path, &elf);
+    binary->names.borrowed = packed;
+    struct aux_elf_section symtab;
+    if (!binary->names.bytes.size && !aux_elf_section_named(&elf, ".symtab", &symtab))
+        binary->names.bytes = aux_debug_file_fetch(&elf);
+    const bool separate = aux_elf_init(&debug, binary->names.bytes);
     binary->symbols = aux_symbols_create(&elf, separate ? &debug : &elf);
     if (separate)
         aux_elf_deinit(&debug);
     aux_elf_deinit(&elf);
 }
 
+static struct aux_wanted_file wanted_map(const struct aux_binary *binary)
+{
+    struct aux_wanted_file map = binary->wanted;
+    map.path = map.map_path;
+    map.build_id = (struct aux_build_id){0};
+    return map;
+}
+
+static bool read_symbols(struct aux_binary *binary)
+{
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    if (wanted->kind == AUX_KIND_FILE) {
+        read_elf_symbols(binary, &binary->file);
+    } else if (wanted->kind == AUX_KIND_MODULE) {
+        read_elf_symbols(binary, &binary->module);
+        binary->module_text = aux_module_text(binary->module.bytes);
+    } else if (wanted->kind == AUX_KIND_JITDUMP) {
+        binary->symbols = aux_jitdump_symbols(binary->file.bytes, wanted->start);
+    } else if (wanted->map_path) {
+        const struct aux_wanted_file map = wanted_map(binary);
+        binary->names = aux_locate_perf_map(&map);
+        binary->symbols = aux_perf_map_symbols(binary->names.bytes);
+    }
+    return true;
+}
+
+static bool has_read_symbols(struct aux_binary *binary)
+{
+    return binary->symbols_read ||
+           (aux_binary_file(binary) && once(binary, &binary->symbols_read, read_symbols));
+}
+
+/* kallsyms covers all of a module, where its file helps only with the .text. */
+static bool find_module_symbol(struct aux_binary *binary, uint64_t address,
+                               struct aux_symbol *symbol)
+{
+    const uint64_t start = binary->wanted.start;
+    if (aux_kernel_symbol(binary->wanted.kernel, address, symbol) && symbol->file_offset >= start)
+        return true;
+    const struct aux_load_segment *text = &binary->module_text;
+    if (!has_read_symbols(binary) || !binary->symbols || address - start >= text->size ||
+        !aux_symbols_find(binary->symbols, address - start + text->file_offset, symbol))
+        return false;
+    symbol->file_offset += start - text->file_offset;
+    return true;
+}
+
 bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct aux_symbol *symbol)
 {
-    if (!binary->symbols_read) {
-        if (!aux_binary_file(binary))
-            return false;
-        pthread_mutex_lock(&binary->lock);
-        if (!binary->symbols_read)
-            read_symbols(binary);
-        binary->symbols_read = true;
-        pthread_mutex_unlock(&binary->lock);
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    switch (wanted->kind) {
+    case AUX_KIND_KERNEL:
+        return aux_kernel_symbol(wanted->kernel, file_offset, symbol);
+    case AUX_KIND_MODULE:
+        return find_module_symbol(binary, file_offset, symbol);
+    case AUX_KIND_BPF:
+    case AUX_KIND_TRAMPOLINE:
+        *symbol = (struct aux_symbol){wanted->path, wanted->start, wanted->size};
+        return true;
+    default:
+        return has_read_symbols(binary) && binary->symbols &&
+               aux_symbols_find(binary->symbols, file_offset, symbol);
     }
-    return binary->symbols && aux_symbols_find(binary->symbols, file_offset, symbol);
+}
+
+static bool read_lines(struct aux_binary *binary)
+{
+    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes);
+    struct aux_elf elf;
+    if (binary->lines || binary->names.bytes.size || !aux_elf_init(&elf, binary->file.bytes))
+        return true;
+    binary->names.bytes = aux_debug_file_fetch(&elf);
+    aux_elf_deinit(&elf);
+    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes);
+    return true;
 }
 
 bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,
                             unsigned *line)
 {
-    if (!binary->lines_read) {
-        aux_binary_symbol(binary, file_offset, &(struct aux_symbol){0});
-        pthread_mutex_lock(&binary->lock);
-        if (!binary->lines_read)
-            binary->lines = aux_lines_create(binary->file.bytes, binary->debug_file);
-        binary->lines_read = true;
-        pthread_mutex_unlock(&binary->lock);
+    if (binary->wanted.kind == AUX_KIND_KERNEL)
+        return aux_kernel_source_line(binary->wanted.kernel, file_offset, file, line);
+    return binary->wanted.kind == AUX_KIND_FILE && has_read_symbols(binary) &&
+           once(binary, &binary->lines_read, read_lines) && binary->lines &&
+           aux_lines_find(binary->lines, file_offset, file, line);
+}
+
+bool aux_binary_list_files(struct aux_binary *binary, struct aux_members *members)
+{
+    if (!has_read_symbols(binary))
+        return false;
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    if (wanted->map_path) {
+        const struct aux_wanted_file map = wanted_map(binary);
+        return aux_members_add(members, AUX_MEMBER_PERF_MAP, &map, binary->names.bytes);
     }
-    return binary->lines && aux_lines_find(binary->lines, file_offset, file, line);
+    const struct aux_binary_file *file =
+        aux_kind_is_kernel(wanted->kind) ? &binary->module : &binary->file;
+    return aux_members_add(members, AUX_MEMBER_CODE, wanted, file->bytes) &&
+           aux_members_add(members, AUX_MEMBER_DEBUG, wanted, binary->names.bytes);
 }
 
 struct aux_error *aux_binary_segments(struct aux_binary *binary, struct aux_load_segments *segments)

@@ -12,19 +12,27 @@ void aux_catalog_deinit(struct aux_catalog *catalog)
 
 /* In both tables, an object whose hash is taken by another moves on to the next key. */
 
-struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog, const char *path,
-                                      const struct aux_build_id *build_id, bool kernel)
+static bool is_same_binary(const struct aux_wanted_file *a, const struct aux_wanted_file *b)
 {
-    uint64_t key = aux_hash_bytes(path, strlen(path));
+    return a->kind == b->kind && a->owner == b->owner && a->start == b->start &&
+           a->size == b->size && strcmp(a->path, b->path) == 0 &&
+           aux_build_id_equal(&a->build_id, &b->build_id) &&
+           (!a->map_path || strcmp(a->map_path, b->map_path) == 0);
+}
+
+struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog,
+                                      const struct aux_wanted_file *wanted)
+{
+    const char *name = wanted->map_path ? wanted->map_path : wanted->path;
+    uint64_t key = aux_hash_bytes(name, strlen(name)) + wanted->start;
     struct aux_binary *binary;
     for (; (binary = aux_table_get(&catalog->binary_table, key)); key++)
-        if (strcmp(aux_binary_path(binary), path) == 0 &&
-            aux_build_id_equal(aux_binary_build_id(binary), build_id))
+        if (is_same_binary(aux_binary_wanted(binary), wanted))
             return binary;
 
     if (!AUX_RESERVE(&catalog->binaries, 1))
         return NULL;
-    binary = aux_binary_create(path, build_id, kernel, &catalog->search);
+    binary = aux_binary_create(wanted);
     if (!binary)
         return NULL;
     catalog->binaries.items[catalog->binaries.count++] = binary;

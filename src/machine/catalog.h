@@ -27,6 +27,6 @@ struct aux_catalog {
 void aux_catalog_deinit(struct aux_catalog *catalog);
 
 /* Each finds its object, or adds it. NULL when memory runs out. */
-struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog, const char *path,
-                                      const struct aux_build_id *build_id, bool kernel);
+struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog,
+                                      const struct aux_wanted_file *wanted);
 const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct aux_region wanted);

@@ -81,7 +81,7 @@ static struct aux_context context_in_guest(const struct aux_system *guest, int32
 {
     struct aux_context context = context_in(guest, tid == -1 ? vcpu : -1, tid, time);
     context.cpu = cpu;
-    context.machine_pid = guest->pid;
+    context.machine_pid = guest->owner;
     context.vcpu = vcpu;
     context.guest = true;
     return context;
@@ -103,7 +103,8 @@ struct aux_context aux_machine_guest_context(const struct aux_machine *machine,
     context.guest = true;
     if (!guest)
         guest = aux_machine_guest(machine, 0);
-    if (thread && machine->catalog.search.guest_code) {
+    if (thread && machine->guest_code) {
+        context.comm = thread->space->guest_name;
         context.view.shared = guest ? &guest->shared : NULL;
         context.view.shared_epoch = AUX_ANY_EPOCH;
         context.view.id++;
@@ -118,6 +119,10 @@ struct aux_context aux_machine_sample_context(const struct aux_machine *machine,
                                               const struct aux_origin *origin, bool guest)
 {
     const uint64_t time = origin->time ? origin->time : AUX_ANY_TIME;
+    const struct aux_system *system =
+        origin->machine_pid ? aux_machine_guest(machine, origin->machine_pid) : NULL;
+    if (system)
+        return context_in_guest(system, origin->cpu, origin->vcpu, origin->tid, time);
     struct aux_context context = context_in(&machine->host, -1, origin->tid, time);
     context.cpu = origin->cpu;
     return guest ? aux_machine_guest_context(machine, &context, time) : context;

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "machine/debuginfod.h"
 
 #include <limits.h>
 #include <stdarg.h>
@@ -123,5 +124,15 @@ struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const 
     read_debuglink(&search, elf);
     if (!try_debuglink(&search, path) && search.id.size)
         try_build_id(&search);
+    return search.found;
+}
+
+struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf)
+{
+    struct search search = {.id = aux_elf_build_id(elf)};
+    char *path = aux_debuginfod_fetch(AUX_FETCH_DEBUG_FILE, &search.id);
+    if (path)
+        try_path(&search, "%s", path);
+    free(path);
     return search.found;
 }

@@ -7,3 +7,5 @@
 /* Maps the debug file of `elf`, which was found at `path`. Empty if there is none. */
 struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const char *path,
                                     const struct aux_elf *elf);
+/* The same from debuginfod. */
+struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf);

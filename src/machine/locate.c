@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "machine/debuginfod.h"
 #include "machine/elf.h"
+#include "machine/jitdump.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -13,6 +15,8 @@
 
 struct search {
     const struct aux_wanted_file *wanted;
+    const char *const *other_paths;
+    enum aux_member_role role;
     bool has_id;
     char id[AUX_BUILD_ID_TEXT];
 
@@ -47,6 +51,11 @@ bool aux_path_is_anonymous(const char *path)
         if (fnmatch(patterns[i], path, 0) == 0)
             return !is_vdso(path);
     return false;
+}
+
+bool aux_path_is_jitted(const char *path)
+{
+    return fnmatch("*/jitted-[0-9]*-[0-9]*.so", path, 0) == 0;
 }
 
 int aux_live_path_length(const char *path)
@@ -92,6 +101,9 @@ static bool is_usable(struct search *search, const char *name, struct aux_bytes 
 {
     struct aux_build_id id = {0};
     const char *defect = inspect(bytes, &id);
+    if (search->wanted->kind == AUX_KIND_JITDUMP &&
+        !aux_jitdump_header(bytes, &(struct aux_jitdump_header){0}))
+        defect = "does not start as a jitdump does";
     if (defect) {
         reject(search, AUX_BINARY_MISSING,
                aux_error_create(AUX_ERROR_INPUT, "%s %s", name, defect));
@@ -106,9 +118,10 @@ static bool is_usable(struct search *search, const char *name, struct aux_bytes 
     return false;
 }
 
-static bool take(struct search *search, const char *path, struct aux_bytes bytes)
+static bool take(struct search *search, const char *path, struct aux_bytes bytes, bool borrowed)
 {
-    search->file = (struct aux_binary_file){AUX_BINARY_FOUND, bytes, .path = strdup(path)};
+    search->file = (struct aux_binary_file){AUX_BINARY_FOUND, bytes, .path = strdup(path),
+                                            .borrowed = borrowed};
     search->out_of_memory |= !search->file.path;
     return true;
 }
@@ -127,18 +140,56 @@ static bool try_file(struct search *search, const char *path, bool may_be_folder
         return false;
     }
     if (is_usable(search, path, bytes))
-        return take(search, path, bytes);
+        return take(search, path, bytes, false);
     aux_file_unmap(bytes);
     return false;
 }
 
-static bool try_under(struct search *search, const char *root)
+static bool try_joined(struct search *search, const char *root, const char *name)
 {
-    const char *name = search->wanted->path;
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%s%s%.*s", root, *root && *name != '/' ? "/" : "",
                     aux_live_path_length(name), name) < PATH_MAX &&
            try_file(search, path, false);
+}
+
+static bool try_under(struct search *search, const char *root)
+{
+    if (try_joined(search, root, search->wanted->path))
+        return true;
+    for (const char *const *other = search->other_paths; other && *other; other++)
+        if (try_joined(search, root, *other))
+            return true;
+    return false;
+}
+
+/* What a JIT writes is often moved along with the recording. */
+static bool try_beside_input(struct search *search)
+{
+    const struct aux_wanted_file *wanted = search->wanted;
+    const char *name = strrchr(wanted->path, '/');
+    const bool of_jit = wanted->kind == AUX_KIND_JITDUMP || wanted->kind == AUX_KIND_ANONYMOUS ||
+                        aux_path_is_jitted(wanted->path);
+    return of_jit && name && wanted->search.input_folder &&
+           try_joined(search, wanted->search.input_folder, name);
+}
+
+static bool try_pack(struct search *search)
+{
+    const struct aux_member *member =
+        aux_pack_find(search->wanted->search.pack, search->role, search->wanted);
+    return member && is_usable(search, "the pack's copy", member->bytes) &&
+           take(search, member->path, member->bytes, true);
+}
+
+static bool try_debuginfod(struct search *search)
+{
+    char *path = search->has_id
+                     ? aux_debuginfod_fetch(AUX_FETCH_EXECUTABLE, &search->wanted->build_id)
+                     : NULL;
+    const bool found = path && try_file(search, path, false);
+    free(path);
+    return found;
 }
 
 /* An entry of perf's cache is a folder, or in its older layout the file itself. */
@@ -158,20 +209,24 @@ static bool try_own_vdso(struct search *search)
 {
     const struct aux_bytes vdso = own_vdso();
     return strcmp(search->wanted->path, "[vdso]") == 0 && vdso.size &&
-           is_usable(search, "this kernel's vdso", vdso) && take(search, "[vdso]", vdso);
+           is_usable(search, "this kernel's vdso", vdso) && take(search, "[vdso]", vdso, true);
 }
 
 static bool try_everywhere(struct search *search)
 {
     const struct aux_search_path *places = &search->wanted->search;
-    if (places->symfs && try_under(search, places->symfs))
+    if (try_pack(search) || (places->symfs && try_under(search, places->symfs)))
         return true;
     search->absent_from_symfs = places->symfs && !search->cause;
 
     /* Outside a given root, only a build id can vouch for a file. */
-    const bool on_host = !is_vdso(search->wanted->path) && (!places->symfs || search->has_id);
-    return (on_host && try_under(search, "")) || try_cache(search, places->buildid_dir, "") ||
-           try_cache(search, places->symfs, "/.debug") || try_own_vdso(search);
+    const bool trusted = search->has_id || !places->foreign;
+    const bool on_host =
+        !is_vdso(search->wanted->path) && trusted && (!places->symfs || search->has_id);
+    return (on_host && try_under(search, "")) || try_beside_input(search) ||
+           try_cache(search, places->buildid_dir, "") ||
+           try_cache(search, places->symfs, "/.debug") || (trusted && try_own_vdso(search)) ||
+           try_debuginfod(search);
 }
 
 static void explain_failure(const struct search *search, struct aux_text *text)
@@ -187,8 +242,20 @@ static void explain_failure(const struct search *search, struct aux_text *text)
     if (search->cause)
         aux_text_add(text, search->cause->message);
     else if (!search->absent_from_symfs)
-        aux_text_add(text, "it was not found");
+        aux_text_add(text, wanted->search.pack ? "it is not in the pack" : "it was not found");
+    const char *excuse = search->has_id ? aux_debuginfod_excuse() : NULL;
+    if (excuse)
+        aux_text_printf(text, ", and %s", excuse);
 
+    if (wanted->kind == AUX_KIND_JITDUMP) {
+        aux_text_add(text, "; put it beside the recording, or under --symfs DIR");
+        return;
+    }
+    if (wanted->owner > 0) {
+        aux_text_printf(text, "; give --guestmount DIR, where DIR/%d holds the guest's files",
+                        wanted->owner);
+        return;
+    }
     if (is_vdso(wanted->path) && search->has_id) {
         aux_text_add(text, "; run `perf archive` on the traced machine and unpack the result in "
                            "~/.debug");
@@ -204,16 +271,12 @@ static void explain(struct search *search)
 {
     const char *path = search->wanted->path;
     struct aux_text text = {0};
-    if (search->file.status == AUX_BINARY_KERNEL)
-        aux_text_printf(&text,
-                        "cannot read the code of %s: it is part of the kernel; record user space "
-                        "only, with -e intel_pt//u",
-                        path);
-    else if (search->file.status == AUX_BINARY_ANONYMOUS)
-        aux_text_printf(&text,
-                        "cannot read the code of %s: it is memory that no file backs, such as a "
-                        "JIT's; run the program with its JIT off",
-                        *path ? path : "an unnamed mapping");
+    if (search->file.status == AUX_BINARY_ANONYMOUS)
+        aux_text_printf(
+            &text,
+            "cannot read the code of %s: it is memory that no file backs, such as a "
+            "JIT's, and no jitdump holds this code; have the JIT write one, or turn the JIT off",
+            *path ? path : "an unnamed mapping");
     else
         explain_failure(search, &text);
     aux_text_string(&text);
@@ -221,18 +284,19 @@ static void explain(struct search *search)
     search->out_of_memory |= text.failed;
 }
 
-bool aux_locate(const struct aux_wanted_file *wanted, struct aux_binary_file *file)
+bool aux_locate(const struct aux_wanted_file *wanted, const char *const *other_paths,
+                struct aux_binary_file *file)
 {
     struct search search = {
         .wanted = wanted,
+        .other_paths = other_paths,
+        .role = AUX_MEMBER_CODE,
         .has_id = !aux_build_id_equal(&wanted->build_id, &(struct aux_build_id){0}),
         .file.status = AUX_BINARY_MISSING,
     };
     aux_build_id_format(&wanted->build_id, search.id);
 
-    if (wanted->kernel)
-        search.file.status = AUX_BINARY_KERNEL;
-    else if (aux_path_is_anonymous(wanted->path))
+    if (aux_path_is_anonymous(wanted->path))
         search.file.status = AUX_BINARY_ANONYMOUS;
     else
         try_everywhere(&search);
@@ -246,9 +310,17 @@ bool aux_locate(const struct aux_wanted_file *wanted, struct aux_binary_file *fi
     return !search.out_of_memory;
 }
 
+struct aux_binary_file aux_locate_perf_map(const struct aux_wanted_file *wanted)
+{
+    struct search search = {.wanted = wanted, .role = AUX_MEMBER_PERF_MAP};
+    try_everywhere(&search);
+    aux_error_destroy(search.cause);
+    return search.file;
+}
+
 void aux_located_deinit(struct aux_binary_file *file)
 {
-    if (file->bytes.data != own_vdso().data)
+    if (!file->borrowed)
         aux_file_unmap(file->bytes);
     free((char *)file->path);
     free((char *)file->problem);

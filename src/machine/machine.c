@@ -1,22 +1,20 @@
 #include "machine/machine.h"
 
+#include "machine/jit.h"
+#include "machine/kernel.h"
+#include "machine/maps.h"
+#include "machine/system.h"
+
 #include <inttypes.h>
 
 enum {
     MAX_VIEWS = 1 << 28 /* The code graph packs twice this and an instruction set into 32 bits. */
 };
 
-static void deinit_system(struct aux_system *system)
-{
-    aux_table_deinit(&system->timeline_of_cpu);
-    aux_table_deinit(&system->timeline_of_tid);
-    aux_table_deinit(&system->space_of_pid);
-    aux_table_deinit(&system->vcpu_of_tid);
-    aux_space_deinit(&system->shared);
-}
-
 void aux_machine_deinit(struct aux_machine *machine)
 {
+    aux_jits_deinit(machine);
+    aux_catalog_deinit(&machine->catalog);
     AUX_EACH (thread, &machine->threads)
         free((*thread)->names.items);
     AUX_EACH (space, &machine->spaces)
@@ -24,29 +22,28 @@ void aux_machine_deinit(struct aux_machine *machine)
     AUX_EACH (timeline, &machine->timelines)
         free((*timeline)->turns.items);
     AUX_EACH (guest, &machine->guests)
-        deinit_system(*guest);
-    deinit_system(&machine->host);
+        aux_system_deinit(*guest);
+    aux_system_deinit(&machine->host);
     free(machine->guests.items);
     free(machine->threads.items);
     free(machine->spaces.items);
     free(machine->changed.items);
     free(machine->timelines.items);
-    aux_catalog_deinit(&machine->catalog);
     aux_arena_deinit(&machine->arena);
 }
 
 struct aux_system *aux_machine_guest(const struct aux_machine *machine, int32_t pid)
 {
     AUX_EACH (guest, &machine->guests)
-        if ((*guest)->pid == pid)
+        if ((*guest)->owner == pid)
             return *guest;
     return NULL;
 }
 
 uint64_t aux_machine_switch_ip(const struct aux_machine *machine)
 {
-    (void)machine;
-    return 0;
+    const struct aux_system *host = &machine->host;
+    return host->kernel_mapped ? aux_kernel_address(host->kernel, "__switch_to") : 0;
 }
 
 static struct aux_error *load_segment(struct aux_machine *machine, struct aux_binary *binary,
@@ -67,8 +64,9 @@ static struct aux_error *load_segment(struct aux_machine *machine, struct aux_bi
 struct aux_error *aux_machine_load_image(struct aux_machine *machine, const char *path,
                                          uint64_t bias)
 {
-    struct aux_binary *binary =
-        aux_catalog_binary(&machine->catalog, path, &(struct aux_build_id){0}, false);
+    struct aux_binary *binary = aux_catalog_binary(
+        &machine->catalog, &(struct aux_wanted_file){
+                               .path = path, .owner = AUX_HOST, .search = machine->catalog.search});
     AUX_TRY_ALLOC(binary);
     struct aux_load_segments segments = {0};
     struct aux_error *error = aux_binary_segments(binary, &segments);
@@ -96,12 +94,20 @@ static void number_views(struct aux_machine *machine, struct aux_space *space)
 
 static bool freeze_system(struct aux_machine *machine, struct aux_system *system)
 {
+    if (!aux_map_unrecorded_kernel(machine, system))
+        return false;
     const uint32_t before = system->shared.view_count;
     number_views(machine, &system->shared);
     if (system->shared.view_count != before)
         AUX_EACH (space, &machine->spaces)
             number_views(machine, *space);
     return aux_space_freeze(&system->shared, &machine->catalog);
+}
+
+struct aux_error *aux_machine_finish(struct aux_machine *machine)
+{
+    AUX_TRY_ALLOC(aux_jits_refresh(machine) && aux_jits_advance(machine, UINT64_MAX));
+    return aux_machine_freeze(machine);
 }
 
 struct aux_error *aux_machine_freeze(struct aux_machine *machine)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "data/record.h"
+#include "data/recording.h"
 #include "machine/space.h"
 
 /* The time of a trace that has no clock. */
@@ -39,10 +39,13 @@ struct aux_timeline {
 
 /* One kernel and its processes: the host, or a guest. */
 struct aux_system {
-    int32_t pid;             /* Of a guest's hypervisor. 0 for the host and the default guest. */
-    const char *name;        /* The comm of a guest whose threads are not known. */
+    int32_t owner; /* AUX_HOST, a guest's hypervisor, or 0 for any guest that has no other. */
+    struct aux_search_path search;
     struct aux_space shared; /* What every thread sees: the kernel, or a bare trace's images. */
     struct aux_kernel *kernel;
+    bool kernel_mapped;
+    bool has_switch_records; /* For every thread, so sched_switch samples add nothing. */
+    const char *kcore_name;  /* If a kcore was named: the dso of all that is in the kernel. */
     struct aux_table timeline_of_cpu, timeline_of_tid, space_of_pid;
     struct aux_table vcpu_of_tid; /* The int32_t that each of the hypervisor's threads runs. */
 };
@@ -50,6 +53,8 @@ struct aux_system {
 /* All zeros, and then `catalog.search`, is an empty machine. */
 struct aux_machine {
     struct aux_catalog catalog;
+    const struct aux_recording *recording; /* NULL until a record has been applied. */
+    bool guest_code;
     struct aux_system host;
     AUX_VEC(struct aux_system *) guests;
     AUX_VEC(struct aux_thread *) threads; /* Of all systems. */
@@ -57,6 +62,7 @@ struct aux_machine {
     AUX_VEC(struct aux_space *) changed; /* Since the last freeze. */
     AUX_VEC(struct aux_timeline *) timelines;
     AUX_VEC(struct aux_jit *) jits;
+    uint64_t jits_due; /* No jitdump has a record to replay before this time. */
     uint64_t views_given;
     struct aux_arena arena;
 };
@@ -91,6 +97,9 @@ AUX_MUST_USE struct aux_error *aux_machine_load_image(struct aux_machine *machin
                                                       uint64_t bias);
 /* Makes the model readable. Its cost goes by the spaces that changed since the last call. */
 AUX_MUST_USE struct aux_error *aux_machine_freeze(struct aux_machine *machine);
+
+/* The last freeze of a stream. It adds the code that JITs wrote after the last record. */
+AUX_MUST_USE struct aux_error *aux_machine_finish(struct aux_machine *machine);
 
 /* The host's context at `time` of `cpu` or, if that is -1, of `tid`. */
 struct aux_context aux_machine_context(const struct aux_machine *machine, int32_t cpu, int32_t tid,

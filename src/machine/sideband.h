@@ -6,7 +6,7 @@
 
 /* Records come in time order. Those of other kinds are ignored. */
 AUX_MUST_USE struct aux_error *aux_machine_apply(struct aux_machine *machine,
-                                                 const struct aux_features *features,
+                                                 const struct aux_recording *recording,
                                                  const struct aux_record *record);
 
 /* Gives `cpu` to a thread, as a switch record would. Applying a sched_switch sample does this. */

@@ -51,7 +51,8 @@ struct aux_space {
     /* Its machine's bookkeeping. */
     const struct aux_space *shared; /* What it sees besides: its kernel. */
     uint32_t first_view, view_count, view_capacity, timeless_view;
-    bool changed;
+    bool changed, has_jitdump;
+    const char *guest_name; /* The comm of a guest that runs its code. */
 };
 
 void aux_space_deinit(struct aux_space *space);

@@ -17,6 +17,7 @@ enum origin {
     FROM_DYNSYM,
     FROM_PLT,
     FROM_SECTION,
+    FROM_PERF_MAP,
 };
 
 struct entry {
@@ -157,6 +158,8 @@ static bool is_better_alias(const struct entry *a, const struct entry *b)
 static const struct entry *best_alias(const struct entry *aliases, size_t count)
 {
     const struct entry *best = &aliases[count - 1];
+    if (best->origin == FROM_PERF_MAP)
+        return best;
     for (size_t i = count - 1; i-- > 0;) {
         const bool eligible = aliases[i].size || aliases[i].origin != aliases[i + 1].origin;
         if (eligible && !is_better_alias(best, &aliases[i]))
@@ -219,25 +222,59 @@ static void name_ifunc_stubs(struct loader *loader)
     }
 }
 
+struct aux_symbols *aux_symbols_begin(void)
+{
+    struct aux_symbols *symbols = malloc(sizeof *symbols);
+    if (symbols)
+        *symbols = (struct aux_symbols){.lock = PTHREAD_MUTEX_INITIALIZER};
+    return symbols;
+}
+
+struct aux_symbols *aux_symbols_add(struct aux_symbols *symbols,
+                                    const struct aux_listed_symbol *symbol)
+{
+    char *name = aux_arena_alloc(&symbols->names, symbol->name.size + 1);
+    const struct entry entry = {
+        symbol->offset,
+        symbol->size,
+        name,
+        .shown = symbol->list == AUX_LIST_JITDUMP ? NULL : name, /* perf demangles no text. */
+        .origin = symbol->list == AUX_LIST_PERF_MAP ? FROM_PERF_MAP : FROM_SYMTAB,
+        .binding = symbol->binding};
+    if (!name || !add(symbols, entry)) {
+        aux_symbols_destroy(symbols);
+        return NULL;
+    }
+    memcpy(name, symbol->name.data, symbol->name.size);
+    return symbols;
+}
+
+struct aux_symbols *aux_symbols_finish(struct aux_symbols *symbols)
+{
+    if (symbols) {
+        AUX_SORT(&symbols->entries, compare_entries);
+        merge_aliases(symbols);
+        link_enclosing(symbols);
+    }
+    return symbols;
+}
+
 static bool load(struct loader *loader, const struct aux_elf *debug)
 {
     if (!aux_elf_segments(loader->elf, 0, &loader->segments) ||
         !add_table(loader, debug, FROM_SYMTAB) || !add_table(loader, loader->elf, FROM_DYNSYM) ||
         !add_plt(loader))
         return false;
-    AUX_SORT(&loader->symbols->entries, compare_entries);
-    merge_aliases(loader->symbols);
-    link_enclosing(loader->symbols);
+    aux_symbols_finish(loader->symbols);
     name_ifunc_stubs(loader);
     return true;
 }
 
 struct aux_symbols *aux_symbols_create(const struct aux_elf *elf, const struct aux_elf *debug)
 {
-    struct aux_symbols *symbols = malloc(sizeof *symbols);
+    struct aux_symbols *symbols = aux_symbols_begin();
     if (!symbols)
         return NULL;
-    *symbols = (struct aux_symbols){.lock = PTHREAD_MUTEX_INITIALIZER};
     struct loader loader = {.symbols = symbols, .elf = elf};
     const bool loaded = load(&loader, debug);
     aux_plt_deinit(&loader.plt);

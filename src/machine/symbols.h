@@ -12,5 +12,27 @@ struct aux_symbols;
 struct aux_symbols *aux_symbols_create(const struct aux_elf *elf, const struct aux_elf *debug);
 void aux_symbols_destroy(struct aux_symbols *symbols);
 
+enum aux_symbol_list {
+    AUX_LIST_KALLSYMS,
+    AUX_LIST_PERF_MAP, /* Of two at one address, the later counts. */
+    AUX_LIST_JITDUMP,
+};
+
+struct aux_listed_symbol {
+    struct aux_bytes name;
+    uint64_t offset, size; /* With no size, it runs to the next. */
+    uint8_t binding;       /* STB_* */
+    enum aux_symbol_list list;
+};
+
+/*
+ * A table from a list. When memory runs out, a step destroys the table and gives NULL, which the
+ * last step passes on.
+ */
+struct aux_symbols *aux_symbols_begin(void);
+struct aux_symbols *aux_symbols_add(struct aux_symbols *symbols,
+                                    const struct aux_listed_symbol *symbol);
+struct aux_symbols *aux_symbols_finish(struct aux_symbols *symbols);
+
 /* Finds the innermost symbol that holds `file_offset`. Any thread may call this. */
 bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct aux_symbol *symbol);

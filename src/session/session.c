@@ -4,6 +4,7 @@
 #include "machine/sideband.h"
 #include "queue/join.h"
 #include "session/formats.h"
+#include "session/packing.h"
 
 static struct aux_error *create_decoder(struct aux_session *session,
                                         const struct aux_format *format, struct aux_bytes details)
@@ -25,8 +26,7 @@ struct aux_error *aux_session_open(const struct aux_session_options *options,
     if (options->raw_format) {
         error = aux_raw_open(session);
     } else {
-        session->machine.catalog.search = options->search;
-        error = aux_recording_open(options->input, &session->recording);
+        error = aux_session_open_recording(session);
     }
     if (error)
         aux_session_close(session);
@@ -46,6 +46,7 @@ void aux_session_close(struct aux_session *session)
     aux_machine_deinit(&session->machine);
     if (session->recording)
         aux_recording_close(session->recording);
+    aux_pack_close(session->pack);
     free(session->raw_trace.items);
     aux_file_unmap(session->raw);
     free(session);
@@ -68,7 +69,7 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
         return format ? create_decoder(session, format, record->info.details) : NULL;
     }
     AUX_TRY(aux_queues_apply(&session->queues, session->decoder, session->recording, record));
-    return aux_machine_apply(&session->machine, &session->recording->features, record);
+    return aux_machine_apply(&session->machine, session->recording, record);
 }
 
 struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_visitor *visit,
@@ -78,7 +79,7 @@ struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_
         AUX_TRY(aux_recording_read_ordered(session->recording, visit, self));
     else
         AUX_TRY(aux_raw_load(session));
-    AUX_TRY(aux_machine_freeze(&session->machine));
+    AUX_TRY(aux_machine_finish(&session->machine));
     AUX_EACH (queue, &session->queues.all)
         AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));
     session->loaded = true;

@@ -20,6 +20,7 @@ struct aux_session_options {
     struct aux_dump_options dump;
     const char *cpuid, *address_filter; /* See struct aux_format_setup. */
     bool ignore_clock;
+    bool spools_input;  /* A pipe is copied to its end first, so that `recording->file` is whole. */
     bool keeps_records; /* aux_session_load() keeps them, for the consumers that come after it. */
 };
 
@@ -27,6 +28,7 @@ struct aux_session {
     const struct aux_session_options *options;
     const char *name;                /* Of the input, for messages. */
     struct aux_recording *recording; /* NULL for a bare trace. */
+    struct aux_pack *pack;           /* NULL unless the input is one. */
     struct aux_bytes raw;            /* Its file, */
     struct aux_ranges raw_trace;     /* and the trace within that. */
 

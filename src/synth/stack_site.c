@@ -18,7 +18,7 @@ struct aux_site aux_site_read(const struct aux_view *view, uint64_t address)
             (struct aux_unwind_entry){.file_offset = symbol.file_offset, .size = symbol.size};
     if (site.unwind.size)
         site.start -= offset - site.unwind.file_offset;
-    site.follows_call = aux_stack_follows_call(file->bytes, offset);
+    site.follows_call = aux_stack_follows_call(file->bytes, offset - file->origin);
     site.starts_program = aux_unwind_is_outermost(file->bytes, offset);
     return site;
 }

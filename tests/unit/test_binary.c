@@ -130,8 +130,8 @@ static struct aux_binary *open_binary(const char *path, const char *hex_id, cons
     struct aux_build_id id = {0};
     for (; *hex_id; hex_id += 2)
         id.bytes[id.size++] = (uint8_t)strtoul((char[]){hex_id[0], hex_id[1], 0}, NULL, 16);
-    struct aux_binary *binary = aux_binary_create(
-        path, &id, false, &(struct aux_search_path){.symfs = symfs, .buildid_dir = "cache"});
+    struct aux_binary *binary = aux_binary_create(&(struct aux_wanted_file){
+        .path = path, .build_id = id, .search = {.symfs = symfs, .buildid_dir = "cache"}});
     assert_non_null(binary);
     assert_string_equal(aux_binary_path(binary), path);
     assert_true(aux_build_id_equal(aux_binary_build_id(binary), &id));
@@ -276,9 +276,6 @@ static void knows_what_no_file_backs(void **state)
                                         ""};
     for (size_t i = 0; i < AUX_COUNT(names); i++)
         expect_problem(open_binary(names[i], "", NULL), AUX_BINARY_ANONYMOUS, "no file", "JIT");
-    expect_problem(aux_binary_create("[kernel.kallsyms]_text", &(struct aux_build_id){0}, true,
-                                     &(struct aux_search_path){0}),
-                   AUX_BINARY_KERNEL, "kernel", "-e intel_pt//u");
 }
 
 static void uses_our_own_vdso(void **state)

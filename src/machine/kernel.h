@@ -1,0 +1,28 @@
+/* The code and the symbols of one running kernel, by address. Any thread may ask for them. */
+#pragma once
+
+#include "machine/kernel_files.h"
+
+struct aux_kernel;
+
+/* NULL when memory runs out. */
+struct aux_kernel *aux_kernel_create(const struct aux_kernel_facts *facts);
+void aux_kernel_destroy(struct aux_kernel *kernel);
+
+/* They may be completed until the files are first needed. */
+struct aux_kernel_facts *aux_kernel_facts(struct aux_kernel *kernel);
+/* Finds the files, once. NULL when memory runs out. */
+const struct aux_kernel_files *aux_kernel_files(struct aux_kernel *kernel);
+
+/* Kernel memory at `address`, from the kcore. Empty if there is none. */
+struct aux_kernel_memory aux_kernel_read(struct aux_kernel *kernel, uint64_t address,
+                                         uint64_t size);
+/* The same from the vmlinux, as it was before the kernel patched itself. */
+struct aux_kernel_memory aux_kernel_read_image(struct aux_kernel *kernel, uint64_t address);
+
+/* 0 if the symbol is not known. */
+uint64_t aux_kernel_address(struct aux_kernel *kernel, const char *name);
+/* The `file_offset` of the result is an address. */
+bool aux_kernel_symbol(struct aux_kernel *kernel, uint64_t address, struct aux_symbol *symbol);
+bool aux_kernel_source_line(struct aux_kernel *kernel, uint64_t address, const char **file,
+                            unsigned *line);

@@ -1,0 +1,188 @@
+#include "machine/pack.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+#include <zlib.h>
+
+static const char magic[8] = {'A', 'U', 'X', 'P', 'A', 'C', 'K', '\n'};
+
+enum {
+    HEADER_SIZE = 24,
+    ENTRY_SIZE = 53, /* Without its path. */
+    ALIGNMENT = 64,  /* Of each member, so that it can be read in place. */
+};
+
+static bool is_named(const struct aux_member *member, enum aux_member_role role,
+                     const struct aux_wanted_file *wanted)
+{
+    return member->role == role && member->owner == wanted->owner &&
+           strcmp(member->path, wanted->path) == 0 &&
+           aux_build_id_equal(&member->build_id, &wanted->build_id);
+}
+
+static const struct aux_member *find_member(const struct aux_members *members,
+                                            enum aux_member_role role,
+                                            const struct aux_wanted_file *wanted)
+{
+    AUX_EACH (member, members)
+        if (is_named(member, role, wanted))
+            return member;
+    return NULL;
+}
+
+const struct aux_member *aux_pack_find(const struct aux_pack *pack, enum aux_member_role role,
+                                       const struct aux_wanted_file *wanted)
+{
+    return pack ? find_member(&pack->members, role, wanted) : NULL;
+}
+
+bool aux_members_add(struct aux_members *members, enum aux_member_role role,
+                     const struct aux_wanted_file *wanted, struct aux_bytes bytes)
+{
+    const struct aux_member member = {role, wanted->owner, wanted->path, wanted->build_id,
+                                      0,    bytes};
+    return !bytes.size || find_member(members, role, wanted) || AUX_PUSH(members, member);
+}
+
+static struct aux_error *read_entry(struct aux_pack *pack, const char *path,
+                                    struct aux_cursor *index)
+{
+    const size_t at = HEADER_SIZE + index->position;
+    struct aux_member member = {.role = aux_cursor_u32(index)};
+    member.owner = (int32_t)aux_cursor_u32(index);
+    member.address = aux_cursor_u64(index);
+    struct aux_cursor file = aux_cursor_over(pack->file);
+    const uint64_t offset = aux_cursor_u64(index);
+    aux_cursor_take(&file, offset);
+    member.bytes = aux_cursor_take(&file, aux_cursor_u64(index));
+    const uint8_t id_size = aux_cursor_u8(index);
+    const struct aux_bytes id = aux_cursor_take(index, AUX_BUILD_ID_MAX);
+    member.path = aux_cursor_string(index);
+    if (index->overrun || offset % ALIGNMENT || !aux_build_id_set(&member.build_id, id, id_size))
+        return aux_error_create(AUX_ERROR_INPUT, "%s is a pack with a damaged entry at offset %#zx",
+                                path, at);
+    if (file.overrun)
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s is a pack that is truncated at offset %#zx; copy it again",
+                                path, pack->file.size);
+    AUX_TRY_ALLOC(AUX_PUSH(&pack->members, member));
+    return NULL;
+}
+
+static struct aux_error *read_index(struct aux_pack *pack, const char *path)
+{
+    struct aux_cursor cursor = aux_cursor_over(pack->file);
+    aux_cursor_take(&cursor, sizeof magic);
+    const uint32_t version = aux_cursor_u32(&cursor);
+    if (version > AUX_PACK_VERSION)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "%s is a pack of format version %u, and this auxtrace reads up to "
+                                "version %d; use a newer auxtrace",
+                                path, version, AUX_PACK_VERSION);
+    const uint32_t checksum = aux_cursor_u32(&cursor);
+    struct aux_cursor index = aux_cursor_over(aux_cursor_take(&cursor, aux_cursor_u64(&cursor)));
+    if (cursor.overrun || crc32_z(0, index.bytes.data, index.bytes.size) != checksum)
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s is a pack whose index, at offset %#x, is damaged or truncated; "
+                                "copy it again",
+                                path, HEADER_SIZE);
+    while (aux_cursor_left(&index))
+        AUX_TRY(read_entry(pack, path, &index));
+    if (!pack->members.count || pack->members.items[0].role != AUX_MEMBER_RECORDING)
+        return aux_error_create(AUX_ERROR_INPUT, "%s is a pack that holds no recording", path);
+    return NULL;
+}
+
+struct aux_error *aux_pack_open(const char *path, struct aux_pack **result)
+{
+    *result = NULL;
+    struct aux_bytes file;
+    aux_error_destroy(aux_file_map(path, &file));
+    if (file.size < sizeof magic || memcmp(file.data, magic, sizeof magic) != 0) {
+        aux_file_unmap(file);
+        return NULL;
+    }
+    struct aux_pack *pack = calloc(1, sizeof *pack);
+    if (!pack) {
+        aux_file_unmap(file);
+        return aux_error_memory();
+    }
+    pack->file = file;
+    struct aux_error *error = read_index(pack, path);
+    if (error)
+        aux_pack_close(pack);
+    else
+        *result = pack;
+    return error;
+}
+
+void aux_pack_close(struct aux_pack *pack)
+{
+    if (!pack)
+        return;
+    aux_file_unmap(pack->file);
+    free(pack->members.items);
+    free(pack);
+}
+
+static void add_number(struct aux_text *text, uint64_t number, size_t size)
+{
+    number = htole64(number);
+    aux_text_append(text, (const char *)&number, size);
+}
+
+static size_t padding_at(uint64_t offset)
+{
+    return -offset % ALIGNMENT;
+}
+
+static void build_index(const struct aux_members *members, struct aux_text *index)
+{
+    uint64_t offset = HEADER_SIZE;
+    AUX_EACH (member, members)
+        offset += ENTRY_SIZE + strlen(member->path) + 1;
+    AUX_EACH (member, members) {
+        offset += padding_at(offset);
+        add_number(index, member->role, 4);
+        add_number(index, (uint32_t)member->owner, 4);
+        add_number(index, member->address, 8);
+        add_number(index, offset, 8);
+        add_number(index, member->bytes.size, 8);
+        add_number(index, member->build_id.size, 1);
+        aux_text_append(index, (const char *)member->build_id.bytes, AUX_BUILD_ID_MAX);
+        aux_text_append(index, member->path, strlen(member->path) + 1);
+        offset += member->bytes.size;
+    }
+}
+
+static struct aux_error *write_contents(const struct aux_members *members, uint64_t offset,
+                                        const struct aux_writer *writer)
+{
+    static const char zeros[ALIGNMENT];
+    AUX_EACH (member, members) {
+        AUX_TRY(writer->write(writer->self, zeros, padding_at(offset)));
+        if (member->bytes.size)
+            AUX_TRY(
+                writer->write(writer->self, (const char *)member->bytes.data, member->bytes.size));
+        offset += padding_at(offset) + member->bytes.size;
+    }
+    return NULL;
+}
+
+struct aux_error *aux_pack_write(const struct aux_members *members, const struct aux_writer *writer)
+{
+    struct aux_text index = {0}, head = {0};
+    build_index(members, &index);
+    aux_text_append(&head, magic, sizeof magic);
+    add_number(&head, AUX_PACK_VERSION, 4);
+    add_number(&head, crc32_z(0, (const uint8_t *)index.items, index.count), 4);
+    add_number(&head, index.count, 8);
+    const uint64_t size = head.count + index.count;
+    struct aux_error *error = aux_text_flush(&head, writer);
+    if (!error)
+        error = aux_text_flush(&index, writer);
+    aux_text_deinit(&head);
+    aux_text_deinit(&index);
+    return error ? error : write_contents(members, size, writer);
+}

@@ -1,0 +1,82 @@
+/* What code is wanted, where to look for it, and what a search gives. */
+#pragma once
+
+#include "base/bytes.h"
+#include "data/build_id.h"
+
+/* The files of one kernel that the user named. */
+struct aux_kernel_paths {
+    const char *vmlinux, *kallsyms, *modules;
+};
+
+/* Where to look. Any pointer may be NULL. What they point to outlives the machine. */
+struct aux_search_path {
+    const char *symfs;       /* A root to look under, in place of "/". */
+    const char *buildid_dir; /* perf's cache, usually ~/.debug. */
+    struct aux_kernel_paths kernel, guest_kernel;
+    const char *guestmount;      /* Holds the root of each guest, under its hypervisor's pid. */
+    bool guest_code;             /* A guest runs its hypervisor's code, at the same addresses. */
+    const struct aux_pack *pack; /* Comes before all other places. */
+
+    /* The machine sets these. */
+    const char *input_folder; /* The one that holds the recording. */
+    bool foreign;             /* A path alone does not vouch for a file of this computer. */
+};
+
+/* The owner of what is not a guest's. A guest is known by its hypervisor's pid, or else by 0. */
+#define AUX_HOST (-1)
+
+enum aux_binary_kind {
+    AUX_KIND_FILE,
+    AUX_KIND_ANONYMOUS, /* Memory that no file backs, named by perf-PID.map. */
+    AUX_KIND_JITDUMP,
+    AUX_KIND_KERNEL, /* This and the rest belong to a kernel. */
+    AUX_KIND_MODULE,
+    AUX_KIND_BPF,
+    AUX_KIND_TRAMPOLINE, /* A page of ftrace's or kprobes', which TEXT_POKE records fill. */
+};
+
+/* A binary as a recording names it. In anonymous memory and in a kernel, offsets are addresses. */
+struct aux_wanted_file {
+    const char *path;
+    const char *name;             /* What perf calls it, if not `path`. */
+    const char *map_path;         /* Of anonymous memory. */
+    struct aux_build_id build_id; /* May be empty. */
+    enum aux_binary_kind kind;
+    int32_t owner;
+    uint64_t start, size; /* The part of a kernel, or of a jitdump that grew. Else 0. */
+    struct aux_kernel *kernel;
+    struct aux_search_path search;
+};
+
+enum aux_binary_status {
+    AUX_BINARY_FOUND,
+    AUX_BINARY_MISSING,
+    AUX_BINARY_MISMATCHED, /* Only a file with another build id was found. */
+    AUX_BINARY_ANONYMOUS,  /* Memory that no file backs, such as a JIT's. */
+    AUX_BINARY_KERNEL,     /* Part of a kernel of which no image was found. */
+};
+
+struct aux_binary_file {
+    enum aux_binary_status status;
+    struct aux_bytes bytes; /* If it was found. Of an ordinary file, all. */
+    const char *path;       /* Where it was found. */
+    const char *problem;    /* If it was not: one sentence with its name, the cause and the cure. */
+    uint64_t origin;        /* The offset of the first of `bytes`. */
+    bool borrowed;          /* Someone else unmaps `bytes`. */
+};
+
+static inline bool aux_kind_is_kernel(enum aux_binary_kind kind)
+{
+    return kind >= AUX_KIND_KERNEL;
+}
+
+/* The bytes from `offset` to the end. Empty if the file has none there. */
+static inline struct aux_bytes aux_file_bytes_at(const struct aux_binary_file *file,
+                                                 uint64_t offset)
+{
+    const uint64_t skipped = offset - file->origin;
+    return skipped < file->bytes.size
+               ? (struct aux_bytes){file->bytes.data + skipped, file->bytes.size - skipped}
+               : (struct aux_bytes){0};
+}
