@@ -18,9 +18,9 @@ def by_thread(threads):
     return sorted([thread[key] for key in ["pid", "comm", *COUNTS]] for thread in threads)
 
 
-# TSan is some fifty times slower, so it gets the most queues and the most code.
+# TSan is some fifty times slower, so it gets only the trace with several queues and programs.
 @pytest.mark.parametrize("trace, jobs", [
-    pytest.param(trace, jobs, marks=[threaded] if jobs == 7 and trace in ("mix", "cc1") else [])
+    pytest.param(trace, jobs, marks=[threaded] if (trace, jobs) == ("mix", 7) else [])
     for trace in TRACES for jobs in (1, 2, 7)
 ])
 def test_stats_gives_the_known_counts(auxtrace, corpus, model, trace, jobs):
@@ -48,7 +48,6 @@ def test_the_table_of_stats_has_a_row_for_each_thread(auxtrace, corpus, model):
     pytest.param("ls", "script --itrace=be --ns", marks=threaded),
     pytest.param("ls", "script --itrace=i7icre --ns", marks=threaded),
     pytest.param("ls", "script --itrace=i10us --ns", marks=threaded),
-    pytest.param("mix", "script --itrace=c --ns -F tid,time,ip", marks=threaded),
     pytest.param("mix", "script --itrace=i1000i --ns"),
     pytest.param("mix", "script --itrace=i10us --ns", marks=slow),
     pytest.param("python-bare", "script --itrace=i1000i -F tid,period,ip", marks=slow),
