@@ -81,7 +81,9 @@ enum aux_journal_state {
 /* Head and tail count entries, and only grow. */
 struct aux_journal {
     _Alignas(64) _Atomic uint64_t head;
-    uint64_t instructions; /* The plugin's own count, up to the head. */
+    /* The plugin's own count. The head's parity picks the one that goes with it. */
+    uint64_t instructions[2];
+    uint64_t faulted_at; /* The head at its latest memory fault, or 0. */
 
     _Alignas(64) _Atomic uint64_t tail;
     _Atomic uint32_t state; /* enum aux_journal_state */

@@ -232,8 +232,11 @@ static void leave(struct aux_encoder *encoder, const struct aux_step *step)
 {
     struct pt_encoder *pt = pt_of(encoder);
     const unsigned kind = step->ran.kind;
-    if (kind == AUX_STEP_FALL || kind == AUX_STEP_NOT_TAKEN) {
-        /* Only a FUP can say where the flow ran over the end of a range. */
+    if (kind == AUX_STEP_FALL || kind == AUX_STEP_NOT_TAKEN || kind == AUX_STEP_TAKEN) {
+        /*
+         * Only a FUP can say where the flow ran over the end of a range. A conditional branch gets
+         * one too, because perf misplaces one that a TIP.PGD stands for.
+         */
         run(encoder, step, 1);
         interrupt(encoder);
     } else if (kind == AUX_STEP_TRAP) {

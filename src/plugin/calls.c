@@ -1,5 +1,6 @@
 #include "plugin/calls.h"
 
+#include "plugin/host_signals.h"
 #include "plugin/memory.h"
 #include "plugin/process.h"
 
@@ -47,7 +48,8 @@ static void relaunch(struct aux_log *log, const uint64_t *arguments)
         aux_guest_pointer(arguments[1]), aux_guest_pointer(arguments[2]));
     if (!error && can_relaunch(emulator)) {
         aux_log_event(log, AUX_JOURNAL_RELAUNCH, NULL, 0);
-        execve(emulator->qemu, launch.arguments, launch.environment);
+        if (!aux_host_signal_is_held())
+            execve(emulator->qemu, launch.arguments, launch.environment);
     }
     if (!error || error->code != AUX_ERROR_SYSTEM)
         aux_log_text(log, AUX_JOURNAL_UNTRACED, &(struct aux_journal_body){0}, path);

@@ -1,5 +1,6 @@
 /* Where qemu enters the plugin. Its options are `journals=ID,name=NAME`. */
 #include "plugin/calls.h"
+#include "plugin/host_signals.h"
 #include "plugin/process.h"
 #include "plugin/translate.h"
 
@@ -44,6 +45,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
     if (!journals || !name || !aux_process.guest)
         return EINVAL;
     prctl(PR_SET_NAME, name);
+    aux_host_signals_remember();
     aux_process.shared = aux_journals_attach((int)strtol(journals, NULL, 10));
     qemu_plugin_register_vcpu_tb_trans_cb(id, aux_on_translate);
     /* The recording has just ended. The program still has to run. */

@@ -28,8 +28,7 @@ static void claim(struct aux_log *log, uint32_t index)
     struct aux_journal *journal = &shared->journals[index];
     journal->pid = getpid();
     journal->tid = gettid();
-    journal->instructions = 0;
-    journal->tail = 0;
+    journal->tail = journal->faulted_at = 0;
     sem_init(&journal->room, true, 0);
     sem_init(&journal->birth, true, 0);
     aux_life_begin(&journal->life);

@@ -7,6 +7,7 @@ struct aux_log {
     struct aux_step *current; /* The entry at the head. */
     uint64_t head;
     uint64_t limit; /* At this head, call aux_log_tick(). */
+    uint64_t instructions;
     struct aux_step *entries;
     struct aux_journal *journal;
     struct aux_journals *shared;
@@ -32,6 +33,7 @@ static inline void aux_log_advance(struct aux_log *log, uint64_t count)
     const uint64_t head = log->head += count;
     log->current = &log->entries[head % AUX_JOURNAL_ENTRIES];
     log->current->ran = (struct aux_stretch){0};
+    log->journal->instructions[head % 2] = log->instructions;
     atomic_store_explicit(&log->journal->head, head, memory_order_release);
 }
 
@@ -41,6 +43,6 @@ static inline void aux_log_step(struct aux_log *log, struct aux_stretch ran, uin
     log->current->to = to;
     atomic_signal_fence(memory_order_release);
     log->current->ran = ran;
-    log->journal->instructions += ran.instructions;
+    log->instructions += ran.instructions;
     aux_log_advance(log, 1);
 }

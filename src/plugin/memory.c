@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 enum {
-    /* qemu's stack is at least 8 MB, of which the kernel lets the environment take 6 at most. */
-    ENVIRONMENT_SPAN = 6 << 20
+    LEAST_STACK_SIZE = 8 << 20 /* qemu's. */
 };
 
 static size_t rest_of_page(uint64_t address)
@@ -79,22 +78,32 @@ void aux_host_mappings(bool (*visit)(void *self, const struct aux_host_mapping *
     fclose(maps);
 }
 
-/* The plugin interface gives no registers, so every anonymous mapping that is so large is tried. */
+/*
+ * The plugin interface gives no registers, so each mapping that looks like a stack is tried.
+ * `self` is where the last guard page ended.
+ */
 static bool unmask_in_stack(void *self, const struct aux_host_mapping *mapping)
 {
-    const char *variable = self;
+    uint64_t *guard_end = self;
+    if (strncmp(mapping->access, "---p", 4) == 0)
+        *guard_end = mapping->end;
     const size_t size = mapping->end - mapping->start;
-    if (*mapping->path || strncmp(mapping->access, "rw-p", 4) != 0 || size < ENVIRONMENT_SPAN)
+    if (mapping->start != *guard_end || *mapping->path || size < LEAST_STACK_SIZE ||
+        strncmp(mapping->access, "rw-p", 4) != 0)
         return false;
-    char *copy = memmem(aux_guest_pointer(mapping->start), size, variable, strlen(variable) + 1);
-    if (copy)
-        *copy = (char)(*copy ^ AUX_MASK_BIT);
+    for (char **variable = environ; *variable; variable++) {
+        char *copy =
+            aux_variable_is_masked(*variable)
+                ? memmem(aux_guest_pointer(mapping->start), size, *variable, strlen(*variable) + 1)
+                : NULL;
+        if (copy)
+            *copy = (char)(*copy ^ AUX_MASK_BIT);
+    }
     return false;
 }
 
 void aux_guest_unmask_environment(void)
 {
-    for (char **variable = environ; *variable; variable++)
-        if (aux_variable_is_masked(*variable))
-            aux_host_mappings(unmask_in_stack, *variable);
+    uint64_t guard_end = 0;
+    aux_host_mappings(unmask_in_stack, &guard_end);
 }

@@ -5,6 +5,8 @@
 #include "plugin/follow.h"
 #include "plugin/guest.h"
 
+#include <signal.h>
+
 enum {
     AUX_THREAD_NAME = 16
 };
@@ -15,6 +17,8 @@ struct aux_plugin_process {
     struct aux_journals *shared; /* NULL if the recording ended before this program began. */
     const struct aux_guest *guest;
     struct aux_handlers handlers;
+    sigset_t ignored; /* When it began. */
+    void (*qemu_on_fault)(int signal, siginfo_t *info, void *context);
     bool begun; /* Its first block has been translated. */
 
     pthread_mutex_t lock; /* For the rest. */

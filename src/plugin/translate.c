@@ -1,5 +1,6 @@
 #include "plugin/translate.h"
 
+#include "plugin/host_signals.h"
 #include "plugin/memory.h"
 #include "plugin/process.h"
 
@@ -211,6 +212,7 @@ void aux_on_translate(uint64_t id, struct qemu_plugin_tb *tb)
     if (!aux_process.begun) {
         aux_process.begun = true;
         aux_guest_unmask_environment();
+        aux_host_signals_adjust();
         if (aux_process.shared)
             aux_thread_begin(0, 0);
     }

@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 enum {
-    TRACE_TYPE_INTEL_PT = 1,
     FEWEST_CPUS = 4,
     DATA_SIZE = 512 << 10,
     AUX_SIZE = 4 << 20,
@@ -182,7 +181,7 @@ static struct aux_error *create(const struct aux_unit_request *request, struct a
     self->request = request;
     self->base = (struct aux_unit){.type = &aux_software_unit,
                                    .description = "Intel PT from qemu-x86_64",
-                                   .trace_type = TRACE_TYPE_INTEL_PT,
+                                   .trace_type = AUX_INFO_INTEL_PT,
                                    .timebase = {.mult = 1},
                                    .arch = "x86_64",
                                    /* No real model, so that no decoder expects its errata. */
@@ -191,6 +190,7 @@ static struct aux_error *create(const struct aux_unit_request *request, struct a
                                    .virtual_clock = true};
     pthread_mutex_init(&self->link.lock, NULL);
     pthread_cond_init(&self->link.changed, NULL);
+    pthread_cond_init(&self->link.settled, NULL);
     self->link.attention = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct aux_error *error = init(self);
     if (error)
@@ -211,9 +211,12 @@ static void *work(void *argument)
         last = self->finishing;
         pthread_mutex_lock(&self->link.lock);
         aux_link_give_way(&self->link);
-        self->error = aux_merge_round(&self->merge, last);
+        /* By staying so far behind, it can tell at the start of a call whether that is brief. */
+        const uint64_t horizon = last ? UINT64_MAX : aux_real_time() - AUX_BRIEF_CALL_NS;
+        self->error = aux_merge_round(&self->merge, horizon);
         if (last)
             aux_schedule_finish(&self->replay.schedule);
+        aux_link_tell_progress(&self->link, self->error ? UINT64_MAX : horizon);
         pthread_mutex_unlock(&self->link.lock);
     }
     aux_journals_close(shared);
@@ -245,8 +248,29 @@ static struct aux_error *start(struct aux_unit *unit)
                                                 self->request->options->target.stdout_to_stderr};
     AUX_TRY(aux_command_init(&self->command, &setup));
     self->replay.command_pid = self->command.pid;
+    self->replay.unbegun_programs = 1;
     AUX_TRY(start_thread(self));
     return aux_command_release(&self->command, setup.path);
+}
+
+static void note_omissions(struct aux_replay *replay, unsigned refused)
+{
+    if (replay->untraced_programs > 1)
+        aux_text_printf(aux_replay_note(replay), "programs that ran natively: %u",
+                        replay->untraced_programs);
+    if (replay->unbegun_programs)
+        aux_text_printf(aux_replay_note(replay),
+                        "programs whose trace never began, because the command ended first or qemu "
+                        "could not start them (see ulimit -v): %u",
+                        replay->unbegun_programs);
+    if (refused)
+        aux_text_printf(aux_replay_note(replay),
+                        "threads that were not traced, because %d others were alive: %u",
+                        AUX_JOURNALS, refused);
+    if (replay->survivors)
+        aux_text_printf(aux_replay_note(replay),
+                        "threads that outlived the command, and run on untraced: %u",
+                        replay->survivors);
 }
 
 static void tell_end(struct software *self, struct aux_unit_news *news)
@@ -263,18 +287,10 @@ static void tell_end(struct software *self, struct aux_unit_news *news)
                         "the program died on %s, which qemu lacks; build it for an older CPU, "
                         "such as -march=x86-64-v3",
                         ending->doubt);
-    } else if (ending->running == 1) {
-        news->last_tid = ending->running_tid;
+    } else {
+        news->last_tid = ending->suspect_tid;
     }
-    if (!replay->command_began)
-        aux_text_add(aux_replay_note(replay), "qemu ended before the program's first instruction");
-    if (replay->untraced_programs > 1)
-        aux_text_printf(aux_replay_note(replay), "%u programs in all were not traced",
-                        replay->untraced_programs);
-    if (self->merge.shared->refused)
-        aux_text_printf(aux_replay_note(replay),
-                        "%u threads were not traced, because %d others were alive",
-                        self->merge.shared->refused, AUX_JOURNALS);
+    note_omissions(replay, self->merge.shared->refused);
     news->note = replay->notes.count ? aux_text_string(&replay->notes) : NULL;
 }
 
@@ -320,8 +336,11 @@ static struct aux_error *pause_rings(struct aux_unit *unit)
 {
     struct software *self = software_of(unit);
     aux_link_enter(&self->link);
-    if (self->request->snapshots)
+    if (self->request->snapshots) {
+        sem_post(&self->merge.shared->doorbell);
+        aux_link_catch_up(&self->link, aux_real_time());
         aux_schedule_cut(&self->replay.schedule);
+    }
     return NULL;
 }
 

@@ -61,13 +61,15 @@ static void retire(struct aux_merge *merge, uint32_t index)
 {
     struct aux_merged *reader = &merge->readers[index];
     struct aux_journal *journal = &merge->shared->journals[index];
-    const struct aux_step last =
-        reader->dead ? *entry_at(merge, index, reader->head) : (struct aux_step){0};
+    struct aux_last_entry last = {0};
+    if (reader->dead)
+        last = (struct aux_last_entry){true, journal->faulted_at == reader->head,
+                                       *entry_at(merge, index, reader->head)};
     if (merge->counts && reader->dead)
         fprintf(merge->counts, "%d %d %" PRIu64 "\n", journal->pid, journal->tid,
-                journal->instructions +
-                    (last.ran.kind < AUX_STEP_KINDS ? last.ran.instructions : 0));
-    aux_replay_remove(merge->replay, reader->thread, reader->dead, last);
+                journal->instructions[reader->head % 2] +
+                    (last.step.ran.kind < AUX_STEP_KINDS ? last.step.ran.instructions : 0));
+    aux_replay_remove(merge->replay, reader->thread, &last);
     if (reader->dead)
         journal->state = AUX_JOURNAL_FREE;
     *reader = (struct aux_merged){0};
@@ -140,10 +142,8 @@ static void retire_dead(struct aux_merge *merge, bool all)
             retire(merge, i);
 }
 
-struct aux_error *aux_merge_round(struct aux_merge *merge, bool last)
+struct aux_error *aux_merge_round(struct aux_merge *merge, uint64_t horizon)
 {
-    /* By staying so far behind, it can tell at the start of a call whether that is brief. */
-    const uint64_t horizon = last ? UINT64_MAX : aux_real_time() - AUX_BRIEF_CALL_NS;
     AUX_TRY(survey(merge));
     for (uint32_t i = 0; i < merge->used; i++) {
         if (merge->readers[i].thread)
@@ -155,7 +155,7 @@ struct aux_error *aux_merge_round(struct aux_merge *merge, bool last)
         replay_earliest(merge, horizon);
         aux_link_give_way(merge->replay->schedule.link);
     }
-    retire_dead(merge, last);
+    retire_dead(merge, horizon == UINT64_MAX);
     aux_schedule_flush(&merge->replay->schedule);
     return NULL;
 }

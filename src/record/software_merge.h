@@ -25,5 +25,8 @@ struct aux_merge {
     struct aux_journal_event event;
 };
 
-/* Replays what has been logged. The `last` round also ends the threads that are still alive. */
-AUX_MUST_USE struct aux_error *aux_merge_round(struct aux_merge *merge, bool last);
+/*
+ * Replays the events up to `horizon`, a real time that has passed. UINT64_MAX makes it the last
+ * round, which also ends the threads that are still alive.
+ */
+AUX_MUST_USE struct aux_error *aux_merge_round(struct aux_merge *merge, uint64_t horizon);

@@ -194,6 +194,7 @@ static void return_from_call(struct aux_replay *replay, struct aux_replayed *thr
     replay->running++;
     thread->call_began = 0;
     thread->relaunching = false;
+    thread->untraced[0] = '\0';
 }
 
 static void save_code(struct aux_replay *replay, struct aux_task *task,
@@ -212,16 +213,6 @@ static void save_code(struct aux_replay *replay, struct aux_task *task,
     aux_error_destroy(error);
 }
 
-static void note_untraced(struct aux_replay *replay, struct aux_replayed *thread, const char *path)
-{
-    thread->relaunching = false;
-    if (!replay->untraced_programs++)
-        aux_text_printf(aux_replay_note(replay),
-                        "%s was not traced, because the software unit runs only x86-64 programs "
-                        "that keep their user and group",
-                        path);
-}
-
 static void begin(struct aux_replay *replay, struct aux_replayed *thread,
                   const struct aux_journal_event *event)
 {
@@ -233,6 +224,7 @@ static void begin(struct aux_replay *replay, struct aux_replayed *thread,
                           (int32_t)event->body.values[1]);
         return;
     }
+    replay->unbegun_programs--;
     if (thread->task.pid == replay->command_pid)
         replay->ending = (struct aux_ending){0};
     aux_schedule_name(&replay->schedule, &thread->task, event->body.data, true);
@@ -270,7 +262,8 @@ void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
         thread->relaunching = true;
         break;
     case AUX_JOURNAL_UNTRACED:
-        note_untraced(replay, thread, body->data);
+        thread->relaunching = false;
+        snprintf(thread->untraced, sizeof thread->untraced, "%.*s", AUX_SHOWN_PATH - 1, body->data);
         break;
     case AUX_JOURNAL_DOUBT:
         thread->doubted_ip = body->values[0];
@@ -290,34 +283,52 @@ static void run_to_death(struct aux_replay *replay, struct aux_replayed *thread,
     }
     if (last.ran.kind < AUX_STEP_KINDS)
         run(replay, thread, &last, 1);
+}
 
+static void suspect(struct aux_ending *ending, int32_t tid, enum aux_suspicion suspicion)
+{
+    if (suspicion >= ending->suspicion)
+        ending->suspect_tid = suspicion > ending->suspicion ? tid : 0;
+    ending->suspicion = AUX_MAX(ending->suspicion, suspicion);
+}
+
+static void note_death_outside_call(struct aux_replay *replay, const struct aux_replayed *thread,
+                                    bool faulted)
+{
     struct aux_ending *ending = &replay->ending;
     const bool doubted = thread->doubted_ip && thread->task.ip == thread->doubted_ip;
     if (thread->task.pid == replay->command_pid) {
-        ending->running++;
-        ending->running_tid = thread->task.tid;
+        suspect(ending, thread->task.tid,
+                faulted             ? AUX_SUSPECT_FAULTED
+                : thread->in_kernel ? AUX_SUSPECT_RETURNING
+                                    : AUX_SUSPECT_RUNNING);
         if (doubted) {
             ending->doubting_tid = thread->task.tid;
             memcpy(ending->doubt, thread->doubt, sizeof ending->doubt);
         }
-    } else if (doubted && !replay->lacked_instruction) {
+    } else if (doubted && !faulted && !replay->lacked_instruction) {
         replay->lacked_instruction = true;
         aux_text_printf(aux_replay_note(replay), "process %d died on %s, which qemu lacks",
                         thread->task.pid, thread->doubt);
     }
 }
 
-void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread, bool died,
-                       struct aux_step last)
+void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread,
+                       const struct aux_last_entry *last)
 {
     struct aux_task *task = &thread->task;
+    const bool died = last->died;
     if (died && !thread->in_kernel)
-        run_to_death(replay, thread, last);
-    else if (died && !thread->call_began && task->pid == replay->command_pid) {
-        /* A signal that it sent itself, as abort() does, kills it as the call returns. */
-        replay->ending.running++;
-        replay->ending.running_tid = task->tid;
-    }
+        run_to_death(replay, thread, last->step);
+    if (died && !thread->call_began)
+        note_death_outside_call(replay, thread, last->faulted);
+    if (died && thread->untraced[0] && !replay->untraced_programs++)
+        aux_text_printf(aux_replay_note(replay),
+                        "%s was not traced, because the software unit runs only x86-64 programs "
+                        "that keep their user and group",
+                        thread->untraced);
+    replay->survivors += !died;
+    replay->unbegun_programs += died && thread->relaunching;
     replay->running -= thread->has_run && !thread->call_began;
 
     /* After an exec, the first thread lives on. */

@@ -12,6 +12,7 @@ enum {
     /* A thread gives up its CPU for a system call that lasts longer. */
     AUX_BRIEF_CALL_NS = 50000,
     AUX_DOUBT_SIZE = 64,
+    AUX_SHOWN_PATH = 256,
 };
 
 struct aux_replayed {
@@ -21,19 +22,35 @@ struct aux_replayed {
     bool outside, stopped;
     uint64_t call_began; /* The real time at which its system call did, or 0 if it is in none. */
     bool relaunching;
-    bool has_run; /* It is among `running` whenever it is in no system call. */
+    char untraced[AUX_SHOWN_PATH]; /* What its execve() runs natively, unless that returns. */
+    bool has_run;                  /* It is among `running` whenever it is in no system call. */
     struct aux_stopwatch *stopwatch;
     uint64_t doubted_ip;
     char doubt[AUX_DOUBT_SIZE];
 };
 
+/* How much a thread's last moment suggests that it brought its process down. */
+enum aux_suspicion {
+    AUX_SUSPECT_NOT,
+    AUX_SUSPECT_RUNNING,
+    AUX_SUSPECT_RETURNING, /* From a system call: a signal that abort() raises kills it there. */
+    AUX_SUSPECT_FAULTED,
+};
+
 /* What is known of how the command's own process ended. */
 struct aux_ending {
     int32_t exiting_tid;
-    int32_t running_tid; /* One of the `running` threads that died outside a system call. */
-    unsigned running;
+    enum aux_suspicion suspicion;
+    int32_t suspect_tid; /* 0 unless one thread is more suspect than all others. */
     int32_t doubting_tid;
     char doubt[AUX_DOUBT_SIZE];
+};
+
+/* How a journal ends. */
+struct aux_last_entry {
+    bool died; /* Otherwise the recording ends first, and the rest is zero. */
+    bool faulted;
+    struct aux_step step; /* The entry at the head. */
 };
 
 struct aux_replay {
@@ -52,7 +69,7 @@ struct aux_replay {
 
     bool command_began;
     struct aux_ending ending;
-    unsigned untraced_programs;
+    unsigned untraced_programs, unbegun_programs, survivors;
     bool lacked_instruction, lost_code;
     struct aux_text notes; /* Sentences for the user. */
 };
@@ -74,9 +91,9 @@ size_t aux_replay_steps(struct aux_replay *replay, struct aux_replayed *thread,
                         const struct aux_step *steps, size_t count);
 void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
                       const struct aux_journal_event *event);
-/* Frees the thread. If it `died`, `last` is the entry at its journal's head. */
-void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread, bool died,
-                       struct aux_step last);
+/* Frees the thread. */
+void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread,
+                       const struct aux_last_entry *last);
 
 /* Starts a sentence in `notes`. */
 struct aux_text *aux_replay_note(struct aux_replay *replay);
