@@ -11,5 +11,6 @@ enum cli_status {
 int cli_dump(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_pack(int argc, char **argv);
+int cli_record(int argc, char **argv);
 int cli_script(int argc, char **argv);
 int cli_stats(int argc, char **argv);

@@ -11,6 +11,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"record", cli_record, "Trace a command, a process or CPUs into perf.data"},
     {"info", cli_info, "Say what a file holds, and which binaries it needs"},
     {"dump", cli_dump, "List its records and trace packets"},
     {"stats", cli_stats, "Count instructions, branches and calls by thread, and list the gaps"},
@@ -21,7 +22,7 @@ static const struct command {
 static void print_usage(FILE *stream)
 {
     fputs("Usage: auxtrace COMMAND [OPTION...]\n"
-          "Decode the hardware trace in a perf.data file.\n\n",
+          "Record every branch that a program takes, and decode the trace.\n\n",
           stream);
     for (size_t i = 0; i < AUX_COUNT(commands); i++)
         fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);

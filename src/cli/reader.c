@@ -23,6 +23,7 @@ struct aux_error *cli_reader_select_times(struct cli_reader *reader)
 struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile)
 {
     AUX_TRY(cli_reader_open(reader));
+    reader->shows_times = true;
     /* Where the header does not give the times that shares are of, the records have to. */
     const struct aux_recording *recording = reader->session->recording;
     reader->options.keeps_records = reader->times && strchr(reader->times, '%') && recording &&
@@ -67,10 +68,20 @@ static void warn_of_gaps(const struct aux_gap_log *gaps)
     }
 }
 
+static void note_virtual_clock(const struct cli_reader *reader)
+{
+    const struct aux_recording *recording = reader->session ? reader->session->recording : NULL;
+    if (reader->shows_times && recording && recording->features.virtual_clock)
+        cli_note("times are virtual: a fixed cost for each instruction, plus the real time spent "
+                 "blocked in system calls");
+}
+
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error)
 {
     cli_progress_end(&reader->progress);
+    if (!error)
+        note_virtual_clock(reader);
     const bool flawed = warn_of_damage(reader->session) || (gaps && gaps->count);
     if (gaps)
         warn_of_gaps(gaps);

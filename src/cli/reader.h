@@ -18,6 +18,7 @@ struct cli_reader {
     struct aux_selection selection;
     const char *times;
     bool strict;
+    bool shows_times; /* cli_reader_prepare() sets it, and a view with none clears it. */
     struct aux_run_options run;
     struct aux_text cache_path;
     struct cli_progress progress;

@@ -26,6 +26,7 @@ static const struct argp argp = {
 static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_stats *stats)
 {
     AUX_TRY(cli_reader_prepare(reader, false));
+    reader->shows_times = false;
     AUX_TRY(aux_stats_compute(stats, reader->session, &reader->selection, &reader->run));
     cli_progress_end(&reader->progress);
     struct aux_text text = {0};

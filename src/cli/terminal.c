@@ -42,16 +42,30 @@ static void say(const char *prefix, const char *message)
     aux_text_deinit(&text);
 }
 
-void cli_warn(const char *format, ...)
+static AUX_PRINTF(2, 0) void say_formatted(const char *prefix, const char *format,
+                                           va_list arguments)
 {
     char *message;
-    va_list arguments;
-    va_start(arguments, format);
     const int length = vasprintf(&message, format, arguments);
-    va_end(arguments);
-    say("warning: ", length < 0 ? "out of memory" : message);
+    say(prefix, length < 0 ? "out of memory" : message);
     if (length >= 0)
         free(message);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_formatted("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void cli_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_formatted("", format, arguments);
+    va_end(arguments);
 }
 
 int cli_finish(struct aux_error *error)

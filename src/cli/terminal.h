@@ -10,6 +10,8 @@ AUX_MUST_USE struct aux_error *cli_print(struct aux_text *text);
 
 /* One line on stderr, with anything from a trace escaped. */
 AUX_PRINTF(1, 2) void cli_warn(const char *format, ...);
+/* The same, for what is not a problem. */
+AUX_PRINTF(1, 2) void cli_note(const char *format, ...);
 
 /* Reports and destroys `error`, which may be NULL, and returns the exit status for it. */
 int cli_finish(struct aux_error *error);

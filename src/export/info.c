@@ -24,6 +24,27 @@ static void add_bytes(struct aux_text *text, uint64_t size, int width)
     aux_text_add(text, " bytes");
 }
 
+static void add_marks(const struct aux_features *features, struct aux_text *text)
+{
+    static const char *const causes[] = {
+        [AUX_MARK_REQUEST] = "request",
+        [AUX_MARK_TRIGGER] = "trigger",
+        [AUX_MARK_EXIT] = "exit",
+        [AUX_MARK_CRASH] = "crash",
+    };
+    AUX_EACH (mark, &features->marks) {
+        add_label(text, "snapshot");
+        aux_text_add(text, mark->cause < AUX_COUNT(causes) ? causes[mark->cause] : "unknown");
+        if (mark->tid > 0)
+            aux_text_printf(text, " in thread %d", mark->tid);
+        if (mark->time) {
+            aux_text_add(text, " at ");
+            aux_text_time(text, mark->time);
+        }
+        aux_text_add(text, "\n");
+    }
+}
+
 static void add_header(const struct aux_session *session, struct aux_text *text)
 {
     const struct aux_features *features = &session->recording->features;
@@ -42,6 +63,9 @@ static void add_header(const struct aux_session *session, struct aux_text *text)
         aux_text_printf(text, " (type %u, config %#llx)\n", (*event)->attr.type,
                         (*event)->attr.config);
     }
+    if (features->virtual_clock)
+        add_fact(text, "clock", "virtual: a fixed cost for each instruction, plus time blocked");
+    add_marks(features, text);
     add_label(text, "records");
     aux_text_count(text, session->record_count, 0);
     if (session->first_time) {

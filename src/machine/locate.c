@@ -25,8 +25,8 @@ struct search {
     bool absent_from_symfs, out_of_memory;
 };
 
-/* This process's vdso, which ends with its section headers. Empty if there is none. */
-static struct aux_bytes own_vdso(void)
+/* It ends with its section headers. */
+struct aux_bytes aux_own_vdso(void)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes the address as a number. */
     const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -207,7 +207,7 @@ static bool try_cache(struct search *search, const char *root, const char *folde
 
 static bool try_own_vdso(struct search *search)
 {
-    const struct aux_bytes vdso = own_vdso();
+    const struct aux_bytes vdso = aux_own_vdso();
     return strcmp(search->wanted->path, "[vdso]") == 0 && vdso.size &&
            is_usable(search, "this kernel's vdso", vdso) && take(search, "[vdso]", vdso, true);
 }

@@ -19,3 +19,6 @@ bool aux_path_is_anonymous(const char *path);
 bool aux_path_is_jitted(const char *path);
 /* The length of a recorded path without the mark that the kernel adds once the file is deleted. */
 int aux_live_path_length(const char *path);
+
+/* This process's vdso. Empty if there is none. */
+struct aux_bytes aux_own_vdso(void);

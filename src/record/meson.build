@@ -1,4 +1,7 @@
-sources += files('command.c', 'event_syntax.c', 'ring.c')
+sources += files(
+  'address_filter.c', 'archive.c', 'command.c', 'drain.c', 'event.c', 'event_syntax.c',
+  'existing.c', 'hardware.c', 'kcore.c', 'kernel.c', 'lookup.c', 'plan.c', 'pmu.c', 'preamble.c',
+  'recorder.c', 'request.c', 'ring.c', 'system.c', 'tracer_arm.c', 'tracer_intel.c', 'trigger.c')
 sources += files(
   'software.c', 'software_cpu.c', 'software_event.c', 'software_jit.c', 'software_merge.c',
   'software_replay.c', 'software_schedule.c', 'software_setup.c', 'software_stopwatch.c')

@@ -19,6 +19,14 @@
 #include "record/options.h"
 #include "record/ring.h"
 
+/* The types of AUXTRACE_INFO. */
+enum {
+    AUX_INFO_INTEL_PT = 1,
+    AUX_INFO_INTEL_BTS,
+    AUX_INFO_CS_ETM,
+    AUX_INFO_ARM_SPE,
+};
+
 /* The options, with their text resolved. It outlives the unit. */
 struct aux_unit_request {
     const struct aux_record_options *options;
@@ -67,6 +75,7 @@ struct aux_unit {
     struct aux_timebase timebase; /* For TIME_CONV, if it is known. */
     const char *arch, *cpuid, *cpu_description; /* NULL for those of this machine. */
     uint32_t cpu_count;                         /* 0 for that of this machine. */
+    struct aux_build_id kernel_build_id;        /* If the kernel is traced. */
     bool virtual_clock;
     /*
      * A record may be older than some that were saved two passes before it. No FINISHED_ROUND is

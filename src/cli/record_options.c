@@ -1,0 +1,285 @@
+#include "cli/cli.h"
+#include "cli/reader.h"
+#include "cli/record.h"
+#include "record/system.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+enum {
+    KEY_UNIT = CLI_FIRST_KEY,
+    KEY_PER_THREAD,
+    KEY_FILTER,
+    KEY_AUX_SAMPLE,
+    KEY_LOSSY,
+    KEY_TRIGGER,
+    KEY_SLOWER_THAN,
+    KEY_AFTER,
+    KEY_SNAPSHOTS,
+    KEY_KCORE,
+    KEY_BUILDID_DIR,
+    KEY_CHECK,
+    KEY_CHECK_WORKLOAD,
+
+    DEFAULT_AUX_SAMPLE = 4096,
+    MAX_AUX_SAMPLE = 60 * 1024,
+    MAX_COMPRESSION_LEVEL = 22,
+};
+
+static const struct argp_option options[] = {
+    {.doc = "What to trace, if not COMMAND:", .group = 1},
+    {"pid", 'p', "LIST", 0, "These processes", 0},
+    {"tid", 't', "LIST", 0, "These threads", 0},
+    {"cpu", 'C', "LIST", 0, "All that runs on these CPUs, as in 0,4-7", 0},
+    {"all-cpus", 'a', NULL, 0, "All that runs", 0},
+
+    {.doc = "How:", .group = 2},
+    {"unit", KEY_UNIT, "UNIT", 0, "hardware, software, or auto for the first that can (default)",
+     0},
+    {"event", 'e', "EVENTS", 0, "As in intel_pt/cyc/u (default: the trace unit, in user space)", 0},
+    {"filter", KEY_FILTER, "FILTER", 0, "As in 'filter main' or 'tracestop exit @ libc.so.6'", 0},
+    {"per-thread", KEY_PER_THREAD, NULL, 0, "One ring for each thread, not for each CPU", 0},
+    {"mmap-pages", 'm', "DATA[,AUX]", 0, "The sizes of the rings: in pages, or as in 512K,64M", 0},
+    {"aux-sample", KEY_AUX_SAMPLE, "SIZE", OPTION_ARG_OPTIONAL,
+     "Keep only SIZE bytes of trace with each sample of the other events (default: 4K)", 0},
+    {"lossy", KEY_LOSSY, NULL, 0, "Let a full software ring lose trace, as hardware does", 0},
+
+    {.doc = "Flight recorder:", .group = 3},
+    {"snapshot", 'S', "SIZE", OPTION_ARG_OPTIONAL,
+     "Keep only the latest trace, and save it on SIGUSR2, on exit and on a crash", 0},
+    {"trigger", KEY_TRIGGER, "SYMBOL[@FILE]", 0, "Save it when a thread reaches that function", 0},
+    {"trigger-slower-than", KEY_SLOWER_THAN, "TIME", 0,
+     "Only on the return of a call that took so long, as in 5ms", 0},
+    {"trigger-after", KEY_AFTER, "TIME", 0, "Ignore the trigger for so long", 0},
+    {"snapshots", KEY_SNAPSHOTS, "N", 0, "Let it fire N times (default: once)", 0},
+
+    {.doc = "Output:", .group = 4},
+    {"output", 'o', "FILE", 0, "Write FILE, or stdout for - (default: perf.data)", 0},
+    {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL, "Compress the records with zstd", 0},
+    {"kcore", KEY_KCORE, NULL, 0, "Make FILE a folder, with a copy of the kernel's code", 0},
+    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "Keep the binaries here (default: ~/.debug)", 0},
+    {"no-buildid-cache", 'N', NULL, 0, "Keep no binaries", 0},
+    {"quiet", 'q', NULL, 0, "Print only warnings and errors", 0},
+
+    {"check", KEY_CHECK, NULL, 0, "Record and decode a known workload, to test this machine", -1},
+    {"check-workload", KEY_CHECK_WORKLOAD, NULL, OPTION_HIDDEN, NULL, -1},
+    {"help", 'h', NULL, 0, "Show this help", -1},
+    {0},
+};
+
+struct suffix {
+    const char *name;
+    double factor;
+};
+
+/* A positive number and one of the suffixes, which end at a NULL name. Exits if it is neither. */
+static uint64_t parse_amount(const char *text, const struct suffix *suffixes, double limit,
+                             const char *advice)
+{
+    char *end;
+    const double number = strtod(text, &end);
+    for (; suffixes->name; suffixes++) {
+        const double amount = number * suffixes->factor;
+        if (strcasecmp(end, suffixes->name) == 0 && amount >= 1 && amount <= limit)
+            return (uint64_t)(amount + 0.25);
+    }
+    exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", advice, text)));
+}
+
+static uint64_t parse_count(const char *text, double limit, const char *advice)
+{
+    return parse_amount(text, (const struct suffix[]){{"", 1}, {0}}, limit, advice);
+}
+
+static uint64_t parse_size(const char *text, double unit, double limit, const char *advice)
+{
+    const struct suffix suffixes[] = {{"", unit},     {"B", 1},       {"K", 1 << 10},
+                                      {"M", 1 << 20}, {"G", 1 << 30}, {0}};
+    return parse_amount(text, suffixes, limit, advice);
+}
+
+static uint64_t parse_time(const char *text)
+{
+    static const struct suffix suffixes[] = {{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
+                                             {"s", 1e9}, {"m", 6e10}, {0}};
+    return parse_amount(text, suffixes, 1e18, "a time has a unit, as in 250us, 5ms or 1.5s");
+}
+
+/* As in perf, a size is rounded up to a power of two pages. */
+static uint64_t parse_ring_size(const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    uint64_t size = (uint64_t)sysconf(_SC_PAGESIZE);
+    const uint64_t wanted = parse_size(text, (double)size, 0x1p40,
+                                       "-m takes pages or sizes, as in 128, 512K,64M or ,4M");
+    while (size < wanted)
+        size *= 2;
+    return size;
+}
+
+static void parse_ring_sizes(struct aux_record_options *record, const char *text)
+{
+    char data[32];
+    const size_t length = strcspn(text, ",");
+    snprintf(data, sizeof data, "%.*s", (int)length, text);
+    record->data_size = parse_ring_size(data);
+    record->aux_size = parse_ring_size(text[length] ? text + length + 1 : NULL);
+}
+
+static enum aux_unit_choice parse_unit(const char *text)
+{
+    static const char *const names[] = {[AUX_UNIT_AUTO] = "auto",
+                                        [AUX_UNIT_HARDWARE] = "hardware",
+                                        [AUX_UNIT_SOFTWARE] = "software"};
+    for (unsigned i = 0; i < AUX_COUNT(names); i++)
+        if (strcmp(text, names[i]) == 0)
+            return i;
+    exit(cli_finish(aux_error_create(
+        AUX_ERROR_USAGE, "--unit takes auto, hardware or software, and not \"%s\"", text)));
+}
+
+static error_t parse_snapshot_option(int key, const char *argument,
+                                     struct aux_snapshot_options *snapshot)
+{
+    switch (key) {
+    case 'S':
+        snapshot->enabled = true;
+        /* perf's "e" asks for a snapshot on exit, which we always take. */
+        argument = argument ? argument + strspn(argument, "e") : "";
+        if (*argument)
+            snapshot->size = parse_size(argument, 1, 0x1p40, "-S takes a size, as in -S256K");
+        return 0;
+    case KEY_TRIGGER:
+        snapshot->trigger = argument;
+        return 0;
+    case KEY_SLOWER_THAN:
+        snapshot->slower_than_ns = parse_time(argument);
+        return 0;
+    case KEY_AFTER:
+        snapshot->after_ns = parse_time(argument);
+        return 0;
+    case KEY_SNAPSHOTS:
+        snapshot->count = (unsigned)parse_count(argument, 1e9, "--snapshots takes a count");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_trace_option(int key, const char *argument, struct aux_record_options *record)
+{
+    struct aux_target *target = &record->target;
+    switch (key) {
+    case 'p':
+        cli_check_option(aux_id_list_parse(&target->pids, "-p", argument));
+        return 0;
+    case 't':
+        cli_check_option(aux_id_list_parse(&target->tids, "-t", argument));
+        return 0;
+    case 'C':
+        cli_check_option(aux_id_list_parse(&target->cpus, "-C", argument));
+        return 0;
+    case 'a':
+        target->all_cpus = true;
+        return 0;
+    case KEY_PER_THREAD:
+        target->per_thread = true;
+        return 0;
+    case KEY_UNIT:
+        record->unit = parse_unit(argument);
+        return 0;
+    case 'e':
+        cli_check_option(AUX_PUSH(&record->events, argument) ? NULL : aux_error_memory());
+        return 0;
+    case 'm':
+        parse_ring_sizes(record, argument);
+        return 0;
+    case KEY_AUX_SAMPLE:
+        record->aux_sample_size = argument ? (uint32_t)parse_size(argument, 1, MAX_AUX_SAMPLE,
+                                                                  "--aux-sample takes up to 60K")
+                                           : DEFAULT_AUX_SAMPLE;
+        return 0;
+    case KEY_LOSSY:
+        record->lossy = true;
+        return 0;
+    default:
+        return parse_snapshot_option(key, argument, &record->snapshot);
+    }
+}
+
+static void complete(struct cli_record *record)
+{
+    const char *home = getenv("HOME");
+    if (record->no_cache) {
+        record->options.buildid_dir = NULL;
+    } else if (!record->options.buildid_dir && home) {
+        aux_text_printf(&record->cache_path, "%s/.debug", home);
+        record->options.buildid_dir = aux_text_string(&record->cache_path);
+    }
+    if (record->filters.count)
+        record->options.filter = aux_text_string(&record->filters);
+    if (record->filters.failed || record->cache_path.failed)
+        cli_check_option(aux_error_memory());
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct cli_record *record = state->input;
+    switch (key) {
+    case 'o':
+        record->output = argument;
+        return 0;
+    case 'z':
+        record->options.compression_level =
+            argument ? (int)parse_count(argument, MAX_COMPRESSION_LEVEL, "-z takes 1 to 22") : 1;
+        return 0;
+    case KEY_FILTER:
+        aux_text_printf(&record->filters, "%s%s", record->filters.count ? "," : "", argument);
+        return 0;
+    case KEY_KCORE:
+        record->kcore = true;
+        return 0;
+    case KEY_BUILDID_DIR:
+        record->options.buildid_dir = argument;
+        return 0;
+    case 'N':
+        record->no_cache = true;
+        return 0;
+    case 'q':
+        record->quiet = true;
+        return 0;
+    case KEY_CHECK:
+        record->check = true;
+        return 0;
+    case KEY_CHECK_WORKLOAD:
+        _exit(cli_record_check_workload());
+    case 'h':
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        return 0;
+    case ARGP_KEY_ARGS:
+        record->options.target.command = state->argv + state->next;
+        return 0;
+    case ARGP_KEY_END:
+        complete(record);
+        return 0;
+    default:
+        return parse_trace_option(key, argument, &record->options);
+    }
+}
+
+void cli_record_parse(struct cli_record *record, int argc, char **argv)
+{
+    static const struct argp argp = {
+        .options = options,
+        .parser = parse_option,
+        .args_doc = "[--] [COMMAND [ARGUMENT...]]",
+        .doc = "Trace a command, threads or CPUs into a perf.data file. The exit status is that of "
+               "COMMAND, or 125 if the recording failed."
+               "\vExample: auxtrace record --trigger handle_request --trigger-slower-than 5ms -- "
+               "./server",
+    };
+    *record = (struct cli_record){.output = "perf.data", .options.command_line = argv};
+    if (argp_parse(&argp, argc, argv, ARGP_NO_HELP | ARGP_IN_ORDER, NULL, record))
+        cli_check_option(aux_error_memory());
+}

@@ -1,0 +1,34 @@
+/* The one reader of a unit's rings, whichever unit it is. */
+#pragma once
+
+#include "record/archive.h"
+#include "record/unit.h"
+
+/* What one snapshot kept. A time that is not known is 0. */
+struct aux_snapshot {
+    struct aux_mark mark;
+    uint64_t bytes;
+    uint64_t first_time; /* The oldest timestamp in it. */
+    uint64_t whole_time; /* From here on, no ring has overwritten anything. */
+};
+
+/* The unit and the archive set, and the rest zero, is a new one. */
+struct aux_drain {
+    struct aux_unit *unit;
+    struct aux_archive archive;
+    uint64_t lost_records; /* That the kernel dropped. */
+    uint64_t truncations;  /* How often a full ring stopped the trace. */
+
+    AUX_VEC(struct aux_ring_span) traces; /* Of each ring, in this pass. */
+    struct aux_text records;
+};
+
+void aux_drain_deinit(struct aux_drain *drain);
+
+/* Each of these saves the records of all rings. This one saves nothing more. */
+AUX_MUST_USE struct aux_error *aux_drain_records(struct aux_drain *drain);
+/* Also saves and releases the trace. */
+AUX_MUST_USE struct aux_error *aux_drain_all(struct aux_drain *drain);
+/* Also saves the last `limit` bytes of each paused ring and the mark, and fills in the rest. */
+AUX_MUST_USE struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
+                                                  struct aux_snapshot *snapshot);

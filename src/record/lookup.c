@@ -1,0 +1,132 @@
+#include "record/lookup.h"
+
+#include "base/file.h"
+#include "machine/debug_file.h"
+#include "machine/demangle.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+struct search {
+    const char *name;
+    aux_places *places;
+    struct aux_load_segments code;
+    bool open_ended; /* The last place is a kernel's symbol, which ends where the next starts. */
+};
+
+static bool is_named(const char *symbol, const char *name)
+{
+    char demangled[AUX_DEMANGLED_MAX];
+    const size_t length = strcspn(symbol, "@"); /* A version may follow. */
+    return (strncmp(symbol, name, length) == 0 && !name[length]) ||
+           (aux_demangle(symbol, demangled) && strcmp(demangled, name) == 0);
+}
+
+static struct aux_error *add_place(struct search *search, struct aux_place place)
+{
+    AUX_EACH (known, search->places)
+        if (known->start == place.start)
+            return NULL;
+    AUX_TRY_ALLOC(AUX_PUSH(search->places, place));
+    return NULL;
+}
+
+static struct aux_error *search_table(struct search *search, const struct aux_elf *elf,
+                                      const char *table)
+{
+    struct aux_elf_section section;
+    if (!aux_elf_section_named(elf, table, &section))
+        return NULL;
+    const struct aux_elf_symtab symtab = aux_elf_symtab(elf, &section);
+    GElf_Sym symbol;
+    const char *name;
+    for (size_t i = 0; (name = aux_elf_symbol(&symtab, i, &symbol)); i++) {
+        struct aux_place place = {.size = symbol.st_size,
+                                  .global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL};
+        if (symbol.st_shndx != SHN_UNDEF && is_named(name, search->name) &&
+            aux_elf_offset_of(&search->code, symbol.st_value, &place.start))
+            AUX_TRY(add_place(search, place));
+    }
+    return NULL;
+}
+
+static struct aux_error *search_elf(struct search *search, const char *path,
+                                    const struct aux_elf *elf)
+{
+    AUX_TRY_ALLOC(aux_elf_segments(elf, PF_X, &search->code));
+    AUX_TRY(search_table(search, elf, ".symtab"));
+    AUX_TRY(search_table(search, elf, ".dynsym"));
+
+    const struct aux_wanted_file wanted = {.path = path, .build_id = aux_elf_build_id(elf)};
+    const struct aux_bytes bytes = aux_debug_file_map(&wanted, path, elf);
+    struct aux_error *error = NULL;
+    struct aux_elf debug;
+    if (aux_elf_init(&debug, bytes)) {
+        error = search_table(search, &debug, ".symtab");
+        aux_elf_deinit(&debug);
+    }
+    aux_file_unmap(bytes);
+    return error;
+}
+
+static struct aux_error *search_file(struct search *search, const char *path)
+{
+    struct aux_bytes bytes;
+    AUX_TRY(aux_file_map(path, &bytes));
+    struct aux_error *error = NULL;
+    struct aux_elf elf;
+    if (aux_elf_init(&elf, bytes)) {
+        error = search_elf(search, path, &elf);
+        aux_elf_deinit(&elf);
+    }
+    free(search->code.items);
+    aux_file_unmap(bytes);
+    return error;
+}
+
+struct aux_error *aux_kallsyms_read(const char *path, aux_kernel_symbol_visitor *visit, void *self)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return aux_error_system(errno, "cannot read %s", path);
+    struct aux_error *error = NULL;
+    char line[1024];
+    while (!error && fgets(line, sizeof line, file)) {
+        char *rest;
+        const uint64_t address = strtoull(line, &rest, 16);
+        if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+            continue;
+        struct aux_kernel_symbol symbol = {address, rest[1], rest + 3, strchr(rest, '[')};
+        rest[strcspn(rest, "\t\n")] = '\0';
+        error = visit(self, &symbol);
+    }
+    fclose(file);
+    return error;
+}
+
+static struct aux_error *match_kernel_symbol(void *self, const struct aux_kernel_symbol *symbol)
+{
+    struct search *search = self;
+    if (search->open_ended && symbol->address > AUX_LAST(search->places).start) {
+        AUX_LAST(search->places).size = symbol->address - AUX_LAST(search->places).start;
+        search->open_ended = false;
+    }
+    if (strcmp(symbol->name, search->name) != 0)
+        return NULL;
+    search->open_ended = true;
+    return add_place(search, (struct aux_place){symbol->address, .global = symbol->type == 'T'});
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    return AUX_COMPARE(((const struct aux_place *)a)->start, ((const struct aux_place *)b)->start);
+}
+
+struct aux_error *aux_lookup(const char *path, const char *name, aux_places *places)
+{
+    struct search search = {.name = name, .places = places};
+    AUX_TRY(path ? search_file(&search, path)
+                 : aux_kallsyms_read("/proc/kallsyms", match_kernel_symbol, &search));
+    AUX_SORT(places, compare_places);
+    return NULL;
+}
