@@ -10,6 +10,7 @@ enum cli_status {
 
 int cli_dump(int argc, char **argv);
 int cli_info(int argc, char **argv);
+int cli_inject(int argc, char **argv);
 int cli_pack(int argc, char **argv);
 int cli_record(int argc, char **argv);
 int cli_script(int argc, char **argv);

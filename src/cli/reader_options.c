@@ -271,8 +271,9 @@ void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *o
         reader->options.search.buildid_dir = aux_text_string(&reader->cache_path);
     }
     static const struct argp shared = {.options = options, .parser = parse_option};
-    const struct argp_child children[] = {{.argp = &shared}, {.argp = own}, {0}};
+    /* The first to list a short option gets it, so a command can give -j a meaning of its own. */
+    const struct argp_child children[] = {{.argp = own}, {.argp = &shared}, {0}};
     const struct argp whole = {.parser = hand_out_inputs, .children = children};
-    if (argp_parse(&whole, argc, argv, ARGP_NO_HELP, NULL, (void *[]){reader, own_input}))
+    if (argp_parse(&whole, argc, argv, ARGP_NO_HELP, NULL, (void *[]){own_input, reader}))
         cli_check_option(aux_error_memory());
 }

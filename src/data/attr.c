@@ -6,10 +6,6 @@
 #include "data/tracepoint.h"
 #include "data/warning.h"
 
-enum {
-    EVENT_UPDATE_NAME = 2
-};
-
 /* The size that an attr gives itself. The first version left it zero. */
 static size_t declared_size(struct aux_cursor attr)
 {
@@ -146,7 +142,7 @@ struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct a
     recording->features.virtual_clock |= type == AUX_NOTE_VIRTUAL_CLOCK;
     if (type == AUX_NOTE_MARK)
         return read_mark(recording, body);
-    if (type != EVENT_UPDATE_NAME)
+    if (type != AUX_EVENT_UPDATE_NAME)
         return NULL;
     struct aux_attr *attr = aux_attr_find(recording, aux_cursor_u64(body));
     const char *name = aux_cursor_string(body);

@@ -28,6 +28,10 @@ enum {
     AUX_RECORD_COMPRESSED2 = 83,
 };
 
+enum {
+    AUX_EVENT_UPDATE_NAME = 2 /* The first word of an EVENT_UPDATE that names an event. */
+};
+
 struct aux_attr;
 
 /* Who, where and when. An id that the record lacks is -1, and a time that it lacks is 0. */

@@ -54,7 +54,7 @@ AUX_MUST_USE struct aux_error *aux_data_add_build_id(struct aux_data_writer *wri
                                                      const char *path,
                                                      const struct aux_build_id *id, bool kernel);
 
-/* Writes one whole record of any type that no payload follows. */
+/* Writes one whole record of any type that no payload follows or, uncompressed, several. */
 AUX_MUST_USE struct aux_error *aux_data_write_record(struct aux_data_writer *writer,
                                                      struct aux_bytes record);
 /* Makes a record of `body`, padded to 8 bytes. */

@@ -1,0 +1,147 @@
+#include "export/inject.h"
+#include "base/draft.h"
+#include "cli/cli.h"
+#include "cli/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    KEY_ITRACE = CLI_FIRST_KEY,
+    KEY_STRIP,
+};
+
+static const struct argp_option options[] = {
+    {"output", 'o', "FILE", 0, "Write FILE, or a pipe on stdout for - (default: -)", 0},
+    {"itrace", KEY_ITRACE, "LETTERS", OPTION_ARG_OPTIONAL,
+     "Replace the trace with these samples, as for script (default: " AUX_ITRACE_FOR_INJECT ")", 0},
+    {"strip", KEY_STRIP, NULL, 0, "Leave out the file's own samples and context switches", 0},
+    {"jit", 'j', NULL, OPTION_HIDDEN, NULL, 0},
+    {0},
+};
+
+struct request {
+    const char *output;
+    bool decodes;
+    struct aux_inject_options inject;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct request *request = state->input;
+    switch (key) {
+    case 'o':
+        request->output = argument;
+        break;
+    case KEY_ITRACE:
+        request->decodes = true;
+        cli_check_option(
+            aux_itrace_parse(argument ? argument : AUX_ITRACE_FOR_INJECT, &request->inject.itrace));
+        break;
+    case KEY_STRIP:
+        request->inject.strip = true;
+        break;
+    case 'j':
+        cli_check_option(aux_error_create(
+            AUX_ERROR_USAGE,
+            "inject does not support -j, which in perf is --jit: jitdump files are "
+            "read directly. For the number of threads, use --jobs N"));
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .doc = "Write a perf.data with samples in place of the trace, for perf and its tools to read. "
+           "Without --itrace, copy the input, from any form to file or pipe form."
+           "\vExample: auxtrace inject -i perf.data -o branches.data --itrace=i1000il --strip",
+};
+
+static struct aux_error *check_request(const struct cli_reader *reader,
+                                       const struct request *request)
+{
+    const struct aux_selection *selection = &reader->selection;
+    const bool filters = reader->times || selection->pids.count || selection->tids.count ||
+                         selection->cpus.count || selection->comms;
+    if (reader->options.raw_format)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "inject needs a perf.data, and does not support --raw");
+    if (!request->decodes && (request->inject.strip || filters))
+        return aux_error_create(AUX_ERROR_USAGE, "%s needs --itrace",
+                                filters ? "a filter" : "--strip");
+    if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "the output is not text: name a file with -o, or pipe it to perf");
+    return NULL;
+}
+
+static struct aux_error *write_to(struct cli_reader *reader, const struct request *request,
+                                  struct aux_data_output output, struct aux_gap_log *gaps)
+{
+    if (!request->decodes)
+        return aux_inject_copy(reader->session->recording, &output);
+    return aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,
+                            &output, gaps);
+}
+
+/* A signal's handler has no other way to find it. */
+static struct aux_draft draft;
+
+static void remove_draft(int signal_number)
+{
+    unlink(draft.temporary_path);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static struct aux_error *write_file(struct cli_reader *reader, const struct request *request,
+                                    struct aux_gap_log *gaps)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+    AUX_TRY(aux_draft_open(&draft, request->output));
+    for (size_t i = 0; i < AUX_COUNT(signals); i++)
+        if (signal(signals[i], remove_draft) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+    const struct aux_data_output output = {.descriptor = draft.fd, .name = request->output};
+    return aux_draft_close(&draft, write_to(reader, request, output, gaps));
+}
+
+static struct aux_error *run(struct cli_reader *reader, const struct request *request,
+                             struct aux_gap_log *gaps)
+{
+    AUX_TRY(check_request(reader, request));
+    reader->options.ignore_clock = request->inject.itrace.timeless;
+    AUX_TRY(cli_reader_prepare(reader, false));
+    struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};
+    if (strcmp(request->output, "-") == 0)
+        return write_to(reader, request, output, gaps);
+
+    struct stat status;
+    if (stat(request->output, &status) || S_ISREG(status.st_mode))
+        return write_file(reader, request, gaps);
+    output.name = request->output;
+    output.descriptor = open(request->output, O_WRONLY | O_CLOEXEC);
+    if (output.descriptor < 0)
+        return aux_error_system(errno, "cannot open %s", request->output);
+    struct aux_error *error = write_to(reader, request, output, gaps);
+    close(output.descriptor);
+    return error;
+}
+
+int cli_inject(int argc, char **argv)
+{
+    struct cli_reader reader = {0};
+    struct request request = {.output = "-"};
+    cli_reader_parse(&reader, &argp, &request, argc, argv);
+    struct aux_gap_log gaps = {0};
+    const int status = cli_reader_finish(&reader, &gaps, run(&reader, &request, &gaps));
+    aux_gap_log_deinit(&gaps);
+    return status;
+}
