@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 unit_tests = [
   'binary',
   'cursor',
+  'recorder',
   'recording',
   'sample',
   'sink',
