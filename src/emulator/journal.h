@@ -62,8 +62,10 @@ enum aux_journal_event_type {
 };
 
 enum aux_call_effect {
-    AUX_CALL_RETURNS,
-    AUX_CALL_ENDS_PROCESS,
+    AUX_EFFECT_RECEIVES, /* It may wait, and may see what other threads did. */
+    AUX_EFFECT_SENDS,    /* It may wait. */
+    AUX_EFFECT_PRIVATE,  /* It does neither. */
+    AUX_EFFECT_ENDS_PROCESS,
 };
 
 /* Only as much of it as is used is logged. */

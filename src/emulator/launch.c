@@ -27,19 +27,22 @@ struct target {
     bool is_elf;
 };
 
-static bool acts_on_qemu(char first, const char *rest)
+/* Whether it starts so, with `mask` set in its first letter. */
+static bool acts_on_qemu(const char *variable, unsigned mask)
 {
     static const char *const prefixes[] = {"LD_", "QEMU_", "G_", "GLIBC_", "GNUTLS_", "MALLOC_"};
-    for (size_t i = 0; i < AUX_COUNT(prefixes); i++)
-        if (first == prefixes[i][0] && !strncmp(rest, prefixes[i] + 1, strlen(prefixes[i] + 1)))
+    for (size_t i = 0; i < AUX_COUNT(prefixes); i++) {
+        const char *rest = prefixes[i] + 1;
+        if ((uint8_t)variable[0] == ((uint8_t)prefixes[i][0] | mask) &&
+            strncmp(variable + 1, rest, strlen(rest)) == 0)
             return true;
+    }
     return false;
 }
 
 bool aux_variable_is_masked(const char *variable)
 {
-    return variable[0] & AUX_MASK_BIT &&
-           acts_on_qemu((char)(variable[0] ^ AUX_MASK_BIT), variable + 1);
+    return acts_on_qemu(variable, AUX_MASK_BIT);
 }
 
 static struct aux_error *check_executable(const char *path, struct stat *status)
@@ -177,7 +180,7 @@ static struct aux_error *reverse_environment(struct aux_launch *launch, char *co
     AUX_TRY_ALLOC(launch->environment);
     for (size_t i = 0; i < count; i++) {
         char *variable = environment[count - 1 - i];
-        if (acts_on_qemu(variable[0], variable + 1)) {
+        if (acts_on_qemu(variable, 0)) {
             variable = aux_arena_strdup(&launch->arena, variable);
             AUX_TRY_ALLOC(variable);
             variable[0] = (char)(variable[0] | AUX_MASK_BIT);

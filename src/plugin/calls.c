@@ -57,6 +57,31 @@ static void relaunch(struct aux_log *log, const uint64_t *arguments)
     aux_launch_deinit(&launch);
 }
 
+static uint64_t futex_operation(const struct aux_plugin_thread *thread)
+{
+    return thread->arguments[1] & (uint32_t)FUTEX_CMD_MASK;
+}
+
+static enum aux_call_effect effect_of(const struct aux_plugin_thread *thread)
+{
+    switch (thread->call) {
+    case AUX_CALL_PRIVATE:
+    case AUX_CALL_MMAP:
+    case AUX_CALL_MREMAP:
+    case AUX_CALL_SIGACTION:
+    case AUX_CALL_SIGRETURN:
+        return AUX_EFFECT_PRIVATE;
+    case AUX_CALL_FUTEX:
+        return futex_operation(thread) == FUTEX_WAKE ? AUX_EFFECT_PRIVATE : AUX_EFFECT_RECEIVES;
+    case AUX_CALL_WRITE:
+        return AUX_EFFECT_SENDS;
+    case AUX_CALL_EXIT_GROUP:
+        return AUX_EFFECT_ENDS_PROCESS;
+    default:
+        return AUX_EFFECT_RECEIVES;
+    }
+}
+
 void aux_on_call(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2, uint64_t a3,
                  uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8)
 {
@@ -67,8 +92,7 @@ void aux_on_call(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64
     memcpy(thread->arguments, (uint64_t[]){a1, a2, a3}, sizeof thread->arguments);
     aux_follow_into_kernel(&thread->follower, call == AUX_CALL_SIGRETURN);
     aux_thread_check_name();
-    aux_log_values(log, AUX_JOURNAL_ENTER,
-                   call == AUX_CALL_EXIT_GROUP ? AUX_CALL_ENDS_PROCESS : AUX_CALL_RETURNS, 0);
+    aux_log_values(log, AUX_JOURNAL_ENTER, effect_of(thread), 0);
     if (call == AUX_CALL_EXECVE)
         relaunch(log, thread->arguments);
     /* It is read now, because the call may write the old action over it. */
@@ -103,7 +127,7 @@ static void note_mapping(uint64_t start, uint64_t size)
 
 static bool waited_for_thread(const struct aux_plugin_thread *thread, int64_t result)
 {
-    const uint64_t operation = thread->arguments[1] & (uint32_t)FUTEX_CMD_MASK;
+    const uint64_t operation = futex_operation(thread);
     return thread->call == AUX_CALL_WAIT ||
            (thread->call == AUX_CALL_FUTEX && result != -ETIMEDOUT && result != -EINTR &&
             (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||

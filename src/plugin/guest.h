@@ -21,6 +21,8 @@ struct aux_guest_insn {
 /* The system calls that concern the plugin. */
 enum aux_call {
     AUX_CALL_OTHER,
+    AUX_CALL_PRIVATE, /* Never waits, and learns nothing of other threads. */
+    AUX_CALL_WRITE,
     AUX_CALL_CLONE,
     AUX_CALL_FORK,
     AUX_CALL_EXECVE,

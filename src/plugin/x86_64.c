@@ -89,10 +89,23 @@ static bool name_extension(struct aux_bytes code, char name[AUX_GUEST_INSN_NAME]
 static enum aux_call call(int64_t number)
 {
     static const uint8_t calls[] = {
-        [9] = AUX_CALL_MMAP,    [13] = AUX_CALL_SIGACTION,   [15] = AUX_CALL_SIGRETURN,
-        [25] = AUX_CALL_MREMAP, [56] = AUX_CALL_CLONE,       [57] = AUX_CALL_FORK,
-        [58] = AUX_CALL_FORK,   [59] = AUX_CALL_EXECVE,      [61] = AUX_CALL_WAIT,
-        [202] = AUX_CALL_FUTEX, [231] = AUX_CALL_EXIT_GROUP, [247] = AUX_CALL_WAIT,
+        [1] = AUX_CALL_WRITE,        [9] = AUX_CALL_MMAP,
+        [10] = AUX_CALL_PRIVATE,                              /* mprotect */
+        [11] = AUX_CALL_PRIVATE,                              /* munmap */
+        [12] = AUX_CALL_PRIVATE,                              /* brk */
+        [13] = AUX_CALL_SIGACTION,   [14] = AUX_CALL_PRIVATE, /* rt_sigprocmask */
+        [15] = AUX_CALL_SIGRETURN,   [20] = AUX_CALL_WRITE,   /* writev */
+        [25] = AUX_CALL_MREMAP,      [28] = AUX_CALL_PRIVATE, /* madvise */
+        [39] = AUX_CALL_PRIVATE,                              /* getpid */
+        [56] = AUX_CALL_CLONE,       [57] = AUX_CALL_FORK,
+        [58] = AUX_CALL_FORK, /* vfork */
+        [59] = AUX_CALL_EXECVE,      [61] = AUX_CALL_WAIT,
+        [96] = AUX_CALL_PRIVATE,                               /* gettimeofday */
+        [186] = AUX_CALL_PRIVATE,                              /* gettid */
+        [201] = AUX_CALL_PRIVATE,                              /* time */
+        [202] = AUX_CALL_FUTEX,      [228] = AUX_CALL_PRIVATE, /* clock_gettime */
+        [231] = AUX_CALL_EXIT_GROUP, [247] = AUX_CALL_WAIT,    /* waitid */
+        [309] = AUX_CALL_PRIVATE,                              /* getcpu */
     };
     return (uint64_t)number < sizeof calls ? calls[number] : AUX_CALL_OTHER;
 }

@@ -99,8 +99,12 @@ void aux_cpu_deinit(struct aux_cpu *cpu)
 static uint64_t put(const struct aux_cpu *cpu, uint64_t position, const void *data, size_t size)
 {
     uint8_t *ring = cpu->window.data + AUX_SINK_PAGE;
-    for (size_t i = 0; i < size; i++)
-        ring[(position + i) & (cpu->ring.data.size - 1)] = ((const uint8_t *)data)[i];
+    const size_t offset = position % cpu->ring.data.size;
+    const size_t first = AUX_MIN(size, cpu->ring.data.size - offset);
+    if (size) {
+        memcpy(ring + offset, data, first);
+        memcpy(ring, (const uint8_t *)data + first, size - first);
+    }
     return position + size;
 }
 

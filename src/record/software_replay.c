@@ -169,29 +169,48 @@ static void pass_idle_time(struct aux_replay *replay, uint64_t real_time)
     replay->last_real_time = real_time;
 }
 
+static void set_running(struct aux_replay *replay, struct aux_replayed *thread, bool running)
+{
+    replay->running = replay->running - thread->running + running;
+    thread->running = running;
+}
+
 static void enter_call(struct aux_replay *replay, struct aux_replayed *thread,
                        const struct aux_journal_event *event)
 {
-    replay->running--;
     thread->call_began = event->real_time;
-    if (event->body.values[0] == AUX_CALL_ENDS_PROCESS && thread->task.pid == replay->command_pid)
+    thread->effect = (enum aux_call_effect)event->body.values[0];
+    set_running(replay, thread, thread->effect == AUX_EFFECT_PRIVATE);
+    if (thread->effect == AUX_EFFECT_ENDS_PROCESS && thread->task.pid == replay->command_pid)
         replay->ending.exiting_tid = thread->task.tid;
-    if (!event->brief)
+    if (!event->brief && !thread->running)
         aux_schedule_unseat(&replay->schedule, &thread->task, false);
 }
 
 /*
- * The call may have seen what any other thread has done so far, so it ends no sooner than now. A
- * wait for another thread ends just then: its real length is that of the other's emulation.
+ * Real time counts only as far as the program would spend it without qemu. A wait for another
+ * thread lasts as long as that one's emulation, and a private call is long only if qemu or the
+ * host held it up.
  */
+static uint64_t cost_of_call(const struct aux_replayed *thread,
+                             const struct aux_journal_event *event)
+{
+    const uint64_t lasted = event->real_time - thread->call_began;
+    if (thread->effect == AUX_EFFECT_PRIVATE)
+        return AUX_MIN(lasted, AUX_BRIEF_CALL_NS);
+    return event->body.values[0] ? 0 : lasted;
+}
+
 static void return_from_call(struct aux_replay *replay, struct aux_replayed *thread,
                              const struct aux_journal_event *event)
 {
-    const uint64_t blocked = event->body.values[0] ? 0 : event->real_time - thread->call_began;
-    const uint64_t now = aux_schedule_now(&replay->schedule);
-    aux_schedule_pass_time(&replay->schedule, &thread->task,
-                           AUX_MAX(now, thread->task.time + blocked));
-    replay->running++;
+    struct aux_schedule *schedule = &replay->schedule;
+    aux_schedule_pass_time(schedule, &thread->task,
+                           thread->task.time + cost_of_call(thread, event));
+    /* It may have seen what any other thread has done so far. */
+    if (thread->effect == AUX_EFFECT_RECEIVES)
+        aux_schedule_pass_time(schedule, &thread->task, aux_schedule_now(schedule));
+    set_running(replay, thread, true);
     thread->call_began = 0;
     thread->relaunching = false;
     thread->untraced[0] = '\0';
@@ -217,7 +236,7 @@ static void begin(struct aux_replay *replay, struct aux_replayed *thread,
                   const struct aux_journal_event *event)
 {
     replay->command_began = thread->has_run = true;
-    replay->running++;
+    set_running(replay, thread, true);
     if (event->type == AUX_JOURNAL_FORK) {
         thread->parent_pid = (int32_t)event->body.values[0];
         aux_schedule_fork(&replay->schedule, &thread->task, thread->parent_pid,
@@ -329,7 +348,7 @@ void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread,
                         thread->untraced);
     replay->survivors += !died;
     replay->unbegun_programs += died && thread->relaunching;
-    replay->running -= thread->has_run && !thread->call_began;
+    set_running(replay, thread, false);
 
     /* After an exec, the first thread lives on. */
     if (died && thread->has_run && !(thread->relaunching && task->tid == task->pid))

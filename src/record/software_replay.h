@@ -21,9 +21,11 @@ struct aux_replayed {
     bool in_kernel; /* Or not yet begun. */
     bool outside, stopped;
     uint64_t call_began; /* The real time at which its system call did, or 0 if it is in none. */
+    enum aux_call_effect effect;
     bool relaunching;
     char untraced[AUX_SHOWN_PATH]; /* What its execve() runs natively, unless that returns. */
-    bool has_run;                  /* It is among `running` whenever it is in no system call. */
+    bool has_run;
+    bool running; /* It is in no system call that may wait. */
     struct aux_stopwatch *stopwatch;
     uint64_t doubted_ip;
     char doubt[AUX_DOUBT_SIZE];
