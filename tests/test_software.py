@@ -1,0 +1,482 @@
+"""The software trace unit, held to perf, to counts made by eye and to the plugin's own counts."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from conftest import TIMEOUT_SECONDS
+
+SOURCES = Path(__file__).parent / "software"
+MTC_PERIOD_NS = 320
+
+
+def compile_program(output, *arguments):
+    compiler = "g++" if any(str(word).endswith(".cc") for word in arguments) else "gcc"
+    subprocess.run([compiler, "-O1", "-D_GNU_SOURCE", "-pthread", "-o", output, *arguments],
+                   check=True)
+    return output
+
+
+@pytest.fixture(scope="session")
+def habits(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("habits") / "habits", SOURCES / "habits.c")
+
+
+@pytest.fixture
+def counted(tmp_path):
+    """counted(NAME) is counted.S with that entry point."""
+    return lambda name: compile_program(tmp_path / "counted", SOURCES / "counted.S", "-nostdlib",
+                                        "-static", "-e", name)
+
+
+class Recording:
+    def __init__(self, auxtrace, path):
+        self.auxtrace = auxtrace
+        self.path = path
+        self.counts = path.with_suffix(".counts")
+
+    def words(self, command, options):
+        self.auxtrace.env["AUXTRACE_PLUGIN_COUNTS"] = str(self.counts)
+        return "record", "--unit", "software", "-o", self.path, *options, "--", *command
+
+    def start(self, *command, options=(), stderr=None):
+        """Leaves the recorder running, with pipes to and from the command."""
+        return subprocess.Popen(self.auxtrace.command(*self.words(command, options)), text=True,
+                                env=self.auxtrace.env, stdin=subprocess.PIPE,
+                                stdout=subprocess.PIPE, stderr=stderr)
+
+    def stats(self):
+        return json.loads(self.auxtrace("stats", "--json", "-i", self.path).stdout)
+
+    def script(self, itrace, fields):
+        result = self.auxtrace("script", "-i", self.path, "--ns", f"--itrace={itrace}",
+                               "-F", fields)
+        return [line.split() for line in result.stdout.splitlines()]
+
+    def addresses(self):
+        return [int(ip, 16) for ip, in self.script("i1i", "ip")]
+
+    def symbols(self):
+        return [line[1] for line in self.script("i1i", "ip,sym")]
+
+    def checked_stats(self):
+        """With no gap, and for each thread the count that the plugin made."""
+        stats = self.stats()
+        assert stats["gaps"] == []
+        decoded, logged = Counter(), Counter()
+        for thread in stats["threads"]:
+            decoded[thread["pid"], thread["tid"]] += thread["instructions"]
+        for pid, tid, count in map(str.split, self.counts.read_text().splitlines()):
+            logged[int(pid), int(tid)] += int(count)
+        assert decoded == logged
+        return stats
+
+    def names(self):
+        return sorted(thread["comm"] for thread in self.checked_stats()["threads"])
+
+
+@pytest.fixture
+def recording(auxtrace, tmp_path):
+    return Recording(auxtrace, tmp_path / "perf.data")
+
+
+@pytest.fixture
+def record(auxtrace, tmp_path):
+    def run(*command, options=(), status=0, name="perf", input=None):
+        recording = Recording(auxtrace, tmp_path / f"{name}.data")
+        result = auxtrace(*recording.words(command, options), check=False, input=input)
+        assert result.returncode == status, result.stderr
+        recording.stdout, recording.stderr = result.stdout, result.stderr
+        return recording
+
+    return run
+
+
+def nanoseconds(column):
+    return int(column.rstrip(":").replace(".", ""))
+
+
+def branches_by_thread(program, recording):
+    threads = defaultdict(lambda: ([], []))
+    with program.stream("script", "-i", recording.path, "--itrace=be", "--ns", "-F",
+                        "comm,tid,cpu,time,flags,ip,addr") as lines:
+        for line in lines:
+            assert b"trace error" not in line
+            comm, tid, cpu, time, *rest = line.decode().split()
+            threads[tid][0].append((comm, cpu, *rest))
+            threads[tid][1].append(nanoseconds(time))
+    return threads
+
+
+def assert_perf_agrees(perf, recording):
+    ours = branches_by_thread(recording.auxtrace, recording)
+    perfs = branches_by_thread(perf, recording)
+    assert ours and ours.keys() == perfs.keys()
+    for tid, (branches, times) in ours.items():
+        assert branches == perfs[tid][0]
+        assert times == sorted(times)
+        assert max(abs(a - b) for a, b in zip(times, perfs[tid][1])) <= MTC_PERIOD_NS
+
+
+# Real programs, and the real perf.
+
+@pytest.mark.parametrize("event", ["intel_pt//u", "intel_pt/cyc/u", "intel_pt/noretcomp,mtc=0/u",
+                                   "intel_pt/cyc,cyc_thresh=4,psb_period=0,mtc_period=0/u"])
+def test_ls(record, perf, event):
+    recording = record("ls", SOURCES, options=["-e", event])
+    assert recording.stdout.split() == sorted(os.listdir(SOURCES))
+    assert recording.names() == ["ls"]
+    assert_perf_agrees(perf, recording)
+
+
+@pytest.mark.threaded
+def test_xz_with_two_threads(record, perf, tmp_path):
+    text = shutil.copy(SOURCES / "habits.c", tmp_path)
+    recording = record("xz", "-T2", "-0", "--block-size=2000", text)
+    assert len(recording.names()) >= 2
+    assert_perf_agrees(perf, recording)
+    restored = subprocess.check_output(["xz", "-dc", f"{text}.xz"])
+    assert restored == (SOURCES / "habits.c").read_bytes()
+
+
+@pytest.mark.threaded
+def test_shell_pipeline(record, perf):
+    recording = record("sh", "-c", "echo b a | tr ' ' '\\n' | sort")
+    assert recording.stdout == "a\nb\n"
+    assert recording.names() == ["sh", "sh", "sort", "tr"]
+    assert_perf_agrees(perf, recording)
+
+
+def test_exceptions_and_signals(record, perf, tmp_path):
+    recording = record(compile_program(tmp_path / "throws", SOURCES / "throws.cc",
+                                       "-static-libstdc++", "-static-libgcc"))
+    assert recording.stdout == "5 5 1\n"
+    assert recording.names() == ["throws"] * 2
+    assert_perf_agrees(perf, recording)
+
+
+def test_a_trace_outlives_its_program(record, counted):
+    recording = record(counted("loops"), status=7)
+    before = recording.symbols()
+    compile_program(recording.path.with_name("counted"), SOURCES / "habits.c")
+    assert recording.checked_stats()["instructions"] == 7005
+    assert recording.symbols() == before
+
+
+# Exact counts.
+
+@pytest.mark.parametrize("name, count, status", [
+    ("loops", 7005, 7), ("repeats", 10, 0), ("deep", 805, 0), ("crosses", 606, 0),
+    ("splits", 15, 0), ("recovers", 912, 0), ("skips", 16, 0), ("traps", 15, 0),
+    ("faults", 4, 128 + signal.SIGSEGV), ("divides", 3, 128 + signal.SIGFPE),
+    ("lacks", 2, 128 + signal.SIGILL),
+])
+def test_known_count(record, counted, perf, name, count, status):
+    recording = record(counted(name), status=status)
+    assert recording.checked_stats()["instructions"] == count
+    listing = perf("script", "-i", recording.path, "--itrace=i1ie", "-F", "ip").stdout
+    assert [int(ip, 16) for ip in listing.split()] == recording.addresses()
+    assert ("qemu lacks" in recording.stderr) == (name == "lacks")
+
+
+def test_an_instruction_that_qemu_lacks_is_named(record, counted):
+    program = counted("lacks")
+    for command in [program], ["sh", "-c", f"{program}; exit $?"]:
+        stderr = record(*command, status=128 + signal.SIGILL).stderr
+        assert re.search(r"died on vpaddd \(AVX512F_512\) at 0x\w+, which qemu lacks", stderr)
+
+
+def test_signals_neither_add_nor_drop_an_instruction(record, habits):
+    recording = record(habits, "interrupted")
+    recording.checked_stats()
+    with recording.auxtrace.stream("script", "-i", recording.path, "--itrace=i1i", "-F",
+                                   "ip,sym") as lines:
+        assert sum(line.endswith(b" mixture\n") for line in lines) == int(recording.stdout)
+
+
+# Threads and processes.
+
+@pytest.mark.threaded
+def test_more_spinning_threads_than_cpus(record, habits, perf):
+    recording = record(habits, "crowd")
+    assert len(recording.names()) == 41
+    assert perf("script", "-i", recording.path, "--itrace=e").stdout == ""
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("how, status", [("exit", 0), ("kill", 128 + signal.SIGKILL), ("exec", 0)])
+def test_threads_that_are_cut_off(record, habits, perf, how, status):
+    recording = record(habits, "ends", how, status=status)
+    assert recording.names() == ["habits", "worker", "worker"]
+    assert perf("script", "-i", recording.path, "--itrace=e").stdout == ""
+
+
+@pytest.mark.parametrize("how, cause", [("fault", signal.SIGSEGV), ("abort", signal.SIGABRT)])
+def test_the_thread_that_crashed_is_named(record, habits, how, cause):
+    recording = record(habits, "ends", how, options=["-S"], status=128 + cause)
+    assert f"({cause.name}) in thread {recording.stdout.strip()}:" in recording.stderr
+
+
+def test_a_process_may_outlive_the_command(record, habits):
+    recording = record("sh", "-c", f"{habits} works 3000000 | {{ read x; echo $x; }} &")
+    assert recording.stdout == "done\n"
+    assert re.search("outlived the command|never began", recording.stderr)
+    assert recording.stats()["errors"] == 0
+
+
+def test_fork_vfork_and_spawn(record, habits):
+    recording = record(habits, "children")
+    assert recording.stdout == "3 5 5\n"
+    assert recording.names() == ["habits", "habits", "sh", "sh"]
+
+
+def script(path, text, mode=0o755):
+    path.write_text(text)
+    path.chmod(mode)
+    return path
+
+
+def test_scripts_get_the_kernels_arguments(record, habits, tmp_path):
+    inner = script(tmp_path / "inner", "#!  /bin/echo  two  words \n")
+    outer = script(tmp_path / "out,er", f"#!{inner}\n")
+    for command in [outer, "-x"], [habits, "execs", outer]:
+        recording = record(*command)
+        assert recording.stdout == subprocess.check_output(command, text=True)
+        assert recording.names() == ["out,er"]
+
+
+def test_a_failed_exec_gives_its_errno(record, habits, tmp_path):
+    no_loader = compile_program(tmp_path / "no-loader", SOURCES / "habits.c",
+                                "-Wl,--dynamic-linker=/absent")
+    targets = [tmp_path / "absent", tmp_path, script(tmp_path / "text", "true\n"),
+               script(tmp_path / "private", "#!/bin/sh\n", 0o644), no_loader,
+               script(tmp_path / "orphan", "#!/absent\n"),
+               script(tmp_path / "loop", f"#!{tmp_path}/loop\n")]
+    recording = record(habits, "execs", *targets)
+    assert recording.stdout.split() == ["EFAULT", "ENOENT", "EACCES", "ENOEXEC", "EACCES", "ENOENT",
+                                        "ENOENT", "ELOOP"]
+    assert "not traced" not in recording.stderr
+    recording.checked_stats()
+
+
+def test_a_32_bit_program_runs_untraced(record, tmp_path):
+    source = script(tmp_path / "old.s",
+                    ".globl _start\n_start: mov $1,%eax; mov $9,%ebx; int $128\n")
+    old = compile_program(tmp_path / "old", source, "-m32", "-nostdlib", "-static")
+    status = subprocess.call(["sh", "-c", old])
+    recording = record("sh", "-c", f"{old}; exit $?", status=status)
+    assert status != 9 or f"{old} was not traced" in recording.stderr
+    recording.checked_stats()
+    assert "another architecture" in record(old, status=125).stderr
+
+
+def test_the_program_inherits_exactly_what_it_is_given(auxtrace, habits, tmp_path):
+    auxtrace.env = {"Z": "1", "LD_LIBRARY_PATH": "/a,b", **auxtrace.env, "QEMU_STRACE": "1",
+                    "A": "x=y,z\n", "EMPTY": ""}
+    for command in ([habits], ["bash", "-c", f'exec -a "-odd name" {habits} "$@"', "bash"],
+                    ["nohup", "env", "LD_PRELOAD=libm.so.6", "env", habits]):
+        command += ["inherits", "", "-h"]
+        native = subprocess.run(command, env=auxtrace.env, input="in", text=True,
+                                capture_output=True)
+        traced = auxtrace("record", "--unit", "software", "-q", "-o", tmp_path / "perf.data", "--",
+                          *command, input="in", check=False)
+        assert (traced.returncode, traced.stdout, traced.stderr) == (42, native.stdout, "")
+
+
+def test_qemu_is_named_when_it_is_absent(auxtrace, record, tmp_path):
+    auxtrace.env["PATH"] = str(tmp_path)
+    assert "install the package qemu-user" in record("/bin/true", status=125).stderr
+
+
+@pytest.mark.parametrize("options, advice", [
+    (["-e", "intel_pt//k"], "only user code"), (["-e", "intel_pt/ptw/u"], 'no term "ptw"'),
+    (["-e", "intel_pt/psb_period=16/u"], "from 0 to 15"), (["-e", "cycles"], "cannot record"),
+    (["-a"], "only a command")])
+def test_what_it_cannot_do(record, options, advice):
+    assert advice in record("true", options=options, status=125).stderr
+
+
+# Code that comes and goes.
+
+def test_libraries_that_share_an_address(record, habits, perf, tmp_path):
+    arguments = []
+    for name in "one", "another_one", "one":
+        library = compile_program(tmp_path / f"{name}.so", SOURCES / "library.c", "-shared",
+                                  "-fPIC", f"-Dfunction={name}")
+        arguments += [library, name]
+    recording = record(habits, "libraries", *arguments)
+    recording.checked_stats()
+    symbols = Counter(recording.symbols())
+    assert symbols["one"] > symbols["another_one"] > 100
+    assert_perf_agrees(perf, recording)
+
+
+def test_generated_code_decodes(record, habits):
+    recording = record(habits, "generates")
+    recording.checked_stats()
+    made = Counter(tid for tid, _, symbol in (line[:3] for line in recording.script(
+        "i1i", "tid,ip,sym")) if symbol.startswith("jit_"))
+    assert sorted(made.values()) == [3001, 6003 + 2]
+
+
+# The clock.
+
+def test_the_clock(record, habits):
+    recording = record(habits, "waits", options=["-e", "intel_pt/cyc/u"])
+    times = defaultdict(list)
+    for time, _, symbol in recording.script("b", "time,ip,sym"):
+        times[symbol].append(nanoseconds(time))
+    assert times["before"][90000] - times["before"][0] == 2 * 90000
+    assert times["before"][0] - times["waits"][0] >= 50_000_000
+    assert times["after"][0] > times["before"][-1]
+
+
+def test_records_are_in_order_of_time(record, habits, perf):
+    recording = record(habits, "children")
+    result = perf("script", "-i", recording.path, "--no-itrace", "--show-switch-events", "--ns",
+                  "--show-task-events", "--show-mmap-events", "-F", "time")
+    times = [nanoseconds(line.split()[0]) for line in result.stdout.splitlines()]
+    assert len(times) > 20 and times == sorted(set(times))
+    assert "out of order" not in result.stderr
+
+
+# Filters.
+
+def test_a_filtered_trace_is_the_full_one_within_the_range(record, counted, perf):
+    program = counted("filtered")
+    full = record(program).script("i1i", "ip,sym")
+    for names in ["middle"], ["leaf / 1", "after"]:
+        wanted = [line for line in full if any(name.startswith(line[1]) for name in names)]
+        filters = ",".join(f"filter {name}" for name in names)
+        recording = record(program, options=["--filter", filters], name="part")
+        assert len(wanted) > 50
+        assert recording.script("i1ie", "ip,sym") == wanted
+        assert_perf_agrees(perf, recording)
+
+
+def test_a_filter_on_a_library(record, habits):
+    libc = re.search(r"/\S+/libc\.so\.6", subprocess.check_output(["ldd", habits], text=True))[0]
+    options = ["--filter", f"filter * @ {libc}"]
+    full = record(habits, "requests").script("i1i", "ip,sym,symoff,dso")
+    part = record(habits, "requests", options=options).script("i1ie", "ip,sym,symoff,dso")
+    wanted = [line[1] for line in full if "libc.so" in line[-1] and line[1] != "[unknown]"]
+    assert wanted and [line[1] for line in part if line[1] != "[unknown]"] == wanted
+
+
+def test_start_stop_and_tracestop(record, counted):
+    program = counted("filtered")
+    full = record(program).symbols()
+    wanted, on = [], False
+    for symbol in full:
+        on = symbol == "after" or (on and symbol != "leaf")
+        wanted += [symbol] * on
+    assert record(program, options=["--filter", "start after, stop leaf"]).symbols() == wanted
+    stopped = record(program, options=["--filter", "tracestop after"])
+    assert stopped.symbols() == full[:full.index("after")]
+
+
+# The flight recorder.
+
+@pytest.mark.threaded
+def test_a_wrapped_snapshot_is_the_tail(record, habits, perf):
+    static = compile_program(habits.with_name("static"), SOURCES / "habits.c", "-static",
+                             "-Wl,--no-warnings")
+    full = record(static, "works", "20000").addresses()
+    snapshot = record(static, "works", "20000", options=["-S", "-m", ",16K"], name="snapshot")
+    tail = snapshot.addresses()
+    assert 10000 < len(tail) < len(full) / 2
+    assert tail == full[-len(tail):]
+    assert snapshot.stats()["errors"] == 0
+    assert_perf_agrees(perf, snapshot)
+
+
+def request_sizes(recording):
+    """The size of each request in the trace. A request that has only begun is not there."""
+    text = "".join("b" if symbol == "before" else " " for symbol in recording.symbols())
+    return [len(run) // 2 for run in text.split()]
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("options, sizes, last", [
+    ([], [], "requests"),
+    (["--snapshots", "3"], [1, 2], "requests"),
+    (["--trigger-slower-than", "100us"], [1, 2, 50003], "request"),
+    (["--trigger-slower-than", "100us", "--snapshots", "2"], [1, 2, 50003, 4, 5, 6, 7, 50008],
+     "request"),
+    (["--trigger-slower-than", "100012ns"], [1, 2, 50003, 4, 5, 6, 7, 50008], "request"),
+])
+def test_trigger(record, habits, options, sizes, last):
+    recording = record(habits, "requests", options=["--trigger", "request", *options])
+    assert request_sizes(recording) == sizes
+    assert recording.symbols()[-1] == last
+    assert recording.stats()["errors"] == 0
+
+
+def test_trigger_after(record, habits):
+    options = ["--trigger", "request", "--trigger-after"]
+    assert "never fired" in record(habits, "requests", options=[*options, "100s"]).stderr
+    recording = record(habits, "warms", options=[*options, "500ms"])
+    assert recording.symbols()[-1] == "warms" and recording.symbols().count("after") == 3
+
+
+# Full sinks, and a recorder that dies.
+
+def record_past_a_stalled_reader(recording, habits, options, stall):
+    """Records into a pipe, of which nothing is read until stall(recorder) returns."""
+    words = recording.auxtrace.command(*recording.words([habits, "works", "1000000"], options))
+    words[words.index("-o") + 1] = "-"
+    with subprocess.Popen(words, env=recording.auxtrace.env, stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
+        stall(recorder)
+        recording.path.write_bytes(recorder.stdout.read())
+        assert recorder.wait(TIMEOUT_SECONDS) == 0
+        return recorder.stderr.read().decode()
+
+
+@pytest.mark.threaded
+def test_a_full_sink_holds_the_program_back(recording, habits):
+    stderr = record_past_a_stalled_reader(recording, habits, ["-m", "2,2"], lambda _: None)
+    assert "lost" not in stderr
+    assert recording.checked_stats()["instructions"] > 7_000_000
+
+
+@pytest.mark.threaded
+def test_a_full_sink_can_lose_trace(recording, habits):
+    def until_the_program_is_done(recorder):
+        assert b"done\n" in iter(recorder.stderr.readline, b"")
+
+    stderr = record_past_a_stalled_reader(recording, habits, ["-m", ",16K", "--lossy"],
+                                          until_the_program_is_done)
+    assert "trace was lost" in stderr
+    stats = recording.stats()
+    assert 0 < stats["instructions"] < 7_000_000
+    assert len({gap["cause"] for gap in stats["gaps"]}) == 1
+    assert "lost" in stats["gaps"][0]["cause"]
+
+
+def test_no_process_hangs_when_the_recorder_is_killed(recording, habits):
+    with recording.start("sh", "-c", f"{habits} works 1000000; :") as recorder:
+        assert recorder.stdout.readline() == "done\n"
+        recorder.kill()
+        recorder.wait()
+        recorder.stdin.write("again\n")
+        recorder.stdin.close()
+        assert recorder.stdout.read() == "done\n"
+
+
+@pytest.mark.threaded
+def test_a_snapshot_on_request_holds_all_up_to_it(recording, habits):
+    with recording.start(habits, "asks", options=["-S", "-m", ",16K"],
+                         stderr=subprocess.PIPE) as recorder:
+        assert any("snapshot on request" in line for line in recorder.stderr)
+        recorder.communicate("\n", TIMEOUT_SECONDS)
+    assert recorder.returncode == 0
+    symbols = Counter(recording.symbols())
+    assert symbols["before"] == 201 and symbols["mixture"]
+    assert any(name.endswith("kill") for name in symbols)
