@@ -17,7 +17,7 @@ export AUXTRACE_BUILD := $(abspath $(BUILD))
 export AUXTRACE_CORPUS := $(if $(ARCHIVES),$(abspath $(CORPUS)))
 export PYTHONPYCACHEPREFIX := $(AUXTRACE_BUILD)/pycache
 
-C_FILES = $(sort $(shell find src tests bench -name '*.[ch]'))
+C_FILES = $(sort $(shell find src tests bench examples -name '*.[ch]'))
 SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
@@ -30,7 +30,7 @@ all: packages-build $(BUILD)/build.ninja
 	@$(call configure)
 	ninja -C $(BUILD) auxtrace auxtrace-qemu.so
 
-demo: all $(UNPACKED)
+demo: packages-build+record all
 	@scripts/demo.sh
 
 test: packages-build+test $(BUILD)/build.ninja $(UNPACKED)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean, median
 
+import recording
 from measure import Failure, Runner
 from targets import MEMORY, RATIOS, TRACES, Command, Memory, Ratio
 
@@ -85,7 +86,8 @@ def benchmark(runner: Runner, only: str, traces: list[str], repeats: int) -> Non
 
     ratios = [row for row in RATIOS if wanted(row)]
     memory = [row for row in MEMORY if wanted(row)]
-    if not ratios and not memory:
+    records = only in recording.TITLE and "xz" in traces
+    if not ratios and not memory and not records:
         raise Failure("no row matches; --list shows them")
 
     print_preamble(repeats)
@@ -103,6 +105,8 @@ def benchmark(runner: Runner, only: str, traces: list[str], repeats: int) -> Non
         for trace in (trace for trace in row.traces if trace in traces):
             peak = runner.peak_bytes(row.command, trace, row.slow_reader)
             board.memory(trace, peak / 1e6, row.megabytes)
+    if records:
+        recording.print_recording(runner.build, board, repeats)
     print(f"\nTargets: {board.met} met, {board.missed} missed")
 
 
@@ -118,7 +122,7 @@ def main() -> None:
         parser.error("--repeats is at least 1")
 
     if options.list:
-        print(*map(title, RATIOS), *map(title, MEMORY), sep="\n")
+        print(*map(title, RATIOS), *map(title, MEMORY), recording.TITLE, sep="\n")
         return
     build, corpus = os.environ.get("AUXTRACE_BUILD", "build"), os.environ.get("AUXTRACE_CORPUS")
     if not corpus:
