@@ -81,10 +81,15 @@ size_t aux_frames_find_catcher(const struct aux_frames *frames, const struct aux
     return AUX_NO_FRAME;
 }
 
-size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_site *site,
-                              size_t most)
+/* Stands in a frame's filter for a setjmp() that has returned a second time. */
+static uint64_t spent_bits(const struct aux_site *site)
 {
-    const uint64_t bits = aux_frame_call_bits(site->address);
+    return aux_frame_call_bits(~site->address);
+}
+
+static size_t find_marked(const struct aux_frames *frames, const struct aux_site *site, size_t most,
+                          uint64_t bits)
+{
     for (size_t i = frames->list.count; site->follows_call && i-- > lowest(frames, most);) {
         const struct aux_frame *frame = &frames->list.items[i];
         const bool near =
@@ -93,6 +98,18 @@ size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_
             return i;
     }
     return AUX_NO_FRAME;
+}
+
+size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_site *site,
+                              size_t most)
+{
+    const size_t index = find_marked(frames, site, most, aux_frame_call_bits(site->address));
+    return index != AUX_NO_FRAME ? index : find_marked(frames, site, most, spent_bits(site));
+}
+
+void aux_frames_spend_setjmp(struct aux_frames *frames, const struct aux_site *site)
+{
+    frames->calls = (frames->calls & ~aux_frame_call_bits(site->address)) | spent_bits(site);
 }
 
 size_t aux_frames_find_inner(const struct aux_frames *frames, const struct aux_site *site)

@@ -62,6 +62,9 @@ static inline void aux_frames_clear(struct aux_frames *frames)
     frames->calls = 0;
 }
 
+/* Notes that a longjmp() has come to `site`, in the function that is running. */
+void aux_frames_spend_setjmp(struct aux_frames *frames, const struct aux_site *site);
+
 /* Whether `frames` are the outer frames of `other`. */
 bool aux_frames_lead(const struct aux_frames *frames, const struct aux_frames *other);
 
@@ -78,7 +81,10 @@ AUX_MUST_USE bool aux_frames_append(struct aux_frames *frames, const struct aux_
 size_t aux_frames_find_return(const struct aux_frames *frames, uint64_t address, size_t most);
 /* The innermost that has `site` as the landing pad of its call. */
 size_t aux_frames_find_catcher(const struct aux_frames *frames, const struct aux_site *site);
-/* The innermost, among the innermost `most`, that has made the call before `site`: to setjmp(). */
+/*
+ * The innermost, among the innermost `most`, that has made the call before `site`: to setjmp().
+ * One that has been jumped to since then comes last, as it is likely to be passing an error on.
+ */
 size_t aux_frames_find_setter(const struct aux_frames *frames, const struct aux_site *site,
                               size_t most);
 /* The innermost and the outermost that belong to the function of `site`. */

@@ -85,9 +85,13 @@ static bool return_to(struct aux_stack *stack, size_t index)
 bool aux_stack_unwind(struct aux_stack *stack, const struct aux_site *site)
 {
     const struct aux_frames *frames = &stack->frames;
-    return return_to(stack, aux_frames_find_catcher(frames, site)) ||
-           return_to(stack, aux_frames_find_return(frames, site->address, SIZE_MAX)) ||
-           return_to(stack, aux_frames_find_setter(frames, site, SIZE_MAX));
+    if (return_to(stack, aux_frames_find_catcher(frames, site)) ||
+        return_to(stack, aux_frames_find_return(frames, site->address, SIZE_MAX)))
+        return true;
+    if (!return_to(stack, aux_frames_find_setter(frames, site, SIZE_MAX)))
+        return false;
+    aux_frames_spend_setjmp(&stack->frames, site);
+    return true;
 }
 
 bool aux_stack_leap(struct aux_stack *stack, const struct aux_site *site)
