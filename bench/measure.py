@@ -84,6 +84,9 @@ class Runner:
                 for word in command.line.split()]
         with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as stderr:
             env = {**os.environ, "HOME": home}
+            if command.needs_cache:
+                binaries = ",".join(str(path) for path in symfs.rglob("*") if path.is_file())
+                subprocess.run(["perf", "buildid-cache", "-a", binaries], env=env, check=True)
             start = time.perf_counter()
             with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr,
                                   cwd=home, env=env) as child:

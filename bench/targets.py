@@ -11,6 +11,8 @@ class Command:
     line: str
     # It prints JSON with `instructions`, which every such run on one trace must agree on.
     counts: bool = False
+    # It has no --symfs, so the trace's binaries are put in its ~/.debug beforehand.
+    needs_cache: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,22 @@ STATS_J1 = auxtrace("stats -j1", counts=True)
 STATS_J2 = auxtrace("stats -j2", counts=True)
 BRANCHES = "script --itrace=b -F tid,ip,addr"
 BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
+INJECT = "inject --itrace=i1000il --strip"
+INJECT_J2 = Command(f"{INJECT} --jobs 2", auxtrace(f"{INJECT} --jobs 2 -o out.data").line)
+PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.data",
+                      needs_cache=True)
 
 RATIOS = [
     Ratio(STATS_J1, LIBIPT, LONG, each=7, geometric_mean=10),
     Ratio(STATS_J2, STATS_J1, LONG, each=1.6),
     Ratio(STATS_J1, perf("script --itrace=e"), LONG),
     Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
+    Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
 ]
 
 MEMORY = [
     Memory(STATS_J2, LONG + MIX),
+    Memory(INJECT_J2, MIX),
     Memory(BRANCHES_J2, LONG + MIX),
     Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
 ]

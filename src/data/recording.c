@@ -125,12 +125,14 @@ static struct aux_error *read_path(struct aux_recording *recording)
     return error;
 }
 
-static struct aux_error *create(const char *name, struct aux_recording **result)
+/* NULL when memory runs out. */
+static struct aux_recording *create(const char *name)
 {
-    *result = calloc(1, sizeof **result);
-    AUX_TRY_ALLOC(*result);
-    (*result)->name = aux_arena_strdup(&(*result)->arena, name);
-    return (*result)->name ? NULL : aux_error_memory();
+    struct aux_recording *recording = calloc(1, sizeof *recording);
+    if (recording && (recording->name = aux_arena_strdup(&recording->arena, name)))
+        return recording;
+    free(recording);
+    return NULL;
 }
 
 static struct aux_error *keep_unless(struct aux_error *error, struct aux_recording **result)
@@ -145,7 +147,7 @@ static struct aux_error *keep_unless(struct aux_error *error, struct aux_recordi
 struct aux_error *aux_recording_open_memory(const char *name, struct aux_bytes file,
                                             struct aux_recording **result)
 {
-    AUX_TRY(keep_unless(create(name, result), result));
+    AUX_TRY_ALLOC(*result = create(name));
     (*result)->file = file;
     return keep_unless(read_description(*result), result);
 }
@@ -154,7 +156,7 @@ struct aux_error *aux_recording_open_parts(const char *name, struct aux_bytes fi
                                            const struct aux_part *parts, size_t count,
                                            struct aux_recording **result)
 {
-    AUX_TRY(keep_unless(create(name, result), result));
+    AUX_TRY_ALLOC(*result = create(name));
     (*result)->file = file;
     for (size_t i = 0; i < count; i++) {
         if (!AUX_PUSH(&(*result)->parts, parts[i]))
@@ -167,7 +169,7 @@ struct aux_error *aux_recording_open_parts(const char *name, struct aux_bytes fi
 struct aux_error *aux_recording_open_descriptor(const char *name, int descriptor,
                                                 struct aux_recording **result)
 {
-    AUX_TRY(keep_unless(create(name, result), result));
+    AUX_TRY_ALLOC(*result = create(name));
     return keep_unless(read_descriptor(*result, descriptor), result);
 }
 
@@ -175,7 +177,7 @@ struct aux_error *aux_recording_open(const char *path, struct aux_recording **re
 {
     if (strcmp(path, "-") == 0)
         return aux_recording_open_descriptor("standard input", STDIN_FILENO, result);
-    AUX_TRY(keep_unless(create(path, result), result));
+    AUX_TRY_ALLOC(*result = create(path));
     return keep_unless(read_path(*result), result);
 }
 

@@ -10,7 +10,16 @@
 enum {
     /* Linux allows 65,530 mappings, which at this size hold a terabyte that is not released. */
     WINDOW_SIZE = 16 << 20,
+    WORD = 8,
 };
+
+/* Counts the words that start in a part, so perf's padding at the end of one need not be released.
+ */
+static size_t words_in(struct aux_bytes part)
+{
+    const uintptr_t start = (uintptr_t)part.data + WORD - 1;
+    return (start + part.size) / WORD - start / WORD;
+}
 
 void aux_spool_init(struct aux_spool *spool)
 {
@@ -31,6 +40,7 @@ struct aux_error *aux_spool_begin(struct aux_spool *spool, uint64_t most)
     if (spool->descriptor < 0)
         AUX_TRY(aux_file_temporary(&spool->descriptor));
     /* Windows start at multiples of their size, and a payload lies in one. */
+    spool->end += -spool->end % WORD;
     const uint64_t room = -spool->end % WINDOW_SIZE;
     spool->start = spool->end += most > room ? room : 0;
     if (lseek(spool->descriptor, (off_t)spool->start, SEEK_SET) < 0)
@@ -44,20 +54,23 @@ struct aux_error *aux_spool_write(struct aux_spool *spool, struct aux_bytes piec
     return aux_file_write_temporary(spool->descriptor, piece);
 }
 
-/* The window of the payload that has just been written. */
-static struct aux_error *find_window(struct aux_spool *spool, struct aux_spool_window **result)
+/* Gives the payload that has just been written its place in the newest window, or in a new one. */
+static struct aux_error *place(struct aux_spool *spool, struct aux_bytes *payload)
 {
-    *result = spool->windows.count ? &AUX_LAST(&spool->windows) : NULL;
-    if (*result && spool->start < (*result)->offset + (*result)->map.size)
-        return NULL;
-    AUX_TRY_ALLOC(AUX_RESERVE(&spool->windows, 1));
-    const uint64_t offset = spool->start - spool->start % WINDOW_SIZE;
-    const size_t size = spool->end + -spool->end % WINDOW_SIZE - offset;
-    const void *map = mmap(NULL, size, PROT_READ, MAP_SHARED, spool->descriptor, (off_t)offset);
-    if (map == MAP_FAILED)
-        return aux_error_system(errno, "cannot map a temporary file");
-    *result = &spool->windows.items[spool->windows.count++];
-    **result = (struct aux_spool_window){.map = {map, size}, .offset = offset};
+    if (!spool->windows.count ||
+        spool->start >= AUX_LAST(&spool->windows).offset + AUX_LAST(&spool->windows).map.size) {
+        AUX_TRY_ALLOC(AUX_RESERVE(&spool->windows, 1));
+        const uint64_t offset = spool->start - spool->start % WINDOW_SIZE;
+        const size_t size = spool->end + -spool->end % WINDOW_SIZE - offset;
+        const void *map = mmap(NULL, size, PROT_READ, MAP_SHARED, spool->descriptor, (off_t)offset);
+        if (map == MAP_FAILED)
+            return aux_error_system(errno, "cannot map a temporary file");
+        spool->windows.items[spool->windows.count++] =
+            (struct aux_spool_window){.map = {map, size}, .offset = offset};
+    }
+    struct aux_spool_window *window = &AUX_LAST(&spool->windows);
+    payload->data = window->map.data + (spool->start - window->offset);
+    window->live += words_in(*payload);
     return NULL;
 }
 
@@ -67,12 +80,7 @@ struct aux_error *aux_spool_end(struct aux_spool *spool, struct aux_bytes *paylo
     if (!payload->size)
         return NULL;
     pthread_mutex_lock(&spool->lock);
-    struct aux_spool_window *window;
-    struct aux_error *error = find_window(spool, &window);
-    if (!error) {
-        payload->data = window->map.data + (spool->start - window->offset);
-        window->live += payload->size;
-    }
+    struct aux_error *error = place(spool, payload);
     pthread_mutex_unlock(&spool->lock);
     return error;
 }
@@ -95,7 +103,7 @@ void aux_spool_release(struct aux_spool *spool, struct aux_bytes part)
     size_t kept = 0;
     AUX_EACH (window, &spool->windows) {
         if (aux_bytes_hold(window->map, part.data)) {
-            window->live -= part.size;
+            window->live -= words_in(part);
             punch(spool, window, part);
         }
         if (window->live || window == &AUX_LAST(&spool->windows)) {

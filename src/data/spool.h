@@ -13,7 +13,7 @@
 struct aux_spool_window {
     struct aux_bytes map;
     uint64_t offset; /* In the file. */
-    size_t live;     /* How many of its bytes are in payloads, and not released. */
+    size_t live;     /* How many of its words are in payloads, and not released. */
 };
 
 struct aux_spool {

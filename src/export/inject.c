@@ -124,15 +124,19 @@ static struct aux_error *put_sample(const struct injector *injector, struct aux_
 static struct aux_error *put_event(const struct injector *injector, const struct aux_batch *batch,
                                    const struct aux_event *event, struct aux_text *out)
 {
+    const struct aux_context *context = aux_context_of(batch, event);
     struct aux_record record;
+    const bool own =
+        event->type == AUX_EVENT_RECORD && aux_synth_record(injector->synth, batch, event, &record);
+    const bool sideband = own && record.type != PERF_RECORD_SAMPLE;
+    if (!sideband && !(aux_selects_time(injector->selection, event->time) &&
+                       aux_selects_context(injector->selection, context)))
+        return NULL;
     if (event->type == AUX_EVENT_GAP) {
-        put_gap(aux_context_of(batch, event), event, out);
+        put_gap(context, event, out);
         return NULL;
     }
-    if (event->type == AUX_EVENT_RECORD &&
-        aux_synth_record(injector->synth, batch, event, &record) &&
-        (record.type != PERF_RECORD_SAMPLE ||
-         (!record.aux.size && !injector->repipe.added_fields))) {
+    if (sideband || (own && !record.aux.size && !injector->repipe.added_fields)) {
         aux_put_bytes(out, record.bytes);
         return NULL;
     }
@@ -199,8 +203,10 @@ struct aux_error *aux_inject_write(struct aux_session *session,
         .pipe_form = output->pipe_form,
     };
     AUX_TRY(aux_data_writer_create(output, &injector.repipe.writer));
+    /* The stream would filter the sideband too, which the selected samples need. */
+    const struct aux_selection everything = {0};
     const struct aux_synth_options synth = {
-        .itrace = options->itrace, .selection = selection, .whole_samples = true};
+        .itrace = options->itrace, .selection = &everything, .whole_samples = true};
     const struct aux_sample_sink sink = {
         .self = &injector,
         .sift = sift,

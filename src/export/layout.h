@@ -9,7 +9,7 @@ struct aux_layout {
     struct aux_field_request fields;
     bool nanoseconds;
     bool hides_chains;
-    size_t max_stack;           /* Frames of a call chain. 0 for no limit. */
+    size_t max_stack;           /* Frames of a call chain. 0 for perf's default. */
     int dso_width;              /* Of the binary before a `callindent`. */
     const char *symbols, *dsos; /* Lists with commas. If not NULL, other samples are left out. */
     int name_width;             /* Of the `event` column. */

@@ -1,4 +1,5 @@
 #include "export/sample_line.h"
+#include "export/gap_error.h"
 
 #include "data/tracepoint.h"
 #include "export/branch_stack.h"
@@ -22,6 +23,7 @@ struct line {
     struct aux_whereabouts place; /* Of the sample's `ip`. */
     unsigned fields;
     bool shows_chain;
+    size_t max_stack;
     struct aux_text *text;
 };
 
@@ -70,7 +72,7 @@ static void add_ip(const struct line *line)
     if (line->shows_chain) {
         aux_text_add(line->text, "\n");
         aux_text_call_chain(line->text, line->fields, &line->context->view, &line->sample,
-                            line->layout->max_stack);
+                            line->max_stack);
     } else if (line->fields & AUX_FIELD_IP) {
         aux_text_printf(line->text, " %16" PRIx64, line->sample.ip);
         aux_text_place(line->text, line->fields, &line->place);
@@ -222,20 +224,8 @@ static void print_record(struct line *line, const struct aux_recording *recordin
     aux_record_line(record, line->text);
 }
 
-/* Scripts look for perf's codes and words. Our own cause and its cure go to stderr. */
 static void print_gap(const struct line *line)
 {
-    static const char *const errors[AUX_GAP_CAUSE_COUNT] = {
-        [AUX_GAP_NO_SYNC] = "3: Bad packet",
-        [AUX_GAP_BAD_PACKET] = "3: Bad packet",
-        [AUX_GAP_MISSING_CODE] = "5: Failed to get instruction",
-        [AUX_GAP_WRONG_BINARY] = "5: Failed to get instruction",
-        [AUX_GAP_BAD_INSTRUCTION] = "5: Failed to get instruction",
-        [AUX_GAP_MISMATCH] = "6: Trace doesn't match instruction",
-        [AUX_GAP_OVERFLOW] = "7: Overflow packet",
-        [AUX_GAP_LOST_DATA] = "8: Lost trace data",
-        [AUX_GAP_ENDLESS_LOOP] = "10: Never-ending loop",
-    };
     struct aux_text *text = line->text;
     const struct aux_event *gap = line->event;
     aux_text_printf(text, " instruction trace error type 1 time %" PRIu64, gap->time / BILLION);
@@ -244,9 +234,16 @@ static void print_gap(const struct line *line)
     if (line->context->machine_pid)
         aux_text_printf(text, " machine_pid %d vcpu %d", line->context->machine_pid,
                         line->context->vcpu);
+    const struct aux_gap_error error = aux_gap_error(gap->cause);
     const struct aux_subject subject = aux_subject_of(line->context);
-    aux_text_printf(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %s\n", subject.cpu,
-                    subject.pid, subject.tid, gap->ip, errors[gap->cause]);
+    aux_text_printf(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %u: %s\n", subject.cpu,
+                    subject.pid, subject.tid, gap->ip, error.code, error.message);
+}
+
+static size_t max_stack_of(const struct aux_layout *layout, const struct aux_itrace *itrace)
+{
+    const size_t usual = AUX_MAX(PERF_MAX_STACK_DEPTH, itrace->chains ? itrace->chain_size : 0);
+    return layout->max_stack ? layout->max_stack : usual;
 }
 
 void aux_print_event(const struct aux_layout *layout, const struct aux_synth *synth,
@@ -257,6 +254,7 @@ void aux_print_event(const struct aux_layout *layout, const struct aux_synth *sy
                         .context = aux_context_of(batch, event),
                         .event = event,
                         .annex = aux_annex_of(batch, event),
+                        .max_stack = max_stack_of(layout, &synth->options->itrace),
                         .text = text};
     struct aux_pebs_storage storage;
     struct aux_record record;

@@ -479,12 +479,14 @@ static void assert_features(const struct aux_recording *recording)
     assert_int_equal(features->cpu_count, 8);
     assert_int_equal(features->first_sample_time, 100);
     assert_int_equal(features->last_sample_time, 200);
-    assert_int_equal(features->build_ids.count, 2);
+    assert_int_equal(features->build_ids.count, 3);
     assert_string_equal(features->build_ids.items[0].path, "/bin/old");
     assert_int_equal(features->build_ids.items[0].id.size, 20);
-    assert_string_equal(features->build_ids.items[1].path, "/bin/new");
+    assert_int_equal(features->build_ids.items[0].owner, -1);
+    assert_true(features->build_ids.items[1].kernel && features->build_ids.items[1].owner >= 0);
+    assert_string_equal(features->build_ids.items[2].path, "/bin/new");
     char id[AUX_BUILD_ID_TEXT];
-    assert_string_equal(aux_build_id_format(&features->build_ids.items[1].id, id),
+    assert_string_equal(aux_build_id_format(&features->build_ids.items[2].id, id),
                         "abababababababab");
     assert_int_equal(recording->attrs.count, 2);
     assert_string_equal(recording->attrs.items[0]->name, "intel_pt//u");

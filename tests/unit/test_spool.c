@@ -48,6 +48,7 @@ static void test_small_payloads_share_mappings_and_give_them_back(void **state)
     for (unsigned i = 1; i < 30000; i++) {
         const struct aux_bytes next = add(&spool, (uint8_t)i, 3000, 3000);
         assert_filled(last, (uint8_t)(i - 1));
+        last.size -= i % 8; /* The padding. */
         aux_spool_release(&spool, last);
         last = next;
         assert_in_range(spool.windows.count, 1, 2);
