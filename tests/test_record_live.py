@@ -39,7 +39,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (!strcmp(argv[1], "wait")) getchar();
     if (!strcmp(argv[1], "serve")) in_thread(serve, 0);
-    if (!strcmp(argv[1], "spin")) for (;;) { ticks((void *)20000); usleep(1000); }
+    if (!strcmp(argv[1], "spin")) for (;;) { ticks((void *)atol(argv[2])); usleep(1000); }
     ticks((void *)atol(argv[2]));
     in_thread(ticks, atol(argv[2]));
     for (int i = 0; i < 7; i++) getppid();
@@ -116,6 +116,11 @@ def recorder(auxtrace, *arguments, **options):
     return started(*auxtrace.command("record", *arguments), env=auxtrace.env, **options)
 
 
+def spin(unit):
+    """A clock samples only a busy program, and a trace of one would grow too fast."""
+    return "spin", 20_000 if unit is SOFTWARE else 2_000_000
+
+
 def samples(perf, data, fields="ip,sym"):
     return [line.split() for line in perf("script", "-i", data, "-F", fields).stdout.splitlines()]
 
@@ -143,6 +148,16 @@ def test_breakpoint_counts_every_call(kernel, auxtrace, perf, program, watch_tic
         sizes = re.search(r"compressed (\S+) bytes of records to (\S+)", result.stderr).groups()
         before, after = (int(size.replace(",", "")) for size in sizes)
         assert before > 600 * 48 > 2 * after
+
+
+def test_records_straddle_the_end_of_a_small_ring(kernel, auxtrace, perf, program, data):
+    with recorder(auxtrace, "-o", data, *KERNEL, "-m", 1, program, *spin(KERNEL)) as child:
+        child.stdout.readline()
+        until(lambda: data.stat().st_size > 8 * resource.getpagesize())
+        child.terminate()
+        child.wait(120)
+    periods = samples(perf, data, "period")
+    assert len(periods) > 400 and all(period == periods[0] for period in periods)
 
 
 def test_per_thread_follows_one_thread(kernel, auxtrace, perf, program, watch_tick, data):
@@ -181,7 +196,7 @@ def test_attach(kernel, auxtrace, perf, program, watch_tick, data, option, count
         with recorder(auxtrace, "-o", data, *watch_tick, option, pid) as child:
             until(lambda: data.exists() and b"libc" in data.read_bytes())
             target.communicate("\n")
-            assert child.wait() == 0
+            assert child.wait(120) == 0
     assert samples(perf, data, "comm,ip,sym") == [["workload", watch_tick[1][6:-4].lstrip("0"),
                                                    "tick"]] * count
 
@@ -229,7 +244,7 @@ def test_triggers(unit, auxtrace, perf, program, data, options, arguments, expec
 
 
 def test_trigger_in_a_running_process(kernel, auxtrace, program, data):
-    with started(program, "spin") as target:
+    with started(program, "spin", "100") as target:
         pid = target.stdout.readline().strip()
         result = auxtrace("record", "-o", data, *KERNEL, "-p", pid, "--trigger", "tick")
         assert target.poll() is None
@@ -251,22 +266,22 @@ def test_sigusr2_takes_a_snapshot(unit, auxtrace, program, data):
     (signal.SIGKILL, [], -9), (signal.SIGKILL, ["-z"], -9),
 ])
 def test_what_was_written_survives(unit, auxtrace, perf, program, data, number, options, status):
-    with recorder(auxtrace, "-o", data, *unit, *options, program, "spin") as child:
+    with recorder(auxtrace, "-o", data, *unit, *options, program, *spin(unit)) as child:
         pid = int(child.stdout.readline())
         until(lambda: data.stat().st_size > (200_000 if unit is SOFTWARE else 8000))
         child.send_signal(number)
-        assert child.wait() == status
+        assert child.wait(120) == status
         until(lambda: is_gone(pid))
     assert_readable(auxtrace, perf, data, unit)
     assert ("killed" in auxtrace("info", "-i", data).stderr) == (number == signal.SIGKILL)
 
 
 def test_no_more_room(unit, auxtrace, perf, program, data):
-    with recorder(auxtrace, "-N", "-o", data, *unit, program, "spin") as child:
+    with recorder(auxtrace, "-N", "-o", data, *unit, program, *spin(unit)) as child:
         pid = int(child.stdout.readline())
         room = data.stat().st_size + (1 << 20 if unit is SOFTWARE else 12_000)
         resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (room, room))
-        assert child.wait() == 125
+        assert child.wait(120) == 125
         until(lambda: is_gone(pid))
         assert "what it holds can be read" in child.stderr.read()
     assert_readable(auxtrace, perf, data, unit)

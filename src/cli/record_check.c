@@ -12,9 +12,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Small enough for the ring that an unprivileged user gets. */
 enum {
-    CALLS = 20000
+    CALLS = 20000,
+    RING_SIZE = 1 << 20, /* It holds the whole run, so a busy machine loses none of it. */
 };
 
 static const char ROUNDS_VARIABLE[] = "AUXTRACE_CHECK_ROUNDS";
@@ -90,8 +90,11 @@ static struct aux_error *check(struct aux_record_options options)
         return aux_error_system(errno, "cannot find this program");
     options.target = (struct aux_target){
         .command = (char *[]){self, "record", "--check-workload", NULL},
-        .per_thread = options.target.per_thread,
+        /* The mlock limit may not allow such a ring for each CPU. */
+        .per_thread = options.target.per_thread || geteuid(),
     };
+    if (!options.aux_size)
+        options.aux_size = RING_SIZE;
     options.output_name = "the check's recording";
     options.buildid_dir = NULL;
     struct aux_counts idle = {0}, busy = {0};

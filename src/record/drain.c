@@ -124,14 +124,14 @@ static uint64_t first_tsc(struct aux_bytes trace)
 /* When decoding can start, or 0. Of the formats, only Intel PT has a clock that converts. */
 static uint64_t first_time(struct aux_unit *unit, const struct aux_ring_span *span)
 {
-    static const uint64_t TSC_MASK = (UINT64_C(1) << 56) - 1;
+    const uint64_t tsc_mask = (UINT64_C(1) << 56) - 1; /* A TSC packet has no more bits. */
     if (unit->trace_type != AUX_INFO_INTEL_PT || !unit->timebase.mult)
         return 0;
     uint64_t tsc = first_tsc(span->parts[0]);
     if (!tsc)
         tsc = first_tsc(span->parts[1]);
     const uint64_t now = unit->type->clock(unit);
-    return tsc ? aux_ticks_to_time(&unit->timebase, now - ((now - tsc) & TSC_MASK)) : 0;
+    return tsc ? aux_ticks_to_time(&unit->timebase, now - ((now - tsc) & tsc_mask)) : 0;
 }
 
 struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
