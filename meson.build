@@ -37,13 +37,19 @@ subdir('src/record')
 subdir('src/plugin')
 subdir('src/analyse')
 subdir('src/export')
+subdir('src/api')
 subdir('src/cli')
 
-includes = include_directories('src')
-library = static_library('auxtrace', sources,
+includes = include_directories('src', 'include')
+# With hidden symbols, position-independent code calls and inlines as a program's own does.
+library = static_library('auxtrace', sources, pic: true, gnu_symbol_visibility: 'hidden',
   include_directories: includes, dependencies: dependencies)
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
+shared = shared_library('auxtrace', link_whole: library, dependencies: dependencies,
+  version: meson.project_version(), soversion: '0', link_depends: version_script,
+  link_args: '-Wl,--version-script=' + meson.project_source_root() / version_script)
+public_dep = declare_dependency(link_with: shared, include_directories: 'include')
 executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
 shared_module('auxtrace-qemu', plugin_sources,
   name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],

@@ -17,7 +17,7 @@ ROWS = [
     ["synth", "record", "plugin"],
     ["analyse"],
     ["export"],
-    ["cli"],
+    ["api", "cli"],
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

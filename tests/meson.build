@@ -21,3 +21,5 @@ foreach name : unit_tests
 endforeach
 
 executable('libipt_flow', 'oracles/libipt_flow.c', dependencies: cc.find_library('ipt'))
+
+subdir('api')

@@ -23,7 +23,7 @@ static bool decodes_by_rounds(const struct aux_session *session)
     if (!session->has_trace_type)
         return !session->queues.all.count;
     return session->recording->streaming && decoder && decoder->timebase.mult &&
-           !decoder->snapshots;
+           !decoder->snapshots && !session->has_foreign_decoder;
 }
 
 static struct aux_error *decode(struct run *run)
@@ -55,7 +55,9 @@ static struct aux_error *offer(struct run *run, const struct aux_record *record)
     bool keep = false;
     if (consumer->sift)
         AUX_TRY(consumer->sift(consumer->self, record, &keep));
-    return keep ? aux_record_log_add(&run->records, record) : NULL;
+    if (!keep || aux_engine_carry(run->engine, record))
+        return NULL;
+    return aux_record_log_add(&run->records, record);
 }
 
 static struct aux_error *visit(void *self, const struct aux_record *record)

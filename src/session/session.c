@@ -7,12 +7,29 @@
 #include "session/packing.h"
 
 static struct aux_error *create_decoder(struct aux_session *session,
-                                        const struct aux_format *format, struct aux_bytes details)
+                                        const struct aux_info_record *info)
 {
-    const struct aux_format_setup setup = {session->recording, details, session->options->cpuid,
-                                           session->options->address_filter,
-                                           session->options->ignore_clock};
-    return format->create(&setup, &session->decoder);
+    const struct aux_session_options *options = session->options;
+    const struct aux_format_setup setup = {session->recording, info->details, options->cpuid,
+                                           options->address_filter, options->ignore_clock};
+    if (options->create_decoder)
+        AUX_TRY(
+            options->create_decoder(options->decoder_self, info->type, &setup, &session->decoder));
+    session->has_foreign_decoder = session->decoder;
+    const struct aux_format *format = aux_format_by_type(info->type);
+    return format && !session->decoder ? format->create(&setup, &session->decoder) : NULL;
+}
+
+static struct aux_error *open_input(struct aux_session *session)
+{
+    const struct aux_session_options *options = session->options;
+    if (options->source == AUX_SOURCE_PATH)
+        return options->raw_format ? aux_raw_open(session) : aux_session_open_recording(session);
+    session->machine.catalog.search = options->search;
+    return options->source == AUX_SOURCE_MEMORY
+               ? aux_recording_open_memory(session->name, options->memory, &session->recording)
+               : aux_recording_open_descriptor(session->name, options->descriptor,
+                                               &session->recording);
 }
 
 struct aux_error *aux_session_open(const struct aux_session_options *options,
@@ -22,12 +39,7 @@ struct aux_error *aux_session_open(const struct aux_session_options *options,
     AUX_TRY_ALLOC(session);
     session->options = options;
     session->name = strcmp(options->input, "-") == 0 ? "standard input" : options->input;
-    struct aux_error *error;
-    if (options->raw_format) {
-        error = aux_raw_open(session);
-    } else {
-        error = aux_session_open_recording(session);
-    }
+    struct aux_error *error = open_input(session);
     if (error)
         aux_session_close(session);
     else
@@ -65,8 +77,7 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
     if (record->type == AUX_RECORD_AUXTRACE_INFO && !session->has_trace_type) {
         session->has_trace_type = true;
         session->trace_type = record->info.type;
-        const struct aux_format *format = aux_format_by_type(record->info.type);
-        return format ? create_decoder(session, format, record->info.details) : NULL;
+        return create_decoder(session, &record->info);
     }
     AUX_TRY(aux_queues_apply(&session->queues, session->decoder, session->recording, record));
     return aux_machine_apply(&session->machine, session->recording, record);

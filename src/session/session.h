@@ -11,9 +11,19 @@ struct aux_image {
     uint64_t address;
 };
 
-/* The strings outlive the session. */
+enum aux_source {
+    AUX_SOURCE_PATH,
+    /* With these, the input is only a name for messages, and is neither a pack nor bare. */
+    AUX_SOURCE_DESCRIPTOR,
+    AUX_SOURCE_MEMORY,
+};
+
+/* The strings and the memory outlive the session. */
 struct aux_session_options {
     const char *input;
+    enum aux_source source;
+    int descriptor;
+    struct aux_bytes memory;
     struct aux_search_path search;
     const char *raw_format; /* If not NULL, the input is a bare trace, of the code in `images`. */
     AUX_VEC(struct aux_image) images;
@@ -22,6 +32,12 @@ struct aux_session_options {
     bool ignore_clock;
     bool spools_input;  /* A pipe is copied to its end first, so that `recording->file` is whole. */
     bool keeps_records; /* aux_session_load() keeps them, for the consumers that come after it. */
+
+    /* If not NULL, is asked first for the decoder of a recording, and may leave it NULL. */
+    struct aux_error *(*create_decoder)(void *self, uint32_t type,
+                                        const struct aux_format_setup *setup,
+                                        struct aux_decoder **decoder);
+    void *decoder_self;
 };
 
 struct aux_session {
@@ -35,6 +51,7 @@ struct aux_session {
     struct aux_machine machine;
     struct aux_queues queues;
     struct aux_decoder *decoder; /* NULL if there is no trace, or none that we decode. */
+    bool has_foreign_decoder;    /* The options made it, so it takes only whole segments. */
     bool has_trace_type;
     uint32_t trace_type;
 

@@ -1,0 +1,203 @@
+#include "api/custom.h"
+#include "api/results.h"
+#include "api/sized.h"
+#include "queue/span.h"
+#include "session/formats.h"
+
+#include <auxtrace/bare.h>
+
+enum {
+    BATCH_EVENTS = 512 /* A batch is taken as soon as it is made, so it can stay in the cache. */
+};
+
+struct aux_bare {
+    struct aux_arena arena;
+    struct aux_machine machine;
+    struct aux_decoder *decoder;
+    struct aux_graph graph;
+    struct aux_finder *finder;
+    struct aux_batch batch;
+};
+
+/* One decoding. It has a tool or a map. */
+struct pass {
+    struct aux_needs needs;
+    struct aux_branch_tool tool;
+    uint8_t *map;
+    size_t map_size;
+
+    atomic_bool stopped;
+    struct aux_counts counts;
+    uint64_t gaps;
+};
+
+static struct aux_error *create_decoder(struct aux_bare *bare,
+                                        const struct aux_bare_options *options)
+{
+    const struct aux_format_setup setup = {.cpuid = options->cpuid,
+                                           .address_filter = options->address_filter,
+                                           .ignore_clock = options->flags & AUX_OPEN_IGNORE_CLOCK};
+    if (options->decoder && options->format)
+        return aux_error_create(AUX_ERROR_USAGE, "give a format or a decoder, and not both");
+    if (options->decoder) {
+        struct aux_decoder_type type;
+        AUX_TRY(aux_custom_read_type(&type, options->decoder, &bare->arena));
+        return aux_custom_create(&type, NULL, &setup, &bare->decoder);
+    }
+    const char *name = options->format ? options->format : "pt";
+    const struct aux_format *format = aux_format_by_name(name);
+    if (!format)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED, "%s is not a format that we decode", name);
+    return format->create(&setup, &bare->decoder);
+}
+
+static struct aux_error *init(struct aux_bare *bare, const struct aux_bare_options *given)
+{
+    struct aux_bare_options options;
+    AUX_TRY(aux_sized_read(&options, sizeof options, given, "aux_bare_options"));
+    AUX_TRY(aux_check_flags(options.flags, AUX_OPEN_IGNORE_CLOCK, "aux_bare_options"));
+    AUX_TRY(create_decoder(bare, &options));
+    AUX_TRY(aux_machine_freeze(&bare->machine));
+    AUX_TRY_ALLOC(aux_graph_init(&bare->graph, &bare->machine.catalog));
+    bare->finder = aux_finder_create(&bare->graph);
+    return bare->finder ? NULL : aux_error_memory();
+}
+
+struct aux_error *aux_bare_create(const struct aux_bare_options *options, struct aux_bare **bare)
+{
+    *bare = calloc(1, sizeof **bare);
+    AUX_TRY_ALLOC(*bare);
+    struct aux_error *error = init(*bare, options);
+    if (error) {
+        aux_bare_destroy(*bare);
+        *bare = NULL;
+    }
+    return error;
+}
+
+void aux_bare_destroy(struct aux_bare *bare)
+{
+    if (!bare)
+        return;
+    aux_batch_deinit(&bare->batch);
+    aux_finder_destroy(bare->finder);
+    aux_graph_deinit(&bare->graph);
+    if (bare->decoder)
+        bare->decoder->format->destroy(bare->decoder);
+    aux_machine_deinit(&bare->machine);
+    aux_arena_deinit(&bare->arena);
+    free(bare);
+}
+
+static struct aux_error *publish_code(struct aux_bare *bare)
+{
+    /* The cache of addresses may hold code that has been replaced. */
+    memset(bare->finder->places, 0, sizeof bare->finder->places);
+    AUX_TRY_ALLOC(aux_graph_grow(&bare->graph, &bare->machine.catalog));
+    return aux_machine_freeze(&bare->machine);
+}
+
+struct aux_error *aux_bare_load_image(struct aux_bare *bare, const char *path, uint64_t address)
+{
+    /* An image that fails may have been loaded in part. */
+    struct aux_error *error = aux_machine_load_image(&bare->machine, path, address);
+    struct aux_error *later = publish_code(bare);
+    if (error)
+        aux_error_destroy(later);
+    return error ? error : later;
+}
+
+static inline size_t edge_slot(uint64_t from, uint64_t to, size_t map_size)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    return (size_t)(((from * golden) ^ to) * golden >> 32) & (map_size - 1);
+}
+
+size_t aux_edge_slot(uint64_t from, uint64_t to, size_t map_size)
+{
+    return edge_slot(from, to, map_size);
+}
+
+static void add_edges(const struct aux_batch *batch, uint8_t *map, size_t map_size)
+{
+    const struct aux_event *const events = batch->events.items;
+    const size_t count = batch->events.count;
+    for (size_t i = 0; i < count; i++) {
+        const struct aux_event *event = &events[i];
+        if (!aux_event_has_run(event) || !event->instructions)
+            continue;
+        const struct aux_block *block = event->block;
+        const enum aux_exit exit = block->last.exit;
+        if (!aux_needs_trace(exit) || exit == AUX_EXIT_FAR ||
+            event->instructions < block->instructions)
+            continue;
+        const uint64_t to =
+            event->type == AUX_EVENT_BRANCH ? event->target : event->ip + block->last.length;
+        uint8_t *counter = &map[edge_slot(event->ip, to, map_size)];
+        *counter = (uint8_t)(*counter + (to && *counter < UINT8_MAX));
+    }
+}
+
+static struct aux_error *take_batch(struct pass *pass, const struct aux_batch *batch)
+{
+    AUX_EACH (stint, &batch->stints)
+        aux_counts_add(&pass->counts, &stint->counts);
+    if (batch->has_gaps)
+        AUX_EACH (event, &batch->events)
+            pass->gaps += event->type == AUX_EVENT_GAP;
+    if (!pass->map)
+        return aux_branch_tool_feed(&pass->tool, 0, batch, &pass->stopped);
+    add_edges(batch, pass->map, pass->map_size);
+    return NULL;
+}
+
+static struct aux_error *decode_span(struct aux_bare *bare, struct aux_span *span,
+                                     struct pass *pass)
+{
+    bare->finder->out_of_memory = false;
+    for (bool done = false; !done && !pass->stopped;) {
+        aux_batch_clear(&bare->batch);
+        AUX_TRY(aux_span_decode(span, bare->finder, &bare->batch, &done));
+        AUX_TRY(take_batch(pass, &bare->batch));
+    }
+    return NULL;
+}
+
+/* The whole buffer is one span, of a queue with one piece. */
+static struct aux_error *decode(struct aux_bare *bare, struct aux_bytes trace, struct pass *pass,
+                                struct aux_totals *totals)
+{
+    struct aux_piece piece = {.bytes = trace};
+    const struct aux_stream stream = {
+        .pieces = {&piece, trace.size > 0, 1}, .size = trace.size, .starts_anywhere = true};
+    const struct aux_queue queue = {.cpu = -1, .tid = -1};
+    const struct aux_span_options options = {.decoder = bare->decoder,
+                                             .machine = &bare->machine,
+                                             .needs = pass->needs,
+                                             .batch_size = BATCH_EVENTS};
+    struct aux_span *span = aux_span_create(
+        &options, &queue,
+        (struct aux_range){.stream = &stream, .to = trace.size, .limit = trace.size});
+    AUX_TRY_ALLOC(span);
+    struct aux_error *error = decode_span(bare, span, pass);
+    aux_span_destroy(span);
+    aux_export_totals(&pass->counts, pass->gaps, totals);
+    return error;
+}
+
+struct aux_error *aux_bare_branches(struct aux_bare *bare, const void *trace, size_t size,
+                                    const struct aux_branch_tool *tool, struct aux_totals *totals)
+{
+    struct pass pass = {0};
+    AUX_TRY(aux_branch_tool_read(&pass.tool, tool, &pass.needs));
+    return decode(bare, (struct aux_bytes){trace, size}, &pass, totals);
+}
+
+struct aux_error *aux_bare_edges(struct aux_bare *bare, const void *trace, size_t size,
+                                 uint8_t *map, size_t map_size, struct aux_totals *totals)
+{
+    if (!map || !map_size || map_size & (map_size - 1))
+        return aux_error_create(AUX_ERROR_USAGE, "an edge map needs a size that is a power of two");
+    struct pass pass = {.needs = {.runs = true}, .map = map, .map_size = map_size};
+    return decode(bare, (struct aux_bytes){trace, size}, &pass, totals);
+}

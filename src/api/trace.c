@@ -1,0 +1,202 @@
+/* Opens and closes a session. */
+#include "api/trace.h"
+
+#include "api/custom.h"
+#include "api/sized.h"
+#include "base/pool.h"
+
+#include <stdio.h>
+
+static struct aux_error *create_custom(void *self, uint32_t type,
+                                       const struct aux_format_setup *setup,
+                                       struct aux_decoder **decoder)
+{
+    const struct aux_trace *trace = self;
+    AUX_EACH (custom, &trace->decoders)
+        if (custom->type == type)
+            return aux_custom_create(custom, trace, setup, decoder);
+    return NULL;
+}
+
+static struct aux_error *read_decoders(struct aux_trace *trace,
+                                       const struct aux_trace_options *options)
+{
+    if (options->decoder_count && !options->decoders)
+        return aux_error_create(AUX_ERROR_USAGE, "decoder_count is set, but decoders is NULL");
+    for (size_t i = 0; i < options->decoder_count; i++) {
+        struct aux_decoder_type type;
+        AUX_TRY(aux_custom_read_type(&type, options->decoders[i], &trace->arena));
+        AUX_EACH (other, &trace->decoders)
+            if (other->type == type.type)
+                return aux_error_create(AUX_ERROR_USAGE, "two decoders are for the type %u",
+                                        (unsigned)type.type);
+        AUX_TRY_ALLOC(AUX_PUSH(&trace->decoders, type));
+    }
+    return NULL;
+}
+
+static bool read_search_path(struct aux_trace *trace, const struct aux_trace_options *options)
+{
+    struct aux_search_path *search = &trace->options.search;
+    if (options->symfs)
+        search->symfs = aux_arena_strdup(&trace->arena, options->symfs);
+    struct aux_text cache = {0};
+    const char *home = secure_getenv("HOME");
+    if (options->buildid_dir)
+        aux_text_add(&cache, options->buildid_dir);
+    else if (home)
+        aux_text_printf(&cache, "%s/.debug", home);
+    if (cache.count)
+        search->buildid_dir = aux_arena_strdup(&trace->arena, aux_text_string(&cache));
+    const bool copied = !cache.failed && (search->buildid_dir || !cache.count) &&
+                        (search->symfs || !options->symfs);
+    aux_text_deinit(&cache);
+    return copied;
+}
+
+static struct aux_error *create(const char *input, const struct aux_trace_options *given,
+                                struct aux_trace **result)
+{
+    struct aux_trace *trace = *result = calloc(1, sizeof *trace);
+    AUX_TRY_ALLOC(trace);
+    struct aux_trace_options options;
+    AUX_TRY(aux_sized_read(&options, sizeof options, given, "aux_trace_options"));
+    AUX_TRY(aux_check_flags(options.flags, AUX_OPEN_IGNORE_CLOCK, "aux_trace_options"));
+    if (options.workers > AUX_MAX_WORKERS)
+        return aux_error_create(AUX_ERROR_USAGE, "there can be at most %d workers",
+                                AUX_MAX_WORKERS);
+    trace->run.workers =
+        options.workers ? options.workers : AUX_MIN(aux_available_cpus(), AUX_MAX_WORKERS);
+    trace->options = (struct aux_session_options){
+        .input = aux_arena_strdup(&trace->arena, input),
+        .ignore_clock = options.flags & AUX_OPEN_IGNORE_CLOCK,
+        .keeps_records = true,
+        .create_decoder = create_custom,
+        .decoder_self = trace,
+    };
+    AUX_TRY_ALLOC(trace->options.input && read_search_path(trace, &options));
+    return read_decoders(trace, &options);
+}
+
+static struct aux_error *open_session(struct aux_trace *trace)
+{
+    AUX_TRY(aux_session_open(&trace->options, &trace->session));
+    return trace->session->recording->streaming ? NULL : aux_session_load(trace->session);
+}
+
+static struct aux_error *keep_unless(struct aux_error *error, struct aux_trace **trace)
+{
+    if (error) {
+        aux_trace_close(*trace);
+        *trace = NULL;
+    }
+    return error;
+}
+
+struct aux_error *aux_trace_open_file(const char *path, const struct aux_trace_options *options,
+                                      struct aux_trace **trace)
+{
+    AUX_TRY(keep_unless(create(path, options, trace), trace));
+    return keep_unless(open_session(*trace), trace);
+}
+
+static struct aux_error *open_descriptor(struct aux_trace *trace, int fd)
+{
+    trace->options.source = AUX_SOURCE_DESCRIPTOR;
+    trace->options.descriptor = fd;
+    return open_session(trace);
+}
+
+struct aux_error *aux_trace_open_fd(int fd, const struct aux_trace_options *options,
+                                    struct aux_trace **trace)
+{
+    char name[32];
+    snprintf(name, sizeof name, "descriptor %d", fd);
+    AUX_TRY(keep_unless(create(name, options, trace), trace));
+    return keep_unless(open_descriptor(*trace, fd), trace);
+}
+
+struct aux_error *aux_trace_open_memory(const void *data, size_t size,
+                                        const struct aux_trace_options *options,
+                                        struct aux_trace **trace)
+{
+    AUX_TRY(keep_unless(create("the recording in memory", options, trace), trace));
+    (*trace)->options.source = AUX_SOURCE_MEMORY;
+    (*trace)->options.memory = (struct aux_bytes){data, size};
+    return keep_unless(open_session(*trace), trace);
+}
+
+/* A recorder that fails cuts its stream short, so its error is the cause of any other. */
+static struct aux_error *prefer_recorder_error(struct aux_trace *trace, struct aux_error *error)
+{
+    struct aux_error *cause = trace->live ? aux_live_take_error(trace->live) : NULL;
+    if (cause)
+        aux_error_destroy(error);
+    return cause ? cause : error;
+}
+
+static struct aux_error *open_recorder(struct aux_trace *trace, const struct aux_live_options *live)
+{
+    int stream;
+    AUX_TRY(aux_live_start(live, trace->options.search.buildid_dir, &trace->live, &stream));
+    return prefer_recorder_error(trace, open_descriptor(trace, stream));
+}
+
+struct aux_error *aux_trace_open_live(const struct aux_live_options *live,
+                                      const struct aux_trace_options *options,
+                                      struct aux_trace **trace)
+{
+    AUX_TRY(keep_unless(create("the live recording", options, trace), trace));
+    return keep_unless(open_recorder(*trace, live), trace);
+}
+
+void aux_trace_close(struct aux_trace *trace)
+{
+    if (!trace)
+        return;
+    aux_session_close(trace->session);
+    aux_live_destroy(trace->live);
+    free(trace->counts.items);
+    free(trace->decoders.items);
+    aux_arena_deinit(&trace->arena);
+    free(trace);
+}
+
+struct aux_error *aux_trace_enter(struct aux_trace *trace)
+{
+    if (trace->busy)
+        return aux_error_create(AUX_ERROR_USAGE, "a callback cannot run or load its own session");
+    if (trace->session->spent)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "%s is a stream that has been read; to run one more than once, "
+                                "call aux_trace_load() first",
+                                trace->session->name);
+    trace->busy = true;
+    return NULL;
+}
+
+struct aux_error *aux_trace_leave(struct aux_trace *trace, struct aux_error *error)
+{
+    trace->busy = false;
+    return prefer_recorder_error(trace, error);
+}
+
+struct aux_error *aux_trace_load(struct aux_trace *trace)
+{
+    struct aux_session *session = trace->session;
+    AUX_TRY(aux_trace_enter(trace));
+    struct aux_error *error = session->loaded ? NULL : aux_session_load(session);
+    session->spent = !session->loaded;
+    return aux_trace_leave(trace, error);
+}
+
+void aux_trace_stop_recording(struct aux_trace *trace, int signal)
+{
+    if (trace->live)
+        aux_live_stop(trace->live, signal);
+}
+
+int aux_trace_wait_status(const struct aux_trace *trace)
+{
+    return trace->live && trace->session->loaded ? aux_live_wait_status(trace->live) : -1;
+}
