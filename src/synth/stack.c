@@ -76,11 +76,6 @@ static const struct aux_site *site_at(struct aux_stack *stack, const struct aux_
     return site;
 }
 
-static bool is_kernel(uint64_t address)
-{
-    return (int64_t)address < 0;
-}
-
 /* Where control goes on if it comes back. An interrupt comes before the instruction at `ip`. */
 static uint64_t address_after(const struct aux_event *event)
 {
@@ -101,6 +96,12 @@ static bool top_is(const struct aux_stack *stack, enum aux_frame_kind kind)
 static void pop(struct aux_stack *stack)
 {
     aux_frames_return(&stack->frames, stack->frames.list.count - 1);
+}
+
+static void pop_kernel(struct aux_stack *stack)
+{
+    while (stack->frames.list.count && aux_is_kernel_address(AUX_LAST(&stack->frames.list).resume))
+        pop(stack);
 }
 
 /* Goes on in the innermost frame that returns to `address`, and says whether there is one. */
@@ -165,7 +166,7 @@ static bool on_begin(struct aux_stack *stack, const struct aux_view *view, uint6
     const enum aux_stack_state state = stack->state;
     stack->state = AUX_STACK_RUNNING;
     if (state == AUX_STACK_IN_SYSCALL || state == AUX_STACK_INTERRUPTED) {
-        if (!is_kernel(target))
+        if (!aux_is_kernel_address(target))
             return leave_kernel(stack, view, stack->left_at, target, state == AUX_STACK_IN_SYSCALL);
         if (target != stack->left_at)
             pop_to(stack, target);
@@ -224,8 +225,7 @@ static void on_vm_exit(struct aux_stack *stack)
 /* A far return to user code leaves all the kernel's frames, whatever their calls were. */
 static bool on_return_to_user(struct aux_stack *stack, const struct aux_view *view, uint64_t target)
 {
-    while (stack->frames.list.count && is_kernel(AUX_LAST(&stack->frames.list).resume))
-        pop(stack);
+    pop_kernel(stack);
     const bool by_syscall = top_is(stack, AUX_FRAME_SYSCALL);
     if (!by_syscall && !top_is(stack, AUX_FRAME_INTERRUPT))
         return stack->frames.list.count || aux_stack_recover(stack, site_at(stack, view, target));
@@ -240,7 +240,7 @@ static bool on_far_return(struct aux_stack *stack, const struct aux_view *view,
     /* An IRET to the next instruction only serialises the CPU. */
     if (event->target == address_after(event) && !top_returns_to(stack, event->target))
         return true;
-    if (!is_kernel(event->target))
+    if (!aux_is_kernel_address(event->target))
         return on_return_to_user(stack, view, event->target);
     /* After a fault that it has a fixup for, the kernel goes on somewhere else. */
     if (top_is(stack, AUX_FRAME_INTERRUPT))
@@ -273,14 +273,15 @@ static bool on_return(struct aux_stack *stack, const struct aux_view *view,
         pop(stack);
         return true;
     }
-    const bool leaping = event->block && !is_kernel(target) && leaps(stack, event->block);
+    const bool leaping =
+        event->block && !aux_is_kernel_address(target) && leaps(stack, event->block);
     if (leaping) {
         stack->switcher = event->ip;
         return aux_stack_leap(stack, site_at(stack, view, target));
     }
     if (event->block && aux_stack_returns_to_register(event->block))
         return on_jump(stack, view, event, false);
-    if (is_kernel(target)) { /* The scheduler's work is not the user frames' fault. */
+    if (aux_is_kernel_address(target)) { /* The scheduler's work is not the user frames' fault. */
         pop_to(stack, target);
         return true;
     }
@@ -306,8 +307,7 @@ static bool on_end(struct aux_stack *stack, const struct aux_event *event)
     if (flags & AUX_FLAG_RETURN && top_returns_to(stack, event->target))
         pop(stack);
     else if (flags & AUX_FLAG_RETURN && flags & (AUX_FLAG_SYSCALL | AUX_FLAG_INTERRUPT))
-        while (stack->frames.list.count && is_kernel(AUX_LAST(&stack->frames.list).resume))
-            pop(stack);
+        pop_kernel(stack);
     return true;
 }
 
@@ -357,7 +357,8 @@ static AUX_COLD bool apply_any(struct aux_stack *stack, const struct aux_view *v
     const struct aux_block *block = event->block;
     if (flags & AUX_FLAG_TX_ABORT || !block || block->last.exit != AUX_EXIT_INDIRECT)
         return true;
-    return on_jump(stack, view, event, !is_kernel(event->target) && leaps(stack, block));
+    return on_jump(stack, view, event,
+                   !aux_is_kernel_address(event->target) && leaps(stack, block));
 }
 
 /* A call, its return and an ordinary jump read no code and no symbol, and call no function. */

@@ -17,6 +17,7 @@ static int running;
 
 #ifdef END
 typedef void **context;
+#define SWAP swap
 
 void swap(context *from, context *to);
 __asm__(".pushsection .text\n"
@@ -32,14 +33,15 @@ static void make(context *new, void **stack, void (*start)(void))
 }
 #else
 typedef ucontext_t context;
-#define swap swapcontext
+#define SWAP swapcontext
 
 static void make(context *new, void **stack, void (*start)(void))
 {
     getcontext(new);
     new->uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof *stacks};
     makecontext(new, start, 0);
-    printf("unseen %p\n", ((void **)stack)[((void **)new->uc_mcontext.gregs[REG_RSP]) - stack]);
+    const size_t top = (size_t) new->uc_mcontext.gregs[REG_RSP] - (size_t)stack;
+    printf("unseen %p\n", stack[top / sizeof *stack]);
 }
 #endif
 
@@ -50,7 +52,7 @@ static FRAME void yield(int next, int fair)
 {
     const int self = running;
     running = next;
-    swap(&contexts[self], &contexts[next]);
+    SWAP(&contexts[self], &contexts[next]);
     if (fair)
         mark("resumed");
     STAY();

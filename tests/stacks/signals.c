@@ -1,3 +1,4 @@
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): every signal here is synchronous. */
 #include "mark.h"
 
 #include <setjmp.h>
@@ -61,3 +62,4 @@ int main(void)
     trap();
     return 0;
 }
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
