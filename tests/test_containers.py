@@ -100,6 +100,13 @@ def test_corpus_branch_stacks(auxtrace, perf, corpus, file):
     assert ours
 
 
+@pytest.mark.parametrize("file", ["branch_stack_spec", "intel_pt-4.14"])
+def test_corpus_sideband_is_shown_as_perf_shows_it(both, corpus, file):
+    path = corpus / f"perf-data/quipper/perf.data.{file}"
+    script = both(path, "--no-itrace", "-F", "comm,pid,tid,time", *SHOW_ALL)
+    assert script[0].startswith("swapper 0/0 0.000000000: PERF_RECORD_MMAP")
+
+
 # Recorded here
 
 WORK = ["sh", "-c", "for i in 1 2; do head -c 20000000 /dev/zero | cksum & done >/dev/null; wait"]

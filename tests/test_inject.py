@@ -206,6 +206,13 @@ def test_a_copy_of_a_newer_file_is_for_any_perf(auxtrace, read, corpus, output, 
     assert len(read(output, "-F", "tid,time")) == count
 
 
+@pytest.mark.parametrize("file", ["armv7-3.4", "group_desc-4.14", "hybrid_topology", "raw-3.4"])
+def test_features_of_every_age_suit_a_pipe(auxtrace, read, corpus, output, file):
+    path = corpus / f"perf-data/quipper/perf.data.{file}"
+    through_pipes(auxtrace, path.read_bytes(), output)
+    assert read(output, "-F", FIELDS) == read(path, "-F", FIELDS) != []
+
+
 # The output file, and mistakes
 
 

@@ -17,7 +17,6 @@ struct injector {
     struct aux_gap_log *gaps;
     const struct aux_synth *synth;
     struct aux_repipe repipe;
-    bool pipe_form;
     size_t round_size; /* Written since our last FINISHED_ROUND. */
 };
 
@@ -175,7 +174,7 @@ static struct aux_error *write_records(void *self, const char *data, size_t size
             injector->round_size = 0;
         }
     }
-    return injector->pipe_form ? aux_data_flush(writer) : NULL;
+    return injector->repipe.pipe_form ? aux_data_flush(writer) : NULL;
 }
 
 static struct aux_error *finish(struct aux_repipe *repipe, struct aux_error *error)
@@ -199,8 +198,7 @@ struct aux_error *aux_inject_write(struct aux_session *session,
         .options = options,
         .selection = selection,
         .gaps = gaps,
-        .repipe.recording = session->recording,
-        .pipe_form = output->pipe_form,
+        .repipe = {.recording = session->recording, .pipe_form = output->pipe_form},
     };
     AUX_TRY(aux_data_writer_create(output, &injector.repipe.writer));
     /* The stream would filter the sideband too, which the selected samples need. */
@@ -244,7 +242,7 @@ static struct aux_error *copy_record(void *self, const struct aux_record *record
 struct aux_error *aux_inject_copy(struct aux_recording *recording,
                                   const struct aux_data_output *output)
 {
-    struct copier copier = {recording, {.recording = recording}};
+    struct copier copier = {recording, {.recording = recording, .pipe_form = output->pipe_form}};
     AUX_TRY(aux_data_writer_create(output, &copier.repipe.writer));
     return finish(&copier.repipe, aux_recording_read(recording, copy_record, &copier));
 }

@@ -80,9 +80,28 @@ struct aux_error *aux_write_event(struct aux_data_writer *writer, const struct a
     return error;
 }
 
+/* perf tells the version of CPU_TOPOLOGY by its size, so its record must not be padded. */
+static struct aux_error *pipe_topology(struct aux_data_writer *writer, struct aux_bytes contents)
+{
+    const size_t size = sizeof(struct perf_event_header) + sizeof(uint64_t) + contents.size;
+    if (size > AUX_RECORD_MAX)
+        return NULL;
+    const struct perf_event_header header = {AUX_RECORD_HEADER_FEATURE, 0, (uint16_t)size};
+    struct aux_text record = {0};
+    aux_text_append(&record, (const char *)&header, sizeof header);
+    aux_put_u64(&record, AUX_FEATURE_CPU_TOPOLOGY);
+    aux_put_bytes(&record, contents);
+    struct aux_error *error =
+        record.failed ? aux_error_memory() : aux_data_write_record(writer, aux_text_bytes(&record));
+    aux_text_deinit(&record);
+    return error;
+}
+
 static struct aux_error *write_feature(const struct aux_repipe *repipe, unsigned feature,
                                        struct aux_bytes contents)
 {
+    if (feature == AUX_FEATURE_CPU_TOPOLOGY && repipe->pipe_form)
+        return pipe_topology(repipe->writer, contents);
     const bool stale = feature == AUX_FEATURE_EVENT_DESC || feature == AUX_FEATURE_DIR_FORMAT ||
                        (feature == AUX_FEATURE_SAMPLE_TIME && repipe->adds_samples);
     return stale ? NULL : aux_data_set_feature(repipe->writer, feature, contents);

@@ -16,6 +16,7 @@ struct aux_pending_feature {
 struct aux_repipe {
     const struct aux_recording *recording;
     struct aux_data_writer *writer;
+    bool pipe_form;
     uint64_t added_fields; /* PERF_SAMPLE_CALLCHAIN and _BRANCH_STACK, for the file's events. */
     bool adds_samples;
 

@@ -27,7 +27,7 @@ struct line {
     struct aux_text *text;
 };
 
-static void add_origin(const struct line *line, const struct aux_origin *origin)
+static void add_origin(const struct line *line, const struct aux_origin *origin, const char *comm)
 {
     struct aux_text *text = line->text;
     const unsigned fields = line->fields;
@@ -35,7 +35,7 @@ static void add_origin(const struct line *line, const struct aux_origin *origin)
         aux_text_printf(text, "VM:%5d ", origin->machine_pid);
     if (fields & AUX_FIELD_VCPU && origin->machine_pid)
         aux_text_printf(text, "VCPU:%03d ", origin->vcpu);
-    const struct aux_subject subject = {line->context->comm, origin->pid, origin->tid, origin->cpu};
+    const struct aux_subject subject = {comm, origin->pid, origin->tid, origin->cpu};
     aux_text_subject(text, fields, subject, !line->shows_chain);
     const bool fine = line->layout->nanoseconds;
     if (fields & AUX_FIELD_TIME)
@@ -193,7 +193,7 @@ static void print_sample(struct line *line)
         return;
 
     struct aux_text *text = line->text;
-    add_origin(line, &line->sample.origin);
+    add_origin(line, &line->sample.origin, line->context->comm);
     if (line->fields & AUX_FIELD_PERIOD)
         aux_text_printf(text, "%10" PRIu64 " ", line->sample.period);
     if (line->fields & AUX_FIELD_EVENT)
@@ -211,6 +211,19 @@ static void print_sample(struct line *line)
 }
 
 /* A record that perf made up has zeros for an origin. */
+/* A record that perf made up tells of the start, and a context with no time has the last name. */
+static const char *comm_of(const struct aux_context *context, const struct aux_record *record)
+{
+    if (record->origin.attr)
+        return context->comm;
+    if (record->type == PERF_RECORD_COMM)
+        return record->comm.name;
+    if (!context->thread)
+        return "swapper"; /* Its ids are shown as 0. */
+    const size_t rank = AUX_RANK(&context->thread->names, time, 0);
+    return rank ? context->thread->names.items[rank - 1].name : context->comm;
+}
+
 static void print_record(struct line *line, const struct aux_recording *recording,
                          const struct aux_record *record)
 {
@@ -219,7 +232,8 @@ static void print_record(struct line *line, const struct aux_recording *recordin
         event = recording->attrs.items[0];
     if (event && record->type != AUX_RECORD_FINISHED_ROUND) {
         line->fields = aux_fields_of(&line->layout->fields, &event->attr, false);
-        add_origin(line, record->origin.attr ? &record->origin : &(struct aux_origin){0});
+        add_origin(line, record->origin.attr ? &record->origin : &(struct aux_origin){0},
+                   comm_of(line->context, record));
     }
     aux_record_line(record, line->text);
 }
