@@ -101,6 +101,10 @@ static void add_details(const struct aux_record *record, struct aux_text *text)
     case PERF_RECORD_SWITCH_CPU_WIDE:
         add_switch(&record->context_switch, text);
         break;
+    case PERF_RECORD_SAMPLE:
+        if (record->aux.size)
+            aux_text_printf(text, " with trace of size %#zx", record->aux.size);
+        break;
     case PERF_RECORD_LOST:
         aux_text_printf(text, " %" PRIu64 " records", record->lost);
         break;
@@ -173,6 +177,8 @@ static struct aux_error *dump_record(void *self, const struct aux_record *record
     add_record(record, &origin, &dump->text);
     if (record->type == AUX_RECORD_AUXTRACE)
         AUX_TRY(dump_packets(dump, record->buffer.trace));
+    else if (record->type == PERF_RECORD_SAMPLE)
+        AUX_TRY(dump_packets(dump, record->aux));
     return flush_if_full(dump);
 }
 

@@ -108,7 +108,8 @@ static void add_queues(const struct aux_session *session, const struct aux_selec
         AUX_EACH (buffer, &queue->buffers)
             size += buffer->trace.size;
         add_bytes(text, size, 16);
-        aux_text_printf(text, " in %zu buffer%s of ", queue->buffers.count,
+        aux_text_printf(text, " in %zu %s%s of ", queue->buffers.count,
+                        queue->samples.count == queue->buffers.count ? "AUX sample" : "buffer",
                         aux_plural(queue->buffers.count));
         aux_queue_name(queue, text);
         aux_text_add(text, "\n");

@@ -112,6 +112,8 @@ bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue
     if (!join_announced(frontier, queue, decoder))
         return false;
     const bool idle = is_idle(queue, watermark);
+    if (idle && !aux_queue_settle(queue))
+        return false;
     if (!frontier->time && queue->activity.started > SETTLING_TIME)
         frontier->time = queue->activity.started - SETTLING_TIME;
     if (queue->streams.count) {

@@ -38,19 +38,36 @@ static void drop_padding(struct aux_stream *stream, size_t padding)
     stream->pieces.count -= last->size == 0;
 }
 
-/* Breaks the stream at each loss that lies within the buffer. */
+/* `reached` is the offset at which the queue's last stream ends. */
+static bool take_loss(struct aux_queue *queue, uint64_t reached)
+{
+    const struct aux_loss *loss = &queue->losses.items[queue->losses_joined++];
+    if (reached - loss->offset < AUX_BUFFER_ALIGNMENT)
+        drop_padding(AUX_LAST(&queue->streams), reached - loss->offset);
+    return break_stream(queue, loss->time);
+}
+
+static bool has_loss_up_to(const struct aux_queue *queue, uint64_t offset)
+{
+    return queue->losses_joined < queue->losses.count &&
+           queue->losses.items[queue->losses_joined].offset <= offset;
+}
+
+/*
+ * Breaks the stream at each loss that lies within the buffer. One among the last zeros waits: if
+ * they are padding, the trace before it is in the next buffer.
+ */
 static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_record *buffer)
 {
     struct aux_cursor cursor = aux_cursor_over(buffer->trace);
-    for (; queue->losses_joined < queue->losses.count; queue->losses_joined++) {
-        const struct aux_loss *loss = &queue->losses.items[queue->losses_joined];
+    const size_t sure_size = buffer->trace.size - aux_possible_padding(buffer->trace);
+    while (has_loss_up_to(queue, buffer->offset + sure_size)) {
+        const uint64_t offset = queue->losses.items[queue->losses_joined].offset;
         const uint64_t reached = buffer->offset + cursor.position;
-        const uint64_t ahead = loss->offset > reached ? loss->offset - reached : 0;
-        if (ahead > aux_cursor_left(&cursor))
-            break;
+        const uint64_t ahead = offset > reached ? offset - reached : 0;
         if (!aux_stream_append(AUX_LAST(&queue->streams), aux_cursor_take(&cursor, ahead),
                                buffer->reference) ||
-            !break_stream(queue, loss->time))
+            !take_loss(queue, reached + ahead))
             return false;
     }
     return aux_stream_append(AUX_LAST(&queue->streams),
@@ -66,20 +83,24 @@ static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record
     }
     struct aux_stream *stream = AUX_LAST(&queue->streams);
     const uint64_t end = earlier->offset + earlier->trace.size;
-    if (buffer->offset > end && stream->size && !break_stream(queue, 0))
+    if (buffer->offset > end && stream->size && !has_loss_up_to(queue, buffer->offset) &&
+        !break_stream(queue, 0))
         return false;
     if (buffer->offset > earlier->offset && end - buffer->offset < AUX_BUFFER_ALIGNMENT)
         drop_padding(stream, end - buffer->offset);
     return append_with_losses(queue, buffer);
 }
 
+/* One with no sync point gives nothing, and must not hide an overlap between its neighbours. */
 static bool join_snapshot(struct aux_queue *queue, const struct aux_format *format,
-                          const struct aux_buffer_record *earlier,
                           const struct aux_buffer_record *buffer)
 {
     struct aux_bytes fresh = buffer->trace;
-    const struct aux_overlap overlap =
-        aux_find_overlap(format, earlier ? earlier->trace : (struct aux_bytes){0}, fresh);
+    if (!fresh.size ||
+        !format->find_sync(fresh.data, fresh.data + fresh.size, fresh.data + fresh.size))
+        return true;
+    const struct aux_overlap overlap = aux_find_overlap(format, queue->last_snapshot, fresh);
+    queue->last_snapshot = fresh;
     if (overlap.repeated) {
         drop_padding(AUX_LAST(&queue->streams), overlap.padding);
         fresh.data += overlap.repeated;
@@ -88,6 +109,25 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_format *form
         return false;
     }
     return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer->reference);
+}
+
+/* With no timestamps, equal bytes may be two turns of one loop, so no overlap is looked for. */
+static bool join_sample(struct aux_queue *queue, const struct aux_buffer_record *buffer,
+                        struct aux_bytes sample)
+{
+    if (!start_stream(queue, true))
+        return false;
+    AUX_LAST(&queue->streams)->sample = sample;
+    return aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer->reference);
+}
+
+static bool join_buffer(struct aux_queue *queue, const struct aux_decoder *decoder, size_t index)
+{
+    const struct aux_buffer_record *buffer = &queue->buffers.items[index];
+    if (aux_samples_follow_trace(decoder) && index < queue->samples.count)
+        return join_sample(queue, buffer, queue->samples.items[index]);
+    return decoder->snapshots ? join_snapshot(queue, decoder->format, buffer)
+                              : join_in_turn(queue, index ? buffer - 1 : NULL, buffer);
 }
 
 /* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
@@ -107,14 +147,22 @@ static void read_start(struct aux_queue *queue, const struct aux_decoder *decode
 
 bool aux_queue_join(struct aux_queue *queue, const struct aux_decoder *decoder, size_t count)
 {
-    for (; queue->buffers_joined < count; queue->buffers_joined++) {
-        const struct aux_buffer_record *buffer = &queue->buffers.items[queue->buffers_joined];
-        const struct aux_buffer_record *earlier = queue->buffers_joined ? buffer - 1 : NULL;
-        if (!(decoder->snapshots ? join_snapshot(queue, decoder->format, earlier, buffer)
-                                 : join_in_turn(queue, earlier, buffer)))
+    for (; queue->buffers_joined < count; queue->buffers_joined++)
+        if (!join_buffer(queue, decoder, queue->buffers_joined))
             return false;
-    }
     read_start(queue, decoder);
+    return true;
+}
+
+bool aux_queue_settle(struct aux_queue *queue)
+{
+    if (!queue->buffers_joined)
+        return true;
+    const struct aux_buffer_record *last = &queue->buffers.items[queue->buffers_joined - 1];
+    const uint64_t end = last->offset + last->trace.size;
+    while (has_loss_up_to(queue, end))
+        if (!take_loss(queue, end))
+            return false;
     return true;
 }
 
@@ -123,7 +171,11 @@ bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder
     if (!aux_queue_join(queue, decoder, queue->buffers.count))
         return false;
     /* A ring that is only for snapshots is always full, and loses nothing by it. */
-    if (decoder->snapshots || queue->losses_joined == queue->losses.count)
+    if (decoder->snapshots)
+        return true;
+    if (!aux_queue_settle(queue))
+        return false;
+    if (queue->losses_joined == queue->losses.count)
         return true;
     const uint64_t time = queue->losses.items[queue->losses_joined].time;
     queue->losses_joined = queue->losses.count;

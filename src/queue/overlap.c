@@ -1,30 +1,51 @@
 #include "queue/overlap.h"
 
+size_t aux_possible_padding(struct aux_bytes buffer)
+{
+    size_t padding = 0;
+    while (padding < AUX_MIN(buffer.size, AUX_BUFFER_ALIGNMENT - 1) &&
+           buffer.data[buffer.size - 1 - padding] == 0)
+        padding++;
+    return padding;
+}
+
+/* The first sync point from `from` on, or NULL. */
+static const uint8_t *find_sync(const struct aux_format *format, struct aux_bytes trace,
+                                const uint8_t *from)
+{
+    return format->find_sync(from, trace.data + trace.size, trace.data + trace.size);
+}
+
+/* Where `earlier` ends in `later`, if all of it from `tail` on is at `copy` too. Otherwise 0. */
+static size_t end_of_copy(struct aux_bytes earlier, const uint8_t *tail, struct aux_bytes later,
+                          const uint8_t *copy)
+{
+    const size_t size = earlier.size - (size_t)(tail - earlier.data);
+    const size_t end = (size_t)(copy - later.data) + size;
+    return size >= AUX_SYNC_SIZE && end <= later.size && memcmp(tail, copy, size) == 0 ? end : 0;
+}
+
 /*
- * If they overlap, the first sync point of `later` is in `earlier` too, and from there on all that
- * is left of `earlier` is the same in both.
+ * If they overlap, the first sync point of one is in the other too, and from there on all that is
+ * left of `earlier` is the same in both. That is the first of `later`, unless it reaches back
+ * further, as a larger sample does.
  */
 struct aux_overlap aux_find_overlap(const struct aux_format *format, struct aux_bytes earlier,
                                     struct aux_bytes later)
 {
-    const struct aux_overlap none = {0};
-    if (!earlier.size)
-        return none;
-    const uint8_t *const later_end = later.data + later.size;
-    const uint8_t *const anchor = format->find_sync(later.data, later_end, later_end);
-    if (!anchor)
-        return none;
+    const size_t padding = aux_possible_padding(earlier);
+    earlier.size -= padding;
+    if (!earlier.size || !later.size)
+        return (struct aux_overlap){0};
+    const uint8_t *const first_tail = find_sync(format, earlier, earlier.data);
+    const uint8_t *const first_copy = find_sync(format, later, later.data);
+    if (!first_tail || !first_copy)
+        return (struct aux_overlap){0};
 
-    size_t padding = 0;
-    while (padding < AUX_MIN(earlier.size, AUX_BUFFER_ALIGNMENT - 1) &&
-           earlier.data[earlier.size - 1 - padding] == 0)
-        padding++;
-    const uint8_t *const end = earlier.data + earlier.size - padding;
-    for (const uint8_t *sync = earlier.data; (sync = format->find_sync(sync, end, end)); sync++) {
-        const size_t size = (size_t)(end - sync);
-        if (size >= AUX_SYNC_SIZE && size <= (size_t)(later_end - anchor) &&
-            memcmp(sync, anchor, size) == 0)
-            return (struct aux_overlap){(size_t)(anchor - later.data) + size, padding};
-    }
-    return none;
+    size_t end = 0;
+    for (const uint8_t *at = first_tail; at && !end; at = find_sync(format, earlier, at + 1))
+        end = end_of_copy(earlier, at, later, first_copy);
+    for (const uint8_t *at = first_copy; at && !end; at = find_sync(format, later, at + 1))
+        end = end_of_copy(earlier, first_tail, later, at);
+    return (struct aux_overlap){end, end ? padding : 0};
 }

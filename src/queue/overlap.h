@@ -13,5 +13,8 @@ struct aux_overlap {
     size_t padding;  /* The zeros at the end of the earlier one that the later one lacks. */
 };
 
+/* How many zeros at the end of a buffer may be perf's, and not trace. */
+size_t aux_possible_padding(struct aux_bytes buffer);
+
 struct aux_overlap aux_find_overlap(const struct aux_format *format, struct aux_bytes earlier,
                                     struct aux_bytes later);

@@ -8,6 +8,7 @@ static void destroy_queue(struct aux_queue *queue)
     }
     free(queue->streams.items);
     free(queue->buffers.items);
+    free(queue->samples.items);
     free(queue->losses.items);
     free(queue);
 }
@@ -72,13 +73,16 @@ static bool add_sample(struct aux_queues *queues, const struct aux_decoder *deco
     const struct aux_timebase *timebase = &decoder->timebase;
     if (timebase->mult && record->origin.time)
         buffer.reference = aux_duration_to_ticks(timebase, record->origin.time - timebase->zero);
+    struct aux_bytes sample = record->bytes;
     if (!record->lasting) {
-        uint8_t *copy = aux_arena_alloc(&queues->copies, buffer.trace.size);
+        uint8_t *copy = aux_arena_alloc(&queues->copies, sample.size);
         if (!copy)
             return false;
-        buffer.trace.data = memcpy(copy, buffer.trace.data, buffer.trace.size);
+        buffer.trace.data = copy + (record->aux.data - sample.data);
+        sample.data = memcpy(copy, sample.data, sample.size);
     }
-    return add_buffer(queues, &buffer);
+    struct aux_queue *queue = queue_of(queues, owner);
+    return queue && AUX_PUSH(&queue->samples, sample) && add_buffer(queues, &buffer);
 }
 
 static bool add_span(struct aux_queue *queue, const struct aux_record *record)

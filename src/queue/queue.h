@@ -20,10 +20,12 @@ struct aux_queue {
     int32_t cpu, tid; /* `cpu` is -1 in a thread's queue. Both are, for a bare trace. */
     size_t index;     /* Queues are numbered from 0, for side tables. */
     AUX_VEC(struct aux_buffer_record) buffers;
+    AUX_VEC(struct aux_bytes) samples; /* The records of the buffers that came in samples. */
     AUX_VEC(struct aux_loss) losses;
     struct aux_activity activity;
 
     size_t buffers_joined, losses_joined;
+    struct aux_bytes last_snapshot; /* The last that was joined, and is of any use. */
     AUX_VEC(struct aux_stream *) streams;
     bool start_is_read;
     uint64_t start_time; /* None of its events is earlier. */
@@ -44,6 +46,12 @@ AUX_MUST_USE struct aux_error *aux_queues_apply(struct aux_queues *queues,
                                                 const struct aux_decoder *decoder,
                                                 const struct aux_recording *recording,
                                                 const struct aux_record *record);
+
+/* With no clock, all that places a thread's sample is that it follows the trace that it holds. */
+static inline bool aux_samples_follow_trace(const struct aux_decoder *decoder)
+{
+    return decoder && !decoder->timebase.mult && !decoder->per_cpu;
+}
 
 /* Appends "cpu 3", "thread 4100" or "trace". */
 void aux_queue_name(const struct aux_queue *queue, struct aux_text *text);

@@ -6,7 +6,7 @@ struct aux_span {
     const struct aux_decoder *decoder;
     struct aux_range range; /* `from` is where the next segment starts, once `started`. */
     uint64_t start_time;    /* Of the queue. */
-    bool started, walking;
+    bool gives_samples, started, walking;
     struct aux_scratch scratch;
     struct aux_flow flow;
     alignas(max_align_t) char walker[];
@@ -21,6 +21,7 @@ struct aux_span *aux_span_create(const struct aux_span_options *options,
             .decoder = options->decoder,
             .range = range,
             .start_time = queue->start_time,
+            .gives_samples = options->gives_samples,
             .flow = {.machine = options->machine,
                      .cpu = queue->cpu,
                      .tid = queue->tid,
@@ -46,6 +47,15 @@ static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t
     aux_flow_enter_context(flow, timed ? flow->time : AUX_ANY_TIME);
     aux_flow_move(flow, 0);
     aux_flow_gap(flow, cause, NULL);
+}
+
+static bool give_sample(struct aux_flow *flow, struct aux_bytes sample)
+{
+    aux_flow_enter_context(flow, AUX_ANY_TIME);
+    aux_flow_move(flow, 0);
+    struct aux_annex *annex =
+        aux_batch_annex(flow->batch, aux_flow_emit(flow, AUX_EVENT_RECORD, 0, NULL, 0, 0));
+    return annex && aux_batch_add_words(flow->batch, &annex->payload, sample.data, sample.size);
 }
 
 static bool is_padding(const struct aux_stream *stream, uint64_t size)
@@ -76,6 +86,9 @@ static void find_first_segment(struct aux_span *span)
     const bool first = range->from == 0 && !range->decoded;
     range->from = next_sync(span, range->from, first ? range->limit : range->to);
     span->flow.restarts = first && stream->starts_anywhere && (range->from || stream->position);
+    /* No segment will say so, and the stream's sample must not get an earlier one's past. */
+    if (span->flow.restarts && range->from == range->limit && stream->sample.size)
+        aux_flow_begin(&span->flow, AUX_ANY_TIME);
     const bool excused =
         stream->starts_anywhere && (range->from < range->limit || span->decoder->snapshots);
     if (first && !excused && !is_padding(stream, range->from))
@@ -118,7 +131,10 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
             break;
     }
     *done = !has_more(span);
-    if (*done && span->range.ends_stream && span->range.stream->ends_in_loss)
-        report_gap(span, AUX_GAP_LOST_DATA, span->range.stream->loss_time);
+    const struct aux_stream *ended = *done && span->range.ends_stream ? span->range.stream : NULL;
+    if (ended && ended->ends_in_loss)
+        report_gap(span, AUX_GAP_LOST_DATA, ended->loss_time);
+    if (ended && ended->sample.size && span->gives_samples)
+        AUX_TRY_ALLOC(give_sample(&span->flow, ended->sample));
     return aux_flow_close(&span->flow);
 }

@@ -14,6 +14,7 @@ struct aux_span_options {
     const struct aux_machine *machine;
     struct aux_needs needs;
     size_t batch_size;
+    bool gives_samples; /* The `sample` of a stream comes as its last event. */
 };
 
 /* NULL when memory runs out. */

@@ -14,9 +14,10 @@ struct aux_stream {
     AUX_VEC(struct aux_piece) pieces;
     uint64_t position; /* Of its first byte, among all the trace of its queue. */
     uint64_t size;
-    bool starts_anywhere; /* It is no fault that bytes come before its first sync point. */
-    bool ends_in_loss;    /* The trace that followed it was lost. */
-    uint64_t loss_time;   /* When, or 0. */
+    bool starts_anywhere;    /* It is no fault that bytes come before its first sync point. */
+    bool ends_in_loss;       /* The trace that followed it was lost. */
+    uint64_t loss_time;      /* When, or 0. */
+    struct aux_bytes sample; /* The record that held it, if that has no time of its own. */
 };
 
 /* Holds the copy of a range that is not in one piece. */

@@ -18,6 +18,7 @@ enum {
 struct aux_engine {
     struct aux_pipeline pipeline;
     struct aux_range_list ready; /* Scratch. */
+    bool gives_samples;
 };
 
 struct aux_engine *aux_engine_create(struct aux_session *session, struct aux_record_log *records,
@@ -146,6 +147,16 @@ struct aux_error *aux_engine_plan_rest(struct aux_engine *engine)
     return NULL;
 }
 
+bool aux_engine_carry(struct aux_engine *engine, const struct aux_record *record)
+{
+    const struct aux_pipeline *pipeline = &engine->pipeline;
+    const bool carries = record->type == PERF_RECORD_SAMPLE && record->aux.size &&
+                         aux_samples_follow_trace(pipeline->session->decoder) &&
+                         !pipeline->consumer->ignores_trace;
+    engine->gives_samples |= carries;
+    return carries;
+}
+
 static size_t batch_size(const struct aux_pipeline *pipeline)
 {
     const size_t size = AUX_MIN(BATCH_EVENTS, ALL_BATCHES_EVENTS / pipeline->sequencer.lanes.count);
@@ -158,8 +169,9 @@ struct aux_error *aux_engine_work(struct aux_engine *engine)
     struct aux_pipeline *pipeline = &engine->pipeline;
     struct aux_session *session = pipeline->session;
     AUX_TRY_ALLOC(aux_graph_grow(&pipeline->graph, &session->machine.catalog));
-    pipeline->span_options = (struct aux_span_options){
-        session->decoder, &session->machine, pipeline->consumer->needs, batch_size(pipeline)};
+    pipeline->span_options =
+        (struct aux_span_options){session->decoder, &session->machine, pipeline->consumer->needs,
+                                  batch_size(pipeline), engine->gives_samples};
     AUX_EACH (lane, &pipeline->sequencer.lanes)
         lane->ended = false;
     AUX_EACH (backlog, &pipeline->backlogs) {

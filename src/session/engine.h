@@ -16,5 +16,8 @@ AUX_MUST_USE struct aux_error *aux_engine_plan_round(struct aux_engine *engine, 
 /* Adds all the rest, once the session is loaded. */
 AUX_MUST_USE struct aux_error *aux_engine_plan_rest(struct aux_engine *engine);
 
+/* Takes a record that the consumer wants, and says so, if it has to come with its own trace. */
+bool aux_engine_carry(struct aux_engine *engine, const struct aux_record *record);
+
 /* Does the planned work, as far as no later work could come before it. The machine is frozen. */
 AUX_MUST_USE struct aux_error *aux_engine_work(struct aux_engine *engine);

@@ -45,8 +45,8 @@ static bool split(struct aux_splitter *splitter, const struct aux_synth *synth,
     if (event->type == AUX_EVENT_NOTE && event->note == AUX_NOTE_PEBS)
         return split_pebs(splitter, batch, *event);
     struct aux_sample sample;
-    if (event->type == AUX_EVENT_RECORD && aux_synth_sample(synth, batch, event, &sample, NULL) &&
-        aux_sample_counter_count(&sample))
+    if (event->type == AUX_EVENT_RECORD && !synth->options->whole_samples &&
+        aux_synth_sample(synth, batch, event, &sample, NULL) && aux_sample_counter_count(&sample))
         return split_read(splitter, &sample, *event);
     return AUX_PUSH(&splitter->made.events, *event);
 }

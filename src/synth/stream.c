@@ -15,7 +15,7 @@ struct stream {
     struct aux_synth synth;
     const struct aux_sample_sink *sink;
     struct aux_needs shown; /* The branches that go past the sampler. */
-    bool samples, tracks, has_pebs;
+    bool samples, tracks, has_pebs, sees_kernel;
     struct aux_sampler sampler;
     struct aux_splitter splitter;
     struct aux_tracker tracker;
@@ -41,9 +41,11 @@ static struct aux_error *begin(void *self)
         AUX_TRY_ALLOC(aux_synth_attrs_init(&synth->attrs, session, itrace));
         aux_sampler_init(&stream->sampler, itrace, &decoder->timebase, stream->shown,
                          synth->options->ipc);
+        /* A trace with no flow gives a sample at each address, asked for or not. */
+        stream->samples |= decoder->no_flow != NULL;
+        stream->sees_kernel = !decoder->attr || !decoder->attr->attr.exclude_kernel;
         if (itrace->record_histories)
-            stream->tracker.history_size +=
-                decoder->attr && decoder->attr->attr.exclude_kernel ? 1 : MAX_KERNEL_LAG;
+            stream->tracker.history_size += stream->sees_kernel ? MAX_KERNEL_LAG : 1;
     }
     if (session->recording)
         AUX_EACH (attr, &session->recording->attrs)
@@ -101,7 +103,8 @@ static struct aux_error *admit(void *self, const struct aux_queue *queue, struct
     /* Most batches of branches have no note, and then need no second look. */
     if (queue && (stream->samples || batch->annexes.count))
         AUX_TRY(aux_sampler_apply(&stream->sampler, queue->index, batch));
-    if (queue ? stream->has_pebs : !stream->synth.options->whole_samples)
+    const bool has_records = !queue || queue->samples.count;
+    if ((queue && stream->has_pebs) || (has_records && !stream->synth.options->whole_samples))
         AUX_TRY(aux_splitter_apply(&stream->splitter, &stream->synth, batch));
     if (!stream->tracks)
         drop_unwanted(stream, batch);
@@ -148,7 +151,9 @@ static bool add_stacks(const struct stream *stream, const struct aux_track *trac
         history &= !(sample.origin.attr->attr.sample_type & PERF_SAMPLE_BRANCH_STACK);
         ip = sample.ip;
     }
-    return (!chain || aux_track_add_chain(track, itrace->chain_size, ip, late, batch, event)) &&
+    /* An interrupt leaves frames only if the trace follows it. */
+    const bool deeper = late && stream->sees_kernel;
+    return (!chain || aux_track_add_chain(track, itrace->chain_size, ip, deeper, batch, event)) &&
            (!history || aux_track_add_history(track, itrace->history_size, ip, late, batch, event));
 }
 
