@@ -41,6 +41,16 @@ void aux_text_instruction_bytes(struct aux_text *text, struct aux_instruction in
     text->count += 3 * instruction.bytes.size - 1;
 }
 
+/* AT&T syntax marks the operand of an indirect branch, which Zydis leaves out. */
+static void mark_indirect(char *line, size_t size)
+{
+    char *operand = strrchr(line, ' ');
+    if (!operand || strchr(line, '*') || strlen(line) + 1 >= size)
+        return;
+    memmove(operand + 1, operand, strlen(operand) + 1);
+    operand[1] = '*';
+}
+
 static bool disassemble(struct aux_instruction instruction, char *out, size_t size)
 {
     ZydisDecoder decoder;
@@ -65,9 +75,16 @@ static bool disassemble(struct aux_instruction instruction, char *out, size_t si
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
     for (size_t i = 0; i < AUX_COUNT(plain_numbers); i++)
         ZydisFormatterSetProperty(&formatter, plain_numbers[i].property, plain_numbers[i].value);
-    return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
-                                                        decoded.operand_count_visible, out, size,
-                                                        instruction.ip, NULL));
+    if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+                                                      decoded.operand_count_visible, out, size,
+                                                      instruction.ip, NULL)))
+        return false;
+    const bool transfers =
+        decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_JMP;
+    if (transfers && (operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER ||
+                      operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY))
+        mark_indirect(out, size);
+    return true;
 }
 
 void aux_text_disassembly(struct aux_text *text, struct aux_instruction instruction)

@@ -141,6 +141,9 @@ void aux_pt_on_tsx(struct aux_pt_walker *walker, uint64_t payload)
     struct aux_pt_packet packet;
     aux_pt_next_packet(walker, &packet);
     const bool has_fup = packet.type == AUX_PT_FUP && walker->state != AUX_PT_OFF;
+    /* With no flow to walk there, the sample of that address is all that the change can mark. */
+    if (walker->flow->needs.quick)
+        aux_pt_set_state_flag(walker, AUX_FLAG_IN_TX, payload & AUX_PT_TSX_IN);
     if (has_fup) {
         walker->binding = payload & AUX_PT_TSX_ABORT ? AUX_PT_BOUND_ABORT : AUX_PT_BOUND_FLOW;
         aux_pt_on_fup(walker, &packet);

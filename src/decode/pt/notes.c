@@ -127,6 +127,7 @@ void aux_pt_on_aside(struct aux_pt_walker *walker, const struct aux_pt_packet *p
 {
     if (packet->fup_follows)
         walker->binding = packet->type == AUX_PT_PTW ? AUX_PT_BOUND_FLOW : AUX_PT_BOUND_EVENT;
+    walker->halted = packet->type == AUX_PT_EXSTOP;
     if (packet->type == AUX_PT_TRIG || packet->type == AUX_PT_PSB || packet->type == AUX_PT_PSBEND)
         return;
     if (!walker->held)
@@ -143,6 +144,10 @@ void aux_pt_note_sync(struct aux_pt_walker *walker, uint64_t position)
 void aux_pt_note_frequency(struct aux_pt_walker *walker, uint16_t cbr)
 {
     const struct aux_pt_config *config = walker->config;
+    /* No instruction has run since the core stopped, so none is owed an earlier time. */
+    if (walker->halted)
+        aux_pt_timing_stamp(&walker->timing);
+    walker->halted = false;
     if (!cbr || !aux_flow_wants(walker->flow, AUX_NOTE_FREQUENCY))
         return;
     if (walker->state != AUX_PT_ON)
@@ -172,11 +177,9 @@ unsigned aux_pt_note_interrupt_flag(struct aux_pt_walker *walker, uint64_t targe
 }
 
 /* The 64 conditional branches after the mark spell the value. */
-void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker)
+void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block)
 {
     static const char mark[16] = "\x0f\x0bperf,ptwrite  ";
-    struct aux_flow *flow = walker->flow;
-    const struct aux_block *block = flow->block;
     const size_t after = (size_t)block->offset + block->size;
     if (block->last.displacement != sizeof mark || after + sizeof mark > block->code->bytes.size ||
         memcmp(block->code->bytes.data + after, mark, sizeof mark) != 0)
@@ -193,5 +196,5 @@ void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker)
         for (unsigned left = packet.type == AUX_PT_TNT ? packet.count : 0; left && wanted; wanted--)
             value = value << 1 | (packet.payload >> --left & 1);
     }
-    add_note(flow, AUX_NOTE_PTWRITE, 0, value)->ip = aux_flow_direct_target(flow);
+    add_note(walker->flow, AUX_NOTE_PTWRITE, 0, value);
 }

@@ -16,5 +16,5 @@ void aux_pt_note_frequency(struct aux_pt_walker *walker, uint16_t cbr);
  */
 unsigned aux_pt_note_interrupt_flag(struct aux_pt_walker *walker, uint64_t target, bool by_block);
 
-/* Notes perf's stand-in for PTWRITE, if the flow's block ends in the jump that marks one. */
-void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker);
+/* Notes perf's stand-in for PTWRITE, if `block` has just run the jump that marks one. */
+void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block);

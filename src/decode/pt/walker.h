@@ -40,6 +40,7 @@ struct aux_pt_walker {
     unsigned pips;            /* Since the last packet that was bound. Each is for one MOV CR3. */
     struct aux_pt_packet tnt; /* The one being walked. `count` is how many bits are left. */
     const uint8_t *held;      /* The first of the packets whose notes wait for an IP, or NULL. */
+    bool halted;              /* An EXSTOP has come, and no sign of waking since. */
     uint64_t switch_ip;       /* Where the kernel switches threads, or 0. */
 
     /* The last gap in this segment. It also takes the blame for returns that it made us forget. */
