@@ -30,7 +30,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {.doc = "Input:", .group = 10},
+    {.doc = "Input:", .group = 9},
     {"input", 'i', "FILE", 0, "Read FILE, or stdin for - (default: perf.data)", 0},
     {"symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0},
     {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache (default: ~/.debug)", 0},
