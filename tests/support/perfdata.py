@@ -41,6 +41,7 @@ class Switches(IntEnum):
     """Which records tell of context switches: AUXTRACE_INFO's `have_sched_switch`."""
 
     NONE = 0
+    TRACEPOINT = 1
     PER_TASK = 2
     CPU_WIDE = 3
 
@@ -110,7 +111,7 @@ class PerfData:
 
     def __init__(self, *, cpus: int = 1, config: int = TSC, clock: Clock = Clock(),
                  switches: Switches = Switches.PER_TASK, cpuid: str = "GenuineIntel,6,85,4",
-                 address_filter: str = "") -> None:
+                 address_filter: str = "", snapshots: bool = False) -> None:
         self.cpus = cpus
         self.config = config | PT | BRANCH
         self.switches = switches if cpus else Switches.NONE
@@ -127,8 +128,9 @@ class PerfData:
         self.record(Record.TIME_CONV, struct.pack("<5QBB6x", clock.shift, clock.mult, clock.zero,
                                                   0, 0, 1, 0))
         info = struct.pack("<II17Q", 1, 0, PT_PMU, clock.shift, clock.mult, clock.zero, 1, TSC,
-                           NORETCOMP, self.switches, 0, bool(cpus), MTC, 15 << MTC_PERIOD_SHIFT,
-                           *clock.tsc_per_ctc, CYC, clock.max_nonturbo_ratio, len(address_filter))
+                           NORETCOMP, self.switches, snapshots, bool(cpus), MTC,
+                           15 << MTC_PERIOD_SHIFT, *clock.tsc_per_ctc, CYC,
+                           clock.max_nonturbo_ratio, len(address_filter))
         self.record(Record.AUXTRACE_INFO, info + (_name(address_filter) if address_filter else b""))
 
     def record(self, kind: int, body: bytes = b"", misc: int = 0) -> None:
@@ -232,7 +234,7 @@ class PerfData:
             return struct.pack("<II5Q", pmu, ATTR_SIZE, config, 1, self.sample_type, 0,
                                flags | ATTR_USER_ONLY | ATTR_SAMPLE_ID_ALL).ljust(ATTR_SIZE, b"\0")
 
-        tracking = ATTR_TRACKING | (ATTR_CONTEXT_SWITCH if self.switches else 0)
+        tracking = ATTR_TRACKING | (ATTR_CONTEXT_SWITCH if self.switches > 1 else 0)
         return [("intel_pt//u", PT_ID, attr(PT_PMU, self.config, 0)),
                 ("dummy:u", TRACKING_ID, attr(SOFTWARE_PMU, DUMMY_EVENT, tracking))]
 
