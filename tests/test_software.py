@@ -230,6 +230,13 @@ def test_a_process_may_outlive_the_command(record, habits):
     assert recording.stats()["errors"] == 0
 
 
+def test_exec_from_another_thread(record, habits, perf):
+    recording = record(habits, "delegates")
+    assert recording.stdout == "replaced\n" and "warning" not in recording.stderr
+    assert "echo" in recording.names()
+    assert_perf_agrees(perf, recording)
+
+
 def test_fork_vfork_and_spawn(record, habits):
     recording = record(habits, "children")
     assert recording.stdout == "3 5 5\n"
@@ -261,7 +268,7 @@ def test_a_failed_exec_gives_its_errno(record, habits, tmp_path):
     recording = record(habits, "execs", *targets)
     assert recording.stdout.split() == ["EFAULT", "ENOENT", "EACCES", "ENOEXEC", "EACCES", "ENOENT",
                                         "ENOENT", "ELOOP"]
-    assert "not traced" not in recording.stderr
+    assert "warning" not in recording.stderr
     recording.checked_stats()
 
 
@@ -269,9 +276,11 @@ def test_a_32_bit_program_runs_untraced(record, tmp_path):
     source = script(tmp_path / "old.s",
                     ".globl _start\n_start: mov $1,%eax; mov $9,%ebx; int $128\n")
     old = compile_program(tmp_path / "old", source, "-m32", "-nostdlib", "-static")
+    # A kernel may be built without support for it.
     status = subprocess.call(["sh", "-c", old])
     recording = record("sh", "-c", f"{old}; exit $?", status=status)
-    assert status != 9 or f"{old} was not traced" in recording.stderr
+    warning = f"{old}: it is a program for another architecture, so it ran untraced"
+    assert (warning in recording.stderr) == (status == 9)
     recording.checked_stats()
     assert "another architecture" in record(old, status=125).stderr
 
@@ -322,7 +331,7 @@ def test_generated_code_decodes(record, habits):
     recording.checked_stats()
     made = Counter(tid for tid, _, symbol in (line[:3] for line in recording.script(
         "i1i", "tid,ip,sym")) if symbol.startswith("jit_"))
-    assert sorted(made.values()) == [3001, 6003 + 2]
+    assert sorted(made.values()) == [3001, 6003 + 3 + 2]
 
 
 # The clock.
@@ -406,10 +415,10 @@ def request_sizes(recording):
 @pytest.mark.parametrize("options, sizes, last", [
     ([], [], "requests"),
     (["--snapshots", "3"], [1, 2], "requests"),
-    (["--trigger-slower-than", "100us"], [1, 2, 50003], "request"),
-    (["--trigger-slower-than", "100us", "--snapshots", "2"], [1, 2, 50003, 4, 5, 6, 7, 50008],
+    (["--trigger-slower-than", "10us"], [1, 2, 5003], "request"),
+    (["--trigger-slower-than", "10us", "--snapshots", "2"], [1, 2, 5003, 4, 5, 6, 7, 5008],
      "request"),
-    (["--trigger-slower-than", "100012ns"], [1, 2, 50003, 4, 5, 6, 7, 50008], "request"),
+    (["--trigger-slower-than", "10012ns"], [1, 2, 5003, 4, 5, 6, 7, 5008], "request"),
 ])
 def test_trigger(record, habits, options, sizes, last):
     recording = record(habits, "requests", options=["--trigger", "request", *options])
@@ -429,7 +438,7 @@ def test_trigger_after(record, habits):
 
 def record_past_a_stalled_reader(recording, habits, options, stall):
     """Records into a pipe, of which nothing is read until stall(recorder) returns."""
-    words = recording.auxtrace.command(*recording.words([habits, "works", "1000000"], options))
+    words = recording.auxtrace.command(*recording.words([habits, "works", "200000"], options))
     words[words.index("-o") + 1] = "-"
     with subprocess.Popen(words, env=recording.auxtrace.env, stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
@@ -443,7 +452,7 @@ def record_past_a_stalled_reader(recording, habits, options, stall):
 def test_a_full_sink_holds_the_program_back(recording, habits):
     stderr = record_past_a_stalled_reader(recording, habits, ["-m", "2,2"], lambda _: None)
     assert "lost" not in stderr
-    assert recording.checked_stats()["instructions"] > 7_000_000
+    assert recording.checked_stats()["instructions"] > 1_400_000
 
 
 @pytest.mark.threaded
@@ -455,13 +464,13 @@ def test_a_full_sink_can_lose_trace(recording, habits):
                                           until_the_program_is_done)
     assert "trace was lost" in stderr
     stats = recording.stats()
-    assert 0 < stats["instructions"] < 7_000_000
+    assert 0 < stats["instructions"] < 1_400_000
     assert len({gap["cause"] for gap in stats["gaps"]}) == 1
     assert "lost" in stats["gaps"][0]["cause"]
 
 
 def test_no_process_hangs_when_the_recorder_is_killed(recording, habits):
-    with recording.start("sh", "-c", f"{habits} works 1000000; :") as recorder:
+    with recording.start("sh", "-c", f"{habits} works 200000; :") as recorder:
         assert recorder.stdout.readline() == "done\n"
         recorder.kill()
         recorder.wait()

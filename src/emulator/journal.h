@@ -57,7 +57,7 @@ enum aux_journal_event_type {
     AUX_JOURNAL_ENTER,    /* A system call begins. Values: its enum aux_call_effect. */
     AUX_JOURNAL_RETURN,   /* Values: whether another thread is what it waited for. */
     AUX_JOURNAL_RELAUNCH, /* The process is about to carry on in a new journal. */
-    AUX_JOURNAL_UNTRACED, /* It is about to run a program natively. Data: the path. */
+    AUX_JOURNAL_UNTRACED, /* Its execve() is left to qemu. Data: why. */
     AUX_JOURNAL_DOUBT,    /* qemu may lack an instruction. Values: its address. Data: its name. */
 };
 

@@ -24,11 +24,16 @@ static bool names_own_program(const char *path)
 }
 
 /* The process may have changed its user, its root or its namespaces. */
-static bool can_relaunch(const struct aux_emulator *emulator)
+static struct aux_error *check_reach(const struct aux_emulator *emulator, const char *path)
 {
     struct shmid_ds status;
-    return access(emulator->qemu, X_OK) == 0 && access(emulator->plugin, R_OK) == 0 &&
-           shmctl(emulator->journals_id, IPC_STAT, &status) == 0;
+    if (access(emulator->qemu, X_OK) == 0 && access(emulator->plugin, R_OK) == 0 &&
+        shmctl(emulator->journals_id, IPC_STAT, &status) == 0)
+        return NULL;
+    return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                            "the software unit cannot run %s: its process can no longer reach "
+                            "qemu, the plugin or the recorder",
+                            path);
 }
 
 /*
@@ -46,13 +51,15 @@ static void relaunch(struct aux_log *log, const uint64_t *arguments)
     struct aux_error *error = aux_launch_init(
         &launch, emulator, names_own_program(path) ? qemu_plugin_path_to_binary() : path,
         aux_guest_pointer(arguments[1]), aux_guest_pointer(arguments[2]));
-    if (!error && can_relaunch(emulator)) {
+    if (!error)
+        error = check_reach(emulator, path);
+    if (!error) {
         aux_log_event(log, AUX_JOURNAL_RELAUNCH, NULL, 0);
         if (!aux_host_signal_is_held())
             execve(emulator->qemu, launch.arguments, launch.environment);
+        error = aux_error_system(errno, "cannot start qemu for %s", path);
     }
-    if (!error || error->code != AUX_ERROR_SYSTEM)
-        aux_log_text(log, AUX_JOURNAL_UNTRACED, &(struct aux_journal_body){0}, path);
+    aux_log_text(log, AUX_JOURNAL_UNTRACED, &(struct aux_journal_body){0}, error->message);
     aux_error_destroy(error);
     aux_launch_deinit(&launch);
 }

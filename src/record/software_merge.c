@@ -61,7 +61,7 @@ static void retire(struct aux_merge *merge, uint32_t index)
 {
     struct aux_merged *reader = &merge->readers[index];
     struct aux_journal *journal = &merge->shared->journals[index];
-    struct aux_last_entry last = {0};
+    struct aux_last_entry last = {.died = aux_replayed_is_in_exec(reader->thread)};
     if (reader->dead)
         last = (struct aux_last_entry){true, journal->faulted_at == reader->head,
                                        *entry_at(merge, index, reader->head)};
@@ -86,9 +86,13 @@ static void retire_earlier(struct aux_merge *merge, uint32_t index)
 {
     const struct aux_task *task = &merge->readers[index].thread->task;
     for (uint32_t i = 0; i < merge->used; i++) {
-        const struct aux_merged *reader = &merge->readers[i];
-        if (is_spent(reader) && (reader->thread->task.tid == task->tid ||
-                                 (reader->thread->task.pid == task->pid && task->pid == task->tid)))
+        struct aux_merged *reader = &merge->readers[i];
+        if (!reader->thread)
+            continue;
+        const bool replaced = reader->thread->task.pid == task->pid && task->pid == task->tid;
+        /* If any but the first thread calls exec it changes its id, and so keeps its mutex. */
+        reader->dead |= replaced && aux_replayed_is_in_exec(reader->thread);
+        if (is_spent(reader) && (replaced || reader->thread->task.tid == task->tid))
             retire(merge, i);
     }
 }

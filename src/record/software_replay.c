@@ -282,7 +282,8 @@ void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
         break;
     case AUX_JOURNAL_UNTRACED:
         thread->relaunching = false;
-        snprintf(thread->untraced, sizeof thread->untraced, "%.*s", AUX_SHOWN_PATH - 1, body->data);
+        snprintf(thread->untraced, sizeof thread->untraced, "%.*s", AUX_REASON_SIZE - 1,
+                 body->data);
         break;
     case AUX_JOURNAL_DOUBT:
         thread->doubted_ip = body->values[0];
@@ -342,10 +343,7 @@ void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread,
     if (died && !thread->call_began)
         note_death_outside_call(replay, thread, last->faulted);
     if (died && thread->untraced[0] && !replay->untraced_programs++)
-        aux_text_printf(aux_replay_note(replay),
-                        "%s was not traced, because the software unit runs only x86-64 programs "
-                        "that keep their user and group",
-                        thread->untraced);
+        aux_text_printf(aux_replay_note(replay), "%s, so it ran untraced", thread->untraced);
     replay->survivors += !died;
     replay->unbegun_programs += died && thread->relaunching;
     set_running(replay, thread, false);

@@ -12,7 +12,7 @@ enum {
     /* A thread gives up its CPU for a system call that lasts longer. */
     AUX_BRIEF_CALL_NS = 50000,
     AUX_DOUBT_SIZE = 64,
-    AUX_SHOWN_PATH = 256,
+    AUX_REASON_SIZE = 512,
 };
 
 struct aux_replayed {
@@ -23,7 +23,7 @@ struct aux_replayed {
     uint64_t call_began; /* The real time at which its system call did, or 0 if it is in none. */
     enum aux_call_effect effect;
     bool relaunching;
-    char untraced[AUX_SHOWN_PATH]; /* What its execve() runs natively, unless that returns. */
+    char untraced[AUX_REASON_SIZE]; /* Why its execve() is not followed, until that fails. */
     bool has_run;
     bool running; /* It is in no system call that may wait. */
     struct aux_stopwatch *stopwatch;
@@ -96,6 +96,12 @@ void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
 /* Frees the thread. */
 void aux_replay_remove(struct aux_replay *replay, struct aux_replayed *thread,
                        const struct aux_last_entry *last);
+
+/* Whether it is in an execve(), which has succeeded if its journal goes no further. */
+static inline bool aux_replayed_is_in_exec(const struct aux_replayed *thread)
+{
+    return thread->relaunching || thread->untraced[0];
+}
 
 /* Starts a sentence in `notes`. */
 struct aux_text *aux_replay_note(struct aux_replay *replay);

@@ -99,6 +99,18 @@ static int ends(char **arguments)
     _exit(0);
 }
 
+static void *become_echo(void *unused)
+{
+    execl("/bin/echo", "echo", "replaced", NULL);
+    return unused;
+}
+
+static int delegates(char **arguments)
+{
+    (void)arguments;
+    return pthread_join(start(become_echo, NULL), NULL);
+}
+
 static void on_tick(int signal)
 {
     (void)signal;
@@ -167,7 +179,7 @@ static int libraries(char **arguments)
     return 0;
 }
 
-/* Runs 1000 + 2000 + 3000 + 3 instructions of its own making, a fork 3001, and a patch 2. */
+/* Of its own making it runs 1001 + 2001 + 3001 instructions, then 3 and 2. Its child runs 3001. */
 static int generates(char **arguments)
 {
     (void)arguments;
@@ -184,6 +196,11 @@ static int generates(char **arguments)
         ((void (*)(void))code)();
         _exit(0);
     }
+    /* A NOP, and a MOV that turns the NOP after it into a RET. */
+    mprotect(code, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);
+    memcpy(code, (unsigned char[]){0x90, 0xc6, 0x05, 0, 0, 0, 0, 0xc3}, 8);
+    ((void (*)(void))code)();
+
     code = (unsigned char *)after;
     mprotect(code - (size_t)code % 4096, 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
     memcpy(code, (unsigned char[]){0x90, 0xc3}, 2);
@@ -196,7 +213,7 @@ static int requests(char **arguments)
 {
     (void)arguments;
     for (int i = 1; i <= 10; i++)
-        request(i == 3 || i == 8 ? 50000 + i : i);
+        request(i == 3 || i == 8 ? 5000 + i : i);
     return 0;
 }
 
@@ -276,8 +293,8 @@ int main(int argc, char **argv)
     } habits[] = {{"crowd", crowd},         {"ends", ends},         {"interrupted", interrupted},
                   {"children", children},   {"execs", execs},       {"libraries", libraries},
                   {"generates", generates}, {"requests", requests}, {"waits", waits},
-                  {"works", works},         {"asks", asks},         {"warms", warms},
-                  {"inherits", inherits}};
+                  {"works", works},         {"asks", asks},         {"delegates", delegates},
+                  {"warms", warms},         {"inherits", inherits}};
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++)
         if (strcmp(argv[1], habits[i].name) == 0)
             return habits[i].run(argv + 2);
