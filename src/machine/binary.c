@@ -126,15 +126,26 @@ const struct aux_binary_file *aux_binary_file(struct aux_binary *binary)
     return once(binary, &binary->located, locate) ? &binary->file : NULL;
 }
 
+/* A packed binary has the same names on every machine, whatever debug files that one has. */
+static struct aux_binary_file find_debug_file(const struct aux_wanted_file *wanted,
+                                              const struct aux_binary_file *file,
+                                              const struct aux_elf *elf)
+{
+    const struct aux_pack *pack = wanted->search.pack;
+    const struct aux_member *packed = aux_pack_find(pack, AUX_MEMBER_DEBUG, wanted);
+    if (packed)
+        return (struct aux_binary_file){.bytes = packed->bytes, .borrowed = true};
+    if (aux_pack_find(pack, AUX_MEMBER_CODE, wanted) && !wanted->search.symfs)
+        return (struct aux_binary_file){0};
+    return (struct aux_binary_file){.bytes = aux_debug_file_map(wanted, file->path, elf)};
+}
+
 static void read_elf_symbols(struct aux_binary *binary, const struct aux_binary_file *file)
 {
     struct aux_elf elf, debug;
     if (!aux_elf_init(&elf, file->bytes))
         return;
-    const struct aux_wanted_file *wanted = &binary->wanted;
-    const struct aux_member *packed = aux_pack_find(wanted->search.pack, AUX_MEMBER_DEBUG, wanted);
-    binary->names.bytes = packed ? packed->bytes : aux_debug_file_map(wanted, file->path, &elf);
-    binary->names.borrowed = packed;
+    binary->names = find_debug_file(&binary->wanted, file, &elf);
     struct aux_elf_section symtab;
     if (!binary->names.bytes.size && !aux_elf_section_named(&elf, ".symtab", &symtab))
         binary->names.bytes = aux_debug_file_fetch(&elf);

@@ -45,7 +45,7 @@ struct aux_system {
     struct aux_kernel *kernel;
     bool kernel_mapped;
     bool has_switch_records; /* For every thread, so sched_switch samples add nothing. */
-    const char *kcore_name;  /* If a kcore was named: the dso of all that is in the kernel. */
+    const char *kcore_name;  /* If a kcore was named: the dso of the kernel and its modules. */
     struct aux_table timeline_of_cpu, timeline_of_tid, space_of_pid;
     struct aux_table vcpu_of_tid; /* The int32_t that each of the hypervisor's threads runs. */
 };

@@ -35,7 +35,7 @@ static const char *module_name(const char *path, char name[NAME_SIZE])
     return name;
 }
 
-/* With a kcore that was named, perf calls all of the kernel by one name. */
+/* With a kcore that was named, perf calls the kernel and its modules by one name. */
 static bool map_part(struct aux_machine *machine, struct aux_system *system,
                      enum aux_layer_name layer, uint64_t time, struct aux_wanted_file wanted)
 {
@@ -43,7 +43,7 @@ static bool map_part(struct aux_machine *machine, struct aux_system *system,
     if (!wanted.size)
         return true;
     struct aux_region part = {aux_catalog_binary(&machine->catalog, &wanted), wanted.start,
-                              wanted.size, .name = system->kcore_name};
+                              wanted.size, .name = layer == AUX_MAPPED ? system->kcore_name : NULL};
     const struct aux_region *region =
         part.binary ? aux_catalog_region(&machine->catalog, part) : NULL;
     return region &&
@@ -112,9 +112,9 @@ bool aux_map_unrecorded_kernel(struct aux_machine *machine, struct aux_system *s
     const struct aux_kernel_files *files = aux_kernel_files(system->kernel);
     if (!files)
         return false;
-    if (!files->kallsyms.bytes.size && !files->vmlinux.bytes.size)
-        return map_listed_modules(machine, system, files->modules.bytes);
-    if (!map_image(machine, system, 0, KERNEL_HALF, KERNEL_HALF))
+    const bool only_names =
+        files->kallsyms.bytes.size && !files->vmlinux_segments.count && !files->named_kcore;
+    if (only_names && !map_image(machine, system, 0, KERNEL_HALF, KERNEL_HALF))
         return false;
     AUX_EACH (segment, &files->vmlinux_segments)
         if (!map_image(machine, system, 0, segment->address + files->vmlinux_slide, segment->size))

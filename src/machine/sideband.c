@@ -158,6 +158,8 @@ static bool on_switch(const struct scope *scope, const struct aux_origin *origin
         !holder(aux_table_get(&scope->system->timeline_of_cpu, (uint32_t)origin->cpu));
     if (first && !run_on_cpu(scope, origin, origin->pid, origin->tid))
         return false;
+    if (origin->tid != -1 && !thread_of(scope, origin->pid, origin->tid, origin->time))
+        return false;
     leave_cpu(scope, origin, origin->tid);
     return run_on_cpu(scope, origin, record->other_pid, record->other_tid);
 }
