@@ -144,7 +144,8 @@ def test_modules_and_bpf_come_from_the_kcore(auxtrace, perf, kernel, data, folde
     visit(data, 1000, MAIN, MODULE)
     visit(data, 2000, MAIN, PROGRAM)
     data.write(folder / "data")
-    symbols = kernel.symbols | {"probe\t[my_driver]": MODULE, "bpf_prog_0123_filter\t[bpf]": PROGRAM}
+    symbols = kernel.symbols | {"probe\t[my_driver]": MODULE,
+                                "bpf_prog_0123_filter\t[bpf]": PROGRAM}
     memory = kernel.memory | {MODULE: (b"\x90" * 4 + SYSRET).ljust(0x1000),
                               PROGRAM: (b"\x90" * 6 + SYSRET).ljust(0x1000)}
     write_proc(folder / "kcore_dir", symbols, memory, f"my_driver 4096 0 - Live {MODULE:#x}\n")
@@ -168,7 +169,8 @@ def test_a_bpf_program_that_was_replaced_before_the_copy_is_a_gap(auxtrace, kern
 
 def test_a_module_file_is_linked(auxtrace, kernel, data, tmp_path):
     module = compile_object(tmp_path / "my-driver.ko", {
-        "probe": "nop; call inner; hlt", "inner": "jmp helper", "lost": "nop; call nowhere; sysretq"})
+        "probe": "nop; call inner; hlt", "inner": "jmp helper",
+        "lost": "nop; call nowhere; sysretq"})
     data.kernel_mmap(module.path, MODULE, 0x1000)
     visit(data, 1000, MAIN, MODULE)
     visit(data, 2000, MAIN, MODULE + module.labels()["lost"])
@@ -232,7 +234,8 @@ def test_a_guest_kernel_with_no_sideband(auxtrace, perf, kernel, guest, data, fo
                   LINK_ADDRESS)
     data.write(folder / "data")
     assert branches(auxtrace, *options) == lines
-    agreed(auxtrace, perf, *options, fields=FIELDS.removeprefix("comm,"))
+    if source != "--guestmount":  # perf reads that only for a guest with sideband.
+        agreed(auxtrace, perf, *options, fields=FIELDS.removeprefix("comm,"))
 
 
 def test_a_guest_with_no_files_never_runs_the_hosts_code(auxtrace, kernel, data, folder):
@@ -270,7 +273,8 @@ def test_injected_guest_sideband(auxtrace, perf, kernel, guest, data, folder, tm
     for path in app, root / app.relative_to("/"):
         shared_library(path, {"app_main": "jmp 1f; hlt; 1: nop; hlt"})
     data.declare_vcpu(MAIN, 1)
-    data.guest_mmap(0, NOBODY, "[kernel.kallsyms]_text", LINK_ADDRESS, len(guest.code), LINK_ADDRESS)
+    data.guest_mmap(0, NOBODY, "[kernel.kallsyms]_text", LINK_ADDRESS, len(guest.code),
+                    LINK_ADDRESS)
     data.guest_comm(100, GUEST_TASK, "app")
     data.guest_mmap(110, GUEST_TASK, str(app), USER + 0x1000, 0x1000, 0x1000)
     data.guest_switch_in(120, GUEST_TASK)

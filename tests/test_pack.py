@@ -198,8 +198,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def client(auxtrace, server):
-    auxtrace.env |= {"DEBUGINFOD_URLS": server[0], "DEBUGINFOD_CACHE_PATH": str(auxtrace.home / "c"),
-                     "no_proxy": "127.0.0.1"}
+    auxtrace.env |= {"DEBUGINFOD_URLS": server[0], "no_proxy": "127.0.0.1",
+                     "DEBUGINFOD_CACHE_PATH": str(auxtrace.home / "cache")}
     return auxtrace
 
 
