@@ -318,17 +318,9 @@ struct aux_error *aux_machine_apply(struct aux_machine *machine,
 {
     AUX_TRY_ALLOC(machine->recording || aux_systems_start(machine, recording));
     /* The records of a round are visited when the next one ends, so this looks far enough ahead. */
-    if (recording->streaming && record->type == AUX_RECORD_FINISHED_ROUND)
+    if (record->type == AUX_RECORD_FINISHED_ROUND)
         AUX_TRY_ALLOC(aux_jits_refresh(machine));
     AUX_TRY_ALLOC(aux_jits_advance(machine, record->origin.time) &&
                   apply_to_its_system(machine, record));
-    return NULL;
-}
-
-struct aux_error *aux_machine_switch_to(struct aux_machine *machine, int32_t cpu, int32_t next_tid,
-                                        uint64_t time)
-{
-    const struct scope host = {machine, &machine->host};
-    AUX_TRY_ALLOC(switch_to(&host, &(struct aux_origin){.time = time, .cpu = cpu}, next_tid));
     return NULL;
 }
