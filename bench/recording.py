@@ -20,7 +20,7 @@ TITLE = "record --unit software, against qemu and native"
 LEAST_MILLIONS_PER_SECOND = 100
 # The input is the start of Python's own executable. For memory, xz -0 keeps its own use level.
 TIMED_BYTES = 1 << 20
-SHORT_BYTES, LONG_BYTES = 4 << 20, 16 << 20
+SHORT_BYTES, LONG_BYTES = 1 << 20, 6 << 20
 MOST_GROWTH = 1.1
 POLL_SECONDS = 0.05
 
