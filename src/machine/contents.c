@@ -1,16 +1,11 @@
 #include "machine/contents.h"
 
 #include "machine/kernel.h"
+#include "machine/system.h"
 
 static bool needs_kernel(const struct aux_machine *machine, int32_t owner)
 {
-    AUX_EACH (event, &machine->recording->attrs) {
-        const struct perf_event_attr *attr = &(*event)->attr;
-        const bool dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
-        if (!dummy && !attr->exclude_kernel)
-            return true;
-    }
-    return owner != AUX_HOST;
+    return owner != AUX_HOST || aux_machine_records_kernel(machine);
 }
 
 bool aux_machine_needs(const struct aux_machine *machine, const struct aux_binary *binary)

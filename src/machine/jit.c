@@ -63,11 +63,13 @@ void aux_jits_close(struct aux_machine *machine, const struct aux_space *space)
             (*jit)->space = NULL;
 }
 
+/* A JIT may announce its dump before it has flushed even the header. */
 static bool refresh(struct aux_machine *machine, struct aux_jit *jit)
 {
     const struct aux_binary_file *file = aux_binary_file(jit->binary);
     struct stat status;
-    if (!file->path || file->borrowed || stat(file->path, &status) ||
+    if (!machine->recording->streaming ||
+        stat(file->path ? file->path : aux_binary_path(jit->binary), &status) ||
         (uint64_t)status.st_size <= file->bytes.size)
         return true;
     return open_dump(machine, jit, aux_binary_path(jit->binary), jit->records.position,

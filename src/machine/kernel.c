@@ -16,6 +16,9 @@ struct aux_kernel {
     _Atomic bool symbols_read;
     struct aux_symbols *symbols; /* Of the kallsyms if there is one, or else of the vmlinux. */
 
+    _Atomic bool switch_ip_read;
+    uint64_t switch_ip;
+
     _Atomic bool lines_read;
     struct aux_lines *lines;
 };
@@ -93,6 +96,18 @@ uint64_t aux_kernel_address(struct aux_kernel *kernel, const char *name)
 {
     const struct aux_kernel_files *files = aux_kernel_files(kernel);
     return files ? aux_kernel_files_address(files, name) : 0;
+}
+
+static void read_switch_ip(struct aux_kernel *kernel)
+{
+    kernel->switch_ip = aux_kernel_files_address(&kernel->files, "__switch_to");
+}
+
+uint64_t aux_kernel_switch_ip(struct aux_kernel *kernel)
+{
+    aux_kernel_files(kernel);
+    once(kernel, &kernel->switch_ip_read, read_switch_ip);
+    return kernel->switch_ip;
 }
 
 static void read_symbols(struct aux_kernel *kernel)

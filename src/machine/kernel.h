@@ -22,6 +22,8 @@ struct aux_kernel_memory aux_kernel_read_image(struct aux_kernel *kernel, uint64
 
 /* 0 if the symbol is not known. */
 uint64_t aux_kernel_address(struct aux_kernel *kernel, const char *name);
+/* The address of __switch_to, which is looked up only once. */
+uint64_t aux_kernel_switch_ip(struct aux_kernel *kernel);
 /* The `file_offset` of the result is an address. */
 bool aux_kernel_symbol(struct aux_kernel *kernel, uint64_t address, struct aux_symbol *symbol);
 bool aux_kernel_source_line(struct aux_kernel *kernel, uint64_t address, const char **file,

@@ -43,7 +43,9 @@ struct aux_system *aux_machine_guest(const struct aux_machine *machine, int32_t 
 uint64_t aux_machine_switch_ip(const struct aux_machine *machine)
 {
     const struct aux_system *host = &machine->host;
-    return host->kernel_mapped ? aux_kernel_address(host->kernel, "__switch_to") : 0;
+    return host->kernel_mapped && aux_machine_records_kernel(machine)
+               ? aux_kernel_switch_ip(host->kernel)
+               : 0;
 }
 
 static struct aux_error *load_segment(struct aux_machine *machine, struct aux_binary *binary,

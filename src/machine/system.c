@@ -128,6 +128,17 @@ void aux_system_deinit(struct aux_system *system)
     aux_kernel_destroy(system->kernel);
 }
 
+bool aux_machine_records_kernel(const struct aux_machine *machine)
+{
+    AUX_EACH (event, &machine->recording->attrs) {
+        const struct perf_event_attr *attr = &(*event)->attr;
+        const bool dummy = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+        if (!dummy && !attr->exclude_kernel)
+            return true;
+    }
+    return false;
+}
+
 struct aux_wanted_file aux_system_wants(const struct aux_system *system, enum aux_binary_kind kind,
                                         const char *path)
 {

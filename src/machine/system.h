@@ -12,6 +12,9 @@ AUX_MUST_USE bool aux_systems_start(struct aux_machine *machine,
 struct aux_system *aux_systems_guest(struct aux_machine *machine, int32_t pid);
 void aux_system_deinit(struct aux_system *system);
 
+/* Whether any event was recorded in the kernel. perf describes the kernel even if none was. */
+bool aux_machine_records_kernel(const struct aux_machine *machine);
+
 /* A file of `system`, with the places where it may be. */
 struct aux_wanted_file aux_system_wants(const struct aux_system *system, enum aux_binary_kind kind,
                                         const char *path);
