@@ -152,7 +152,7 @@ static size_t list_packet(const void *decoder, const uint8_t *data, size_t size,
 
 const struct aux_decoder_type scripted_decoder = {
     .size = sizeof scripted_decoder,
-    .type = 1000,
+    .type = 0, /* No trace has it. */
     .title = "Scripted",
     .self = first_event,
     .create = create,

@@ -3,7 +3,8 @@
  * Opens a session through the shared library, takes the steps, and prints all that it is given.
  *
  *   -s file|fd|memory|live   how to open it; INPUT is the command if live
- *   -y SYMFS  -j WORKERS  -t ITRACE  -f BRANCH_FLAGS  -o SAVE  -Z (no clock)  -d (scripted decoder)
+ *   -y SYMFS  -j WORKERS  -t ITRACE  -f BRANCH_FLAGS  -o SAVE  -Z (no clock)
+ *   -d TYPE   the scripted decoder takes this type of trace
  *   -n N   each run stops after so many calls
  *   -2     two sessions do it at once, on two threads
  */
@@ -134,13 +135,15 @@ static void work_twice(struct job *job)
 
 int main(int argc, char **argv)
 {
-    static const struct aux_decoder_type *const decoders[] = {&scripted_decoder};
-    struct job job = {.source = "file",
-                      .options = {.size = sizeof job.options, .decoders = decoders},
-                      .live = {.size = sizeof job.live, .unit = AUX_LIVE_SOFTWARE},
-                      .limit = LONG_MAX};
+    struct aux_decoder_type decoder = scripted_decoder;
+    const struct aux_decoder_type *const decoders[] = {&decoder};
+    struct job job = {
+        .source = "file",
+        .options = {.size = sizeof job.options, .decoders = decoders, .decoder_count = 1},
+        .live = {.size = sizeof job.live, .unit = AUX_LIVE_SOFTWARE},
+        .limit = LONG_MAX};
     bool twice = false;
-    for (int option; (option = getopt(argc, argv, "+s:y:j:t:f:o:n:Zd2")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "+s:y:j:t:f:o:n:Zd:2")) != -1;) {
         if (option == 's')
             job.source = optarg;
         else if (option == 'y')
@@ -158,7 +161,7 @@ int main(int argc, char **argv)
         else if (option == 'Z')
             job.options.flags = AUX_OPEN_IGNORE_CLOCK;
         else if (option == 'd')
-            job.options.decoder_count = 1;
+            decoder.type = strtoul(optarg, NULL, 0);
         else if (option == '2')
             twice = true;
         else
