@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/compiler.h"
+#include "decode/pt/errata.h"
 
 #include <stdbool.h>
 
@@ -124,15 +125,23 @@ static inline void aux_pt_set_tnt(struct aux_pt_packet *packet, uint64_t bits)
 void aux_pt_read_any(struct aux_pt_reader *reader, struct aux_pt_packet *packet);
 
 /* Reads the next packet other than a PAD. A bad one is a byte long. */
-static inline void aux_pt_read(struct aux_pt_reader *reader, struct aux_pt_packet *packet)
+static AUX_ALWAYS_INLINE void aux_pt_read(struct aux_pt_reader *reader, struct aux_pt_packet *packet)
 {
-    /* One-byte TNTs and CYCs are most of any trace. */
-    const uint8_t header = reader->at < reader->end && !reader->item_size ? *reader->at : 0;
+    /* Short TNTs, CYCs and TIPs are nearly all of any trace. With room to spare, they need no checks. */
+    const uint8_t *const at = reader->at;
+    const uint8_t header = reader->end - at > 8 && !reader->item_size ? *at : 0;
     if (aux_pt_is_short_tnt(header)) {
         packet->start = reader->at++;
         aux_pt_set_tnt(packet, header >> 1);
     } else if ((header & 7) == 3) {
         *packet = (struct aux_pt_packet){reader->at++, header >> 3, AUX_PT_CYC, 0, false};
+    } else if ((header & 0x1f) == 0x0d && aux_pt_ip_size(header) > 0) {
+        reader->last_ip = aux_pt_expand_ip(header, aux_load_le(at + 1, 8), reader->last_ip);
+        *packet = (struct aux_pt_packet){at, reader->last_ip, AUX_PT_TIP, (uint8_t)aux_pt_ip_size(header), false};
+        reader->at += 1 + packet->count;
+    } else if ((header & 7) == 7 && !(at[1] & 1) && !(reader->errata & AUX_PT_SKD007)) {
+        *packet = (struct aux_pt_packet){at, header >> 3 | (unsigned)at[1] << 4, AUX_PT_CYC, 0, false};
+        reader->at += 2;
     } else {
         aux_pt_read_any(reader, packet);
     }

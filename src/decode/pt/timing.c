@@ -36,7 +36,7 @@ void aux_pt_timing_init(struct aux_pt_timing *timing, const struct aux_pt_config
         timing->enabled_at_horizon = next->enabled;
     }
     flow->ticks = timing->clock.now;
-    flow->time = aux_pt_timing_now(timing);
+    flow->time = timing->time = aux_pt_timing_now(timing);
     /* If this PSB+ has lost its TSC, the next is the best guide. With neither, any time will do. */
     aux_flow_begin(flow, flow->time ? flow->time : timing->horizon);
 }

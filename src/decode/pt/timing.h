@@ -16,6 +16,7 @@ struct aux_pt_timing {
     bool eager; /* Each timing packet goes to the clock as the walk reads it. */
     struct aux_pt_clock clock;
     struct aux_pt_reader behind; /* How far the clock has got, if it is not eager. */
+    uint64_t time;               /* The clock's, if it is eager. */
     uint64_t horizon;            /* The time of the next PSB, or UINT64_MAX. */
     uint64_t horizon_ticks;      /* The same, or 0. */
     bool enabled_at_horizon;
@@ -30,6 +31,11 @@ void aux_pt_timing_init(struct aux_pt_timing *timing, const struct aux_pt_config
                         const struct aux_segment *segment, const struct aux_pt_reader *reader,
                         const struct aux_pt_psb *next, struct aux_flow *flow);
 
+static inline uint64_t aux_pt_timing_now(const struct aux_pt_timing *timing)
+{
+    return timing->clock.now ? aux_ticks_to_time(timing->timebase, timing->clock.now) : 0;
+}
+
 void aux_pt_timing_add_cycles(struct aux_pt_timing *timing, const struct aux_pt_packet *packet,
                               uint64_t ticks_before, bool enabled);
 /* Notes the cycles that have run. */
@@ -42,15 +48,12 @@ static inline void aux_pt_timing_take(struct aux_pt_timing *timing,
                                       const struct aux_pt_reader *reader, bool enabled)
 {
     const uint64_t before = timing->clock.now;
-    if (timing->eager && aux_pt_clock_take(&timing->clock, packet, reader))
+    if (timing->eager && aux_pt_clock_take(&timing->clock, packet, reader)) {
         timing->flow->ticks = timing->clock.now;
+        timing->time = aux_pt_timing_now(timing);
+    }
     if (AUX_UNLIKELY(timing->counts_cycles))
         aux_pt_timing_add_cycles(timing, packet, before, enabled);
-}
-
-static inline uint64_t aux_pt_timing_now(const struct aux_pt_timing *timing)
-{
-    return timing->clock.now ? aux_ticks_to_time(timing->timebase, timing->clock.now) : 0;
 }
 
 /*
@@ -60,7 +63,7 @@ static inline uint64_t aux_pt_timing_now(const struct aux_pt_timing *timing)
 static inline void aux_pt_timing_stamp(struct aux_pt_timing *timing)
 {
     if (timing->eager)
-        timing->flow->time = AUX_MAX(timing->flow->time, aux_pt_timing_now(timing));
+        timing->flow->time = AUX_MAX(timing->flow->time, timing->time);
     if (AUX_UNLIKELY(timing->cycles_are_news))
         aux_pt_timing_note_cycles(timing);
 }
