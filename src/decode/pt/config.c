@@ -149,7 +149,7 @@ static struct aux_error *configure(struct aux_pt_config *config,
     if (setup->ignore_clock)
         config->decoder.timebase.mult = 0;
     config->errata = aux_pt_errata(cpuid);
-    aux_pt_shapes_init(&config->shapes);
+    aux_pt_shapes_init(&config->shapes, config->decoder.timebase.mult);
     return aux_pt_filter_init(&config->filter,
                               setup->address_filter ? setup->address_filter : filter);
 }

@@ -92,7 +92,7 @@ static unsigned exits_with_tip(const struct aux_pt_walker *walker)
            (aux_pt_timing_is_settled(&walker->timing) ? 1U << AUX_EXIT_FAR : 0);
 }
 
-static bool count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
 {
     struct aux_flow *const flow = walker->flow;
     const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
@@ -153,26 +153,4 @@ static bool count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
         }
     }
     return false;
-}
-
-/* In the kernel, a thread can give way to another with no packet to mark it. */
-static bool is_ready(const struct aux_pt_walker *walker)
-{
-    return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
-           !aux_pt_mode_waits(walker) && !walker->held &&
-           (!walker->switch_ip || aux_is_user_address(walker->flow->ip) ||
-            aux_pt_timing_is_settled(&walker->timing)) &&
-           aux_flow_block(walker->flow);
-}
-
-void aux_pt_count(struct aux_pt_walker *walker)
-{
-    while (is_ready(walker)) {
-        struct aux_pt_run run;
-        aux_pt_scan(&walker->config->shapes, &walker->reader, walker->limit, &run);
-        if (run.end == walker->reader.at)
-            return;
-        if (!run.sound || !count_run(walker, &run))
-            walker->plain_until = run.end;
-    }
 }

@@ -1,11 +1,7 @@
-/*
- * The second half of the fast path, for a flow that only counts. It follows the tokens of a run
- * through the nodes of the code graph. It knows only the common cases: on meeting any other it
- * changes nothing, and the plain walk, its twin, takes that run.
- */
+/* The fast path of a flow that only counts. It goes from node to node, and ignores the clock. */
 #pragma once
 
 #include "decode/pt/walker.h"
 
-/* Takes as many runs as it can from the walker's reader, perhaps none. */
-void aux_pt_count(struct aux_pt_walker *walker);
+/* Takes the run, or a part of it. If it cannot, it changes nothing and gives false. */
+bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run);

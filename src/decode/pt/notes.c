@@ -176,15 +176,17 @@ unsigned aux_pt_note_interrupt_flag(struct aux_pt_walker *walker, uint64_t targe
     return AUX_FLAG_INTERRUPTS_TOGGLED;
 }
 
+bool aux_pt_has_ptwrite_mark(const struct aux_block *block)
+{
+    static const char mark[AUX_PT_PTWRITE_MARK_SIZE] = "\x0f\x0bperf,ptwrite  ";
+    const size_t after = (size_t)block->offset + block->size;
+    return after + sizeof mark <= block->code->bytes.size &&
+           memcmp(block->code->bytes.data + after, mark, sizeof mark) == 0;
+}
+
 /* The 64 conditional branches after the mark spell the value. */
 void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block)
 {
-    static const char mark[16] = "\x0f\x0bperf,ptwrite  ";
-    const size_t after = (size_t)block->offset + block->size;
-    if (block->last.displacement != sizeof mark || after + sizeof mark > block->code->bytes.size ||
-        memcmp(block->code->bytes.data + after, mark, sizeof mark) != 0)
-        return;
-
     struct aux_pt_reader ahead = walker->reader;
     ahead.end = walker->limit;
     uint64_t value = 0;

@@ -16,5 +16,18 @@ void aux_pt_note_frequency(struct aux_pt_walker *walker, uint16_t cbr);
  */
 unsigned aux_pt_note_interrupt_flag(struct aux_pt_walker *walker, uint64_t target, bool by_block);
 
-/* Notes perf's stand-in for PTWRITE, if `block` has just run the jump that marks one. */
+enum {
+    AUX_PT_PTWRITE_MARK_SIZE = 16
+};
+
+bool aux_pt_has_ptwrite_mark(const struct aux_block *block);
+
+/* Whether PTWRITE is wanted, and a block ends in the jump that marks perf's stand-in for it. */
+static inline bool aux_pt_marks_ptwrite(const struct aux_flow *flow, const struct aux_block *block)
+{
+    return AUX_UNLIKELY(block->last.displacement == AUX_PT_PTWRITE_MARK_SIZE) &&
+           aux_flow_wants(flow, AUX_NOTE_PTWRITE) && aux_pt_has_ptwrite_mark(block);
+}
+
+/* Notes that stand-in, once `block` has run its jump. */
 void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block);

@@ -1,5 +1,5 @@
 /*
- * The first half of the fast path. It turns a run of TNT, TIP and timing packets into a list of
+ * Turns a run of TNT, TIP and timing packets into a list of
  * tokens with no branch on the kind of packet, which a predictor could not guess.
  */
 #pragma once
@@ -19,27 +19,41 @@ struct aux_pt_shapes {
     struct aux_pt_shape {
         uint8_t tokens[8];
         uint8_t token_count;
-        uint8_t is_tip;
+        uint8_t is_tip, is_timing;
         uint8_t is_long_cyc; /* Its second byte says whether there is a third. */
     } of[256];
 };
 
 enum {
     AUX_PT_RUN_BYTES = 1024, /* Small enough for a run to stay in the first-level cache. */
-    AUX_PT_RUN_MAX_BYTES = AUX_PT_RUN_BYTES + 512,
+    AUX_PT_TIMED_RUN_BYTES = 384, /* The same, with its events. */
+    AUX_PT_RUN_OVERHANG = 256,
+    AUX_PT_RUN_MAX_BYTES = AUX_PT_RUN_BYTES + AUX_PT_RUN_OVERHANG,
+    AUX_PT_RUN_MAX_TIPS = AUX_PT_RUN_MAX_BYTES / 3 + 2,
+    AUX_PT_RUN_MAX_TIMINGS = AUX_PT_TIMED_RUN_BYTES + AUX_PT_RUN_OVERHANG + 1,
     AUX_PT_RUN_MAX_TOKENS = 6 * AUX_PT_RUN_MAX_BYTES + 64,
 };
 
 struct aux_pt_run {
     const uint8_t *end; /* Of its last packet. */
     bool sound;         /* If not, only the plain walk can make sense of these bytes. */
-    size_t tip_count;
-    const uint8_t *tips[AUX_PT_RUN_MAX_BYTES / 3 + 2]; /* Each has 8 readable bytes after it. */
+    size_t token_count, tip_count;
+    const uint8_t *tips[AUX_PT_RUN_MAX_TIPS]; /* Each has 8 readable bytes after it. */
     uint8_t tokens[AUX_PT_RUN_MAX_TOKENS];
+
+    /* Only in a timed run: its MTCs and CYCs, and how many come before each token and each TIP. */
+    size_t timing_count;
+    const uint8_t *timings[AUX_PT_RUN_MAX_TIMINGS];
+    uint16_t moments[AUX_PT_RUN_MAX_TOKENS];
+    uint16_t tip_moments[AUX_PT_RUN_MAX_TIPS];
 };
 
-void aux_pt_shapes_init(struct aux_pt_shapes *shapes);
+/* A trace with no `clock` has no timing packets that count. */
+void aux_pt_shapes_init(struct aux_pt_shapes *shapes, bool clock);
 
 /* Scans the run at `reader`, which may be empty. May read up to `limit`. */
 void aux_pt_scan(const struct aux_pt_shapes *shapes, const struct aux_pt_reader *reader,
                  const uint8_t *limit, struct aux_pt_run *run);
+/* The same, and finds its timing packets. */
+void aux_pt_scan_timed(const struct aux_pt_shapes *shapes, const struct aux_pt_reader *reader,
+                       const uint8_t *limit, struct aux_pt_run *run);

@@ -42,7 +42,7 @@ static bool step(struct aux_pt_walker *walker, struct loop_guard *guard)
     aux_pt_note_call(walker);
     const struct aux_block *block = flow->block;
     aux_flow_follow(flow, block->last.exit == AUX_EXIT_DIRECT);
-    if (AUX_UNLIKELY(aux_flow_wants(flow, AUX_NOTE_PTWRITE)))
+    if (aux_pt_marks_ptwrite(flow, block))
         aux_pt_note_emulated_ptwrite(walker, block);
     if (AUX_UNLIKELY(flow->ip == walker->switch_ip))
         aux_pt_timing_switch_thread(&walker->timing, &walker->reader);

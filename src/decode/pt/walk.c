@@ -1,7 +1,7 @@
 #include "decode/pt/walk.h"
 
 #include "decode/pt/branches.h"
-#include "decode/pt/count.h"
+#include "decode/pt/fast.h"
 #include "decode/pt/fup.h"
 #include "decode/pt/hop.h"
 #include "decode/pt/notes.h"
@@ -156,10 +156,8 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
 bool aux_pt_walk(void *self)
 {
     struct aux_pt_walker *walker = self;
-    const bool only_counts = aux_needs_only_counts(walker->flow->needs);
     while (!aux_flow_is_full(walker->flow)) {
-        if (only_counts)
-            aux_pt_count(walker);
+        aux_pt_walk_fast(walker);
         struct aux_pt_packet packet;
         aux_pt_next_packet(walker, &packet);
         on_packet(walker, &packet);

@@ -1,0 +1,246 @@
+#include "decode/pt/follow.h"
+
+#include "decode/pt/notes.h"
+
+enum {
+    /* How many more blocks of a run may need no token than it has tokens. It bounds the events. */
+    SPARE_FREE_STEPS = 64
+};
+
+/* The clock after each timing packet of a run, and before the first. */
+struct moments {
+    struct aux_pt_clock clock; /* After the last. */
+    uint64_t ticks[AUX_PT_RUN_MAX_TIMINGS + 1];
+    uint64_t times[AUX_PT_RUN_MAX_TIMINGS + 1];
+};
+
+/* A CYC tells the time of the packet after it, and PADs may lie between the two. */
+static const uint8_t *start_of(const uint8_t *packet, const uint8_t *cyc_end)
+{
+    const uint8_t *start = packet;
+    while (cyc_end && start > cyc_end && start[-1] == 0)
+        start--;
+    return start == cyc_end ? start : packet;
+}
+
+/* False if a packet does not tell the time, which the plain walk takes in its own way. */
+static bool read_moments(const struct aux_pt_walker *walker, const struct aux_pt_run *run, struct moments *moments)
+{
+    const struct aux_pt_timing *timing = &walker->timing;
+    moments->clock = timing->clock;
+    moments->ticks[0] = 0;
+    moments->times[0] = AUX_MAX(walker->flow->time, timing->time);
+    struct aux_pt_reader reader = walker->reader;
+    for (size_t i = 0; i < run->timing_count; i++) {
+        struct aux_pt_packet packet;
+        reader.at = run->timings[i];
+        aux_pt_read(&reader, &packet);
+        if (packet.type == AUX_PT_MTC)
+            packet.start = start_of(packet.start, moments->clock.cycles.end);
+        if (!aux_pt_clock_take(&moments->clock, &packet, &reader))
+            return false;
+        moments->ticks[i + 1] = moments->clock.now;
+        moments->times[i + 1] = AUX_MAX(moments->times[i], aux_ticks_to_time(timing->timebase, moments->clock.now));
+    }
+    return true;
+}
+
+/* What the loop changes. It lives in registers, and reaches the flow only if the run succeeds. */
+struct pace {
+    struct aux_block *block;
+    uint64_t ip, time, ticks;
+    unsigned moment;
+    struct aux_counts counts;
+    struct aux_event *event;
+};
+
+/* What it only reads. */
+struct terms {
+    struct aux_needs needs;
+    uint16_t state_flags;
+    uint32_t stint;
+};
+
+/* Takes in the timing packets before a token. Without a branch, as they come at random. */
+static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct moments *moments, unsigned moment)
+{
+    const uint64_t is_new = -(uint64_t)(moment > pace->moment);
+    pace->ticks = (moments->ticks[moment] & is_new) | (pace->ticks & ~is_new);
+    pace->moment = AUX_MAX(pace->moment, moment);
+}
+
+/* Writes the block's event, and then keeps it or not. */
+static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool taken, uint64_t target, bool keep)
+{
+    const struct aux_block *block = pace->block;
+    const unsigned last = aux_block_last(block);
+    struct aux_event *event = pace->event;
+    event->time = pace->time;
+    event->ip = pace->ip + last;
+    event->target = target & -(uint64_t)taken;
+    event->block = block;
+    event->ticks = pace->ticks;
+    event->annex = 0;
+    event->stint = terms.stint;
+    event->depth = 0;
+    event->flags = block->last.flags | terms.state_flags;
+    event->at = (uint16_t)last;
+    event->type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN;
+    event->instructions = block->instructions;
+    pace->event += keep | terms.needs.runs;
+}
+
+static AUX_ALWAYS_INLINE void leave_block(struct pace *pace, uint64_t target, struct aux_block *next)
+{
+    pace->ticks += pace->block->instructions;
+    pace->counts.instructions += pace->block->instructions;
+    pace->ip = target;
+    pace->block = next;
+}
+
+static AUX_COLD struct aux_block *find_slowly(struct aux_flow *flow, uint64_t ip)
+{
+    const struct aux_place *place = aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
+    return place ? place->block : NULL;
+}
+
+static AUX_ALWAYS_INLINE struct aux_block *find(struct aux_flow *flow, uint32_t key, uint64_t ip)
+{
+    const struct aux_place *place = aux_finder_slot(flow->finder, ip);
+    return AUX_LIKELY(place->ip == ip && place->key == key) ? place->block : find_slowly(flow, ip);
+}
+
+/* Gives NULL where the address would wrap, as well as where we lack the code. */
+static AUX_COLD struct aux_block *link_slowly(struct aux_flow *flow, struct aux_block *block, bool taken, uint64_t ip,
+                                              uint64_t target)
+{
+    struct aux_block *next = aux_block_link(block, taken, &flow->finder->builder.blocks);
+    return next ? next : aux_wrap_target(flow->isa, ip, target) == target ? find_slowly(flow, target) : NULL;
+}
+
+static AUX_ALWAYS_INLINE struct aux_block *link(struct aux_flow *flow, struct aux_block *block, bool taken,
+                                                uint64_t ip, uint64_t target)
+{
+    struct aux_block *next = atomic_load_explicit(&block->next[taken], memory_order_acquire);
+    return AUX_LIKELY(next) ? next : link_slowly(flow, block, taken, ip, target);
+}
+
+static AUX_ALWAYS_INLINE void take_conditional(struct aux_flow *flow, struct pace *pace, struct terms terms, bool taken)
+{
+    struct aux_block *block = pace->block;
+    const uint64_t target = pace->ip + block->size + ((uint64_t)(int64_t)block->last.displacement & -(uint64_t)taken);
+    const bool wanted = block->last.flags & terms.needs.branches;
+    if (wanted || terms.needs.runs)
+        emit(pace, terms, taken, target, wanted & taken);
+    pace->counts.taken_branches += taken;
+    leave_block(pace, target, link(flow, block, taken, pace->ip, target));
+}
+
+/* The return addresses, each with the block of its call if that ran in this run. */
+struct calls {
+    struct aux_pt_returns returns;
+    struct aux_block *blocks[AUX_PT_RETURN_DEPTH];
+};
+
+/* Any block that does not end in a conditional branch or a far transfer. */
+static AUX_ALWAYS_INLINE void take_other(struct pace *pace, struct terms terms, struct calls *calls, uint64_t target,
+                                         struct aux_block *next)
+{
+    const struct aux_insn *last = &pace->block->last;
+    const bool taken = last->flags;
+    emit(pace, terms, taken, target,
+         (last->flags & terms.needs.branches) != 0 || (terms.needs.indirect && last->exit == AUX_EXIT_INDIRECT));
+    pace->counts.taken_branches += taken;
+    pace->counts.calls += (last->flags & AUX_FLAG_CALL) != 0;
+    if (aux_insn_pushes(last)) {
+        calls->blocks[calls->returns.top % AUX_PT_RETURN_DEPTH] = pace->block;
+        aux_pt_push_return(&calls->returns, pace->ip + pace->block->size);
+    }
+    leave_block(pace, target, next);
+}
+
+static void commit(struct aux_pt_walker *walker, struct pace pace, const struct calls *calls,
+                   const struct moments *moments)
+{
+    struct aux_flow *flow = walker->flow;
+    flow->batch->events.count = (size_t)(pace.event - flow->batch->events.items);
+    aux_counts_add(&flow->counts, &pace.counts);
+    flow->ip = pace.ip;
+    flow->block = pace.block;
+    flow->time = pace.time;
+    flow->ticks = pace.ticks;
+    walker->returns = calls->returns;
+    walker->timing.clock = moments->clock;
+    walker->timing.time = aux_pt_timing_now(&walker->timing);
+}
+
+static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run, const struct moments *moments,
+                   size_t free_steps)
+{
+    struct aux_flow *const flow = walker->flow;
+    const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
+    const struct terms terms = {flow->needs, flow->state_flags, (uint32_t)flow->batch->stints.count};
+    struct calls calls = {.returns = walker->returns};
+    struct pace pace = {flow->block, flow->ip, flow->time, flow->ticks, 0, {0},
+                        flow->batch->events.items + flow->batch->events.count};
+    uint64_t last_ip = walker->reader.last_ip;
+    size_t tips = 0;
+    unsigned deferred = 0; /* TIPs that were used before their tokens came up. */
+
+    for (size_t at = 0; pace.block || run->tokens[at] == AUX_PT_TOKEN_END;) {
+        const unsigned token = run->tokens[at];
+        pass_moments(&pace, moments, run->moments[at]);
+        if (AUX_UNLIKELY(token == AUX_PT_TOKEN_END)) {
+            commit(walker, pace, &calls, moments);
+            walker->reader.at = run->end;
+            walker->reader.last_ip = last_ip;
+            return true;
+        }
+        struct aux_block *const block = pace.block;
+        const enum aux_exit exit = block->last.exit;
+        if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && token <= AUX_PT_TOKEN_TAKEN)) {
+            at++;
+            pace.time = moments->times[pace.moment];
+            take_conditional(flow, &pace, terms, token);
+        } else if (AUX_UNLIKELY(deferred) && token == AUX_PT_TOKEN_TIP) {
+            deferred--;
+            at++;
+        } else if (!aux_needs_trace(exit)) {
+            if (!free_steps-- || aux_pt_marks_ptwrite(flow, block))
+                break;
+            const uint64_t target = pace.ip + aux_block_step(block, true);
+            take_other(&pace, terms, &calls, target, link(flow, block, exit == AUX_EXIT_DIRECT, pace.ip, target));
+        } else if (exit == AUX_EXIT_RETURN && token == AUX_PT_TOKEN_TAKEN) {
+            if (!calls.returns.depth || !walker->config->compresses_returns)
+                break;
+            at++;
+            pace.time = moments->times[pace.moment];
+            const uint64_t target = aux_pt_pop_return(&calls.returns);
+            struct aux_block *call = calls.blocks[calls.returns.top % AUX_PT_RETURN_DEPTH];
+            take_other(&pace, terms, &calls, target, call ? link(flow, call, false, target, target) : find(flow, key, target));
+        } else if (token == AUX_PT_TOKEN_TIP ? exit == AUX_EXIT_INDIRECT || exit == AUX_EXIT_RETURN
+                                             : exit == AUX_EXIT_INDIRECT && tips < run->tip_count) {
+            at += token == AUX_PT_TOKEN_TIP;
+            deferred += token != AUX_PT_TOKEN_TIP;
+            pass_moments(&pace, moments, run->tip_moments[tips]);
+            pace.time = moments->times[pace.moment];
+            if (exit == AUX_EXIT_RETURN && calls.returns.depth)
+                aux_pt_pop_return(&calls.returns);
+            const uint8_t *packet = run->tips[tips++];
+            last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
+            take_other(&pace, terms, &calls, last_ip, find(flow, key, last_ip));
+        } else {
+            break;
+        }
+    }
+    return false;
+}
+
+bool aux_pt_follow_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+{
+    struct moments moments;
+    const size_t free_steps = run->token_count + SPARE_FREE_STEPS;
+    return read_moments(walker, run, &moments) &&
+           AUX_RESERVE(&walker->flow->batch->events, run->token_count + free_steps + 1) &&
+           follow(walker, run, &moments, free_steps);
+}
