@@ -31,7 +31,7 @@ static struct aux_error *dump_packets(struct dump *dump, struct aux_bytes trace)
 {
     const struct aux_decoder *decoder = dump->session->decoder;
     uint64_t state = 0;
-    for (size_t at = 0; decoder && at < trace.size;) {
+    for (size_t at = 0; decoder && trace.data && at < trace.size;) {
         dump->packet.count = 0;
         const struct aux_bytes rest = {trace.data + at, trace.size - at};
         const size_t size = decoder->format->list_packet(decoder, rest, &state, &dump->packet);

@@ -5,7 +5,7 @@
  *
  *   observe  in parallel, as each batch is decoded: for sums that need no order
  *   admit    one batch at a time, each queue's in order: for state that crosses segments
- *   order    one slice at a time, with all queues merged by time: for state that follows a thread
+ *   order    one slice at a time, with the events of all queues: for state that follows a thread
  *   render   in parallel, slice by slice
  *   write    one slice at a time, in order
  */
@@ -29,8 +29,8 @@ struct aux_consumer {
                                  const struct aux_batch *batch);
     /* May replace the events with others, also in time order. `queue` is NULL for records. */
     struct aux_error *(*admit)(void *self, const struct aux_queue *queue, struct aux_batch *batch);
-    /* Puts the events to render in the empty `ordered`. */
-    struct aux_error *(*order)(void *self, struct aux_merge *events, struct aux_batch *ordered);
+    /* Fills the empty `ordered` with the events to render. `events` is by lane, and not started. */
+    struct aux_error *(*order)(void *self, struct aux_merge *events, struct aux_ordered *ordered);
     struct aux_error *(*render)(void *self, unsigned worker, struct aux_merge *events,
                                 struct aux_text *text);
     bool renders_in_order; /* One slice at a time. */

@@ -60,7 +60,7 @@ void aux_engine_destroy(struct aux_engine *engine)
         aux_output_release(output, &pipeline->pages);
         free(output->slice.events.items);
         free(output->slice.pages.items);
-        aux_batch_deinit(&output->ordered);
+        aux_ordered_deinit(&output->ordered);
         aux_text_deinit(&output->text);
     }
     AUX_EACH (backlog, &pipeline->backlogs)

@@ -51,3 +51,33 @@ bool aux_merge_next(struct aux_merge *merge, struct aux_stretch *next)
     sift_down(merge, 0);
     return true;
 }
+
+void aux_ordered_deinit(struct aux_ordered *ordered)
+{
+    aux_batch_deinit(&ordered->batch);
+    free(ordered->ends.items);
+}
+
+void aux_ordered_clear(struct aux_ordered *ordered)
+{
+    aux_batch_clear(&ordered->batch);
+    ordered->ends.count = 0;
+}
+
+bool aux_ordered_end_part(struct aux_ordered *ordered)
+{
+    return AUX_PUSH(&ordered->ends, ordered->batch.events.count);
+}
+
+bool aux_ordered_merge(const struct aux_ordered *ordered, struct aux_merge *merge)
+{
+    const struct aux_event *events = ordered->batch.events.items;
+    size_t start = 0;
+    AUX_EACH (end, &ordered->ends) {
+        if (*end > start && !AUX_PUSH(merge, (struct aux_stretch){events + start, events + *end,
+                                                                  &ordered->batch, merge->count}))
+            return false;
+        start = *end;
+    }
+    return true;
+}

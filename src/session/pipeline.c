@@ -72,7 +72,7 @@ static bool render_job(struct aux_pipeline *pipeline, unsigned worker)
     return true;
 }
 
-/* The slice's stretches give way to one of the batch that the consumer makes of them. */
+/* The slice's stretches give way to those that the consumer makes of them. */
 static bool order_job(struct aux_pipeline *pipeline)
 {
     const struct aux_consumer *consumer = pipeline->consumer;
@@ -80,18 +80,15 @@ static bool order_job(struct aux_pipeline *pipeline)
         return false;
     if (consumer->order) {
         struct aux_output *output = output_at(pipeline, pipeline->ordered);
-        struct aux_merge *events = &output->slice.events;
-        struct aux_batch *batch = &output->ordered;
         pipeline->ordering = true;
         leave(pipeline);
-        aux_merge_start(events);
-        aux_batch_clear(batch);
-        come_back(pipeline, consumer->order(consumer->self, events, batch));
+        aux_ordered_clear(&output->ordered);
+        come_back(pipeline,
+                  consumer->order(consumer->self, &output->slice.events, &output->ordered));
         pipeline->ordering = false;
         aux_output_release(output, &pipeline->pages);
-        if (batch->events.count)
-            events->items[events->count++] = (struct aux_stretch){
-                batch->events.items, batch->events.items + batch->events.count, batch, 0};
+        if (!aux_ordered_merge(&output->ordered, &output->slice.events))
+            fail(pipeline, aux_error_memory());
     }
     pipeline->ordered++;
     return true;

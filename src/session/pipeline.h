@@ -15,7 +15,7 @@ enum {
 /* A slice on its way from the sequencer to the writer. */
 struct aux_output {
     struct aux_slice slice;
-    struct aux_batch ordered;
+    struct aux_ordered ordered;
     struct aux_text text;
     bool rendered;
 };

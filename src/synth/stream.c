@@ -20,6 +20,7 @@ struct stream {
     struct aux_splitter splitter;
     struct aux_tracker tracker;
     uint64_t skipped;
+    uint64_t visits; /* How many stretches have been checked. */
 };
 
 static struct aux_error *sift(void *self, const struct aux_record *record, bool *keep)
@@ -173,11 +174,20 @@ static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch
     const struct aux_context *context = NULL;
     struct aux_track *track = NULL;
     bool selected = false;
+    const struct aux_tracker *tracker = &stream->tracker;
+    const bool only_notes_branches = tracker->history_size && !tracker->keeps_stacks &&
+                                     !tracker->breaks.count &&
+                                     !stream->synth.options->itrace.branches;
     for (const struct aux_event *event = stretch.at; event < stretch.end; event++) {
         if (context != aux_context_of(stretch.batch, event)) {
             context = aux_context_of(stretch.batch, event);
             selected = aux_selects_context(selection, context);
             track = aux_tracker_find(&stream->tracker, context);
+        }
+        /* Most branches only go into the history. */
+        if (event->type == AUX_EVENT_BRANCH && track && only_notes_branches) {
+            aux_history_add(&track->history, event);
+            continue;
         }
         uint16_t depth = 0;
         AUX_TRY_ALLOC(track && follow(stream, track, &context->view, event, &depth));
@@ -193,10 +203,50 @@ static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch
     return NULL;
 }
 
-static struct aux_error *order(void *self, struct aux_merge *events, struct aux_batch *ordered)
+/*
+ * Says whether each stretch can be followed on its own, as it can unless a thread changes CPU
+ * within the slice. That leaves the merging, of far fewer events, to the workers that render.
+ */
+static struct aux_error *check_apart(struct stream *stream, const struct aux_merge *events,
+                                     bool *apart)
 {
+    const struct aux_itrace *itrace = &stream->synth.options->itrace;
+    struct aux_tracker *tracker = &stream->tracker;
+    *apart = stream->skipped == itrace->skip && tracker->breaks_passed == tracker->breaks.count &&
+             !itrace->record_chains && !itrace->record_histories;
+    const uint64_t earlier_visits = stream->visits;
+    AUX_EACH (stretch, events) {
+        stream->visits++;
+        if (stretch->at->type == AUX_EVENT_RECORD)
+            continue;
+        for (uint32_t stint = stretch->at->stint; *apart && stint <= stretch->end[-1].stint;
+             stint++) {
+            struct aux_track *track =
+                aux_tracker_find(tracker, &stretch->batch->stints.items[stint].context);
+            AUX_TRY_ALLOC(track);
+            *apart = track->visit <= earlier_visits || track->visit == stream->visits;
+            track->visit = stream->visits;
+        }
+    }
+    return NULL;
+}
+
+static struct aux_error *order(void *self, struct aux_merge *events, struct aux_ordered *ordered)
+{
+    struct stream *stream = self;
+    bool apart;
+    AUX_TRY(check_apart(stream, events, &apart));
+    if (apart) {
+        AUX_EACH (stretch, events) {
+            AUX_TRY(order_stretch(stream, *stretch, &ordered->batch));
+            AUX_TRY_ALLOC(aux_ordered_end_part(ordered));
+        }
+        return NULL;
+    }
+    aux_merge_start(events);
     for (struct aux_stretch stretch; aux_merge_next(events, &stretch);)
-        AUX_TRY(order_stretch(self, stretch, ordered));
+        AUX_TRY(order_stretch(stream, stretch, &ordered->batch));
+    AUX_TRY_ALLOC(aux_ordered_end_part(ordered));
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 struct aux_track {
     struct aux_stack stack;
     struct aux_history history;
+    uint64_t visit; /* For the owner, to mark where it last met the track. */
 };
 
 /* All zeros, and then the first three fields, is a tracker that has seen nothing. */

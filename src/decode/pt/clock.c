@@ -40,11 +40,11 @@ static bool stops_cycles(enum aux_pt_type type)
 }
 
 /* CBR gives the core's speed only roughly. The cycles up to the next MTC give it exactly. */
-static double measure_cycle(const struct aux_pt_clock *clock, struct aux_pt_reader ahead)
+static double measure_cycle(const struct aux_pt_clock *clock, struct aux_pt_reader ahead,
+                            uint64_t cycles)
 {
     struct aux_pt_ctc ctc = clock->ctc;
     const uint8_t *cyc_end = NULL;
-    uint64_t cycles = 0;
     struct aux_pt_packet packet;
     for (aux_pt_read(&ahead, &packet); !stops_cycles(packet.type); aux_pt_read(&ahead, &packet)) {
         if (packet.type == AUX_PT_CYC) {
@@ -102,8 +102,8 @@ static void take_tma(struct aux_pt_clock *clock, uint64_t payload)
     };
 }
 
-static bool take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packet *packet,
-                     const struct aux_pt_reader *reader)
+bool aux_pt_clock_take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packet *packet,
+                           const struct aux_pt_reader *ahead, uint64_t cycles_passed)
 {
     if (!clock->ctc.aligned)
         return false;
@@ -111,7 +111,7 @@ static bool take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packet *pac
     /* A CYC tells when the packet after it was sent. */
     if (packet->start == clock->cycles.end) {
         anchor_cycles(clock);
-        clock->cycles.measured = measure_cycle(clock, *reader);
+        clock->cycles.measured = measure_cycle(clock, *ahead, cycles_passed);
     }
     return true;
 }
@@ -144,7 +144,7 @@ bool aux_pt_clock_take(struct aux_pt_clock *clock, const struct aux_pt_packet *p
     case AUX_PT_CYC:
         return take_cyc(clock, packet->payload, reader->at);
     case AUX_PT_MTC:
-        return take_mtc(clock, packet, reader);
+        return aux_pt_clock_take_mtc(clock, packet, reader, 0);
     case AUX_PT_TSC:
         take_tsc(clock, packet);
         return true;

@@ -43,6 +43,12 @@ uint64_t aux_pt_whole_tsc(uint64_t payload, uint64_t reference);
 /* Takes the timing packet that `reader` has just read. Says whether it told the time. */
 bool aux_pt_clock_take(struct aux_pt_clock *clock, const struct aux_pt_packet *packet,
                        const struct aux_pt_reader *reader);
+/*
+ * The same for an MTC, at which the clock reads ahead to the next. `ahead` may have passed some
+ * TNTs, TIPs and CYCs already, but not the last CYC before that.
+ */
+bool aux_pt_clock_take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packet *packet,
+                           const struct aux_pt_reader *ahead, uint64_t cycles_passed);
 /* Takes all the timing packets from `reader` up to `until`. */
 void aux_pt_clock_catch_up(struct aux_pt_clock *clock, struct aux_pt_reader *reader,
                            const uint8_t *until);

@@ -21,7 +21,8 @@ void aux_pt_walk_fast(struct aux_pt_walker *walker)
     const bool only_counts = aux_needs_only_counts(flow->needs);
     while (is_ready(walker) && !aux_flow_is_full(flow)) {
         struct aux_pt_run run;
-        (only_counts ? aux_pt_scan : aux_pt_scan_timed)(&walker->config->shapes, &walker->reader, walker->limit, &run);
+        (only_counts ? aux_pt_scan : aux_pt_scan_timed)(&walker->config->shapes, &walker->reader,
+                                                        walker->limit, &run);
         if (run.end == walker->reader.at)
             return;
         if (!run.sound || !(only_counts ? aux_pt_count_run : aux_pt_follow_run)(walker, &run))

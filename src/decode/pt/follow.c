@@ -23,8 +23,31 @@ static const uint8_t *start_of(const uint8_t *packet, const uint8_t *cyc_end)
     return start == cyc_end ? start : packet;
 }
 
+/* The run knows where the CYCs from `next` on are, which spares the clock most of its reading
+ * ahead. */
+static bool take_mtc(struct aux_pt_clock *clock, struct aux_pt_packet mtc,
+                     struct aux_pt_reader ahead, const struct aux_pt_run *run, size_t next)
+{
+    mtc.start = start_of(mtc.start, clock->cycles.end);
+    uint64_t passed = 0;
+    uint64_t last = 0;
+    for (struct aux_pt_reader reader = ahead;
+         mtc.start == clock->cycles.end && next < run->timing_count; next++) {
+        struct aux_pt_packet packet;
+        reader.at = run->timings[next];
+        aux_pt_read(&reader, &packet);
+        if (packet.type != AUX_PT_CYC)
+            break;
+        ahead.at = packet.start;
+        passed += last;
+        last = packet.payload;
+    }
+    return aux_pt_clock_take_mtc(clock, &mtc, &ahead, passed);
+}
+
 /* False if a packet does not tell the time, which the plain walk takes in its own way. */
-static bool read_moments(const struct aux_pt_walker *walker, const struct aux_pt_run *run, struct moments *moments)
+static bool read_moments(const struct aux_pt_walker *walker, const struct aux_pt_run *run,
+                         struct moments *moments)
 {
     const struct aux_pt_timing *timing = &walker->timing;
     moments->clock = timing->clock;
@@ -35,12 +58,12 @@ static bool read_moments(const struct aux_pt_walker *walker, const struct aux_pt
         struct aux_pt_packet packet;
         reader.at = run->timings[i];
         aux_pt_read(&reader, &packet);
-        if (packet.type == AUX_PT_MTC)
-            packet.start = start_of(packet.start, moments->clock.cycles.end);
-        if (!aux_pt_clock_take(&moments->clock, &packet, &reader))
+        if (!(packet.type == AUX_PT_MTC ? take_mtc(&moments->clock, packet, reader, run, i + 1)
+                                        : aux_pt_clock_take(&moments->clock, &packet, &reader)))
             return false;
         moments->ticks[i + 1] = moments->clock.now;
-        moments->times[i + 1] = AUX_MAX(moments->times[i], aux_ticks_to_time(timing->timebase, moments->clock.now));
+        moments->times[i + 1] =
+            AUX_MAX(moments->times[i], aux_ticks_to_time(timing->timebase, moments->clock.now));
     }
     return true;
 }
@@ -62,7 +85,8 @@ struct terms {
 };
 
 /* Takes in the timing packets before a token. Without a branch, as they come at random. */
-static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct moments *moments, unsigned moment)
+static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct moments *moments,
+                                           unsigned moment)
 {
     const uint64_t is_new = -(uint64_t)(moment > pace->moment);
     pace->ticks = (moments->ticks[moment] & is_new) | (pace->ticks & ~is_new);
@@ -70,7 +94,8 @@ static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct momen
 }
 
 /* Writes the block's event, and then keeps it or not. */
-static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool taken, uint64_t target, bool keep)
+static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool taken,
+                                   uint64_t target, bool keep)
 {
     const struct aux_block *block = pace->block;
     const unsigned last = aux_block_last(block);
@@ -90,7 +115,8 @@ static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool t
     pace->event += keep | terms.needs.runs;
 }
 
-static AUX_ALWAYS_INLINE void leave_block(struct pace *pace, uint64_t target, struct aux_block *next)
+static AUX_ALWAYS_INLINE void leave_block(struct pace *pace, uint64_t target,
+                                          struct aux_block *next)
 {
     pace->ticks += pace->block->instructions;
     pace->counts.instructions += pace->block->instructions;
@@ -100,7 +126,8 @@ static AUX_ALWAYS_INLINE void leave_block(struct pace *pace, uint64_t target, st
 
 static AUX_COLD struct aux_block *find_slowly(struct aux_flow *flow, uint64_t ip)
 {
-    const struct aux_place *place = aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
+    const struct aux_place *place =
+        aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
     return place ? place->block : NULL;
 }
 
@@ -111,24 +138,28 @@ static AUX_ALWAYS_INLINE struct aux_block *find(struct aux_flow *flow, uint32_t 
 }
 
 /* Gives NULL where the address would wrap, as well as where we lack the code. */
-static AUX_COLD struct aux_block *link_slowly(struct aux_flow *flow, struct aux_block *block, bool taken, uint64_t ip,
-                                              uint64_t target)
+static AUX_COLD struct aux_block *link_slowly(struct aux_flow *flow, struct aux_block *block,
+                                              bool taken, uint64_t ip, uint64_t target)
 {
     struct aux_block *next = aux_block_link(block, taken, &flow->finder->builder.blocks);
-    return next ? next : aux_wrap_target(flow->isa, ip, target) == target ? find_slowly(flow, target) : NULL;
+    return next                                               ? next
+           : aux_wrap_target(flow->isa, ip, target) == target ? find_slowly(flow, target)
+                                                              : NULL;
 }
 
-static AUX_ALWAYS_INLINE struct aux_block *link(struct aux_flow *flow, struct aux_block *block, bool taken,
-                                                uint64_t ip, uint64_t target)
+static AUX_ALWAYS_INLINE struct aux_block *link(struct aux_flow *flow, struct aux_block *block,
+                                                bool taken, uint64_t ip, uint64_t target)
 {
     struct aux_block *next = atomic_load_explicit(&block->next[taken], memory_order_acquire);
     return AUX_LIKELY(next) ? next : link_slowly(flow, block, taken, ip, target);
 }
 
-static AUX_ALWAYS_INLINE void take_conditional(struct aux_flow *flow, struct pace *pace, struct terms terms, bool taken)
+static AUX_ALWAYS_INLINE void take_conditional(struct aux_flow *flow, struct pace *pace,
+                                               struct terms terms, bool taken)
 {
     struct aux_block *block = pace->block;
-    const uint64_t target = pace->ip + block->size + ((uint64_t)(int64_t)block->last.displacement & -(uint64_t)taken);
+    const uint64_t target =
+        pace->ip + block->size + ((uint64_t)(int64_t)block->last.displacement & -(uint64_t)taken);
     const bool wanted = block->last.flags & terms.needs.branches;
     if (wanted || terms.needs.runs)
         emit(pace, terms, taken, target, wanted & taken);
@@ -143,13 +174,14 @@ struct calls {
 };
 
 /* Any block that does not end in a conditional branch or a far transfer. */
-static AUX_ALWAYS_INLINE void take_other(struct pace *pace, struct terms terms, struct calls *calls, uint64_t target,
-                                         struct aux_block *next)
+static AUX_ALWAYS_INLINE void take_other(struct pace *pace, struct terms terms, struct calls *calls,
+                                         uint64_t target, struct aux_block *next)
 {
     const struct aux_insn *last = &pace->block->last;
     const bool taken = last->flags;
     emit(pace, terms, taken, target,
-         (last->flags & terms.needs.branches) != 0 || (terms.needs.indirect && last->exit == AUX_EXIT_INDIRECT));
+         (last->flags & terms.needs.branches) != 0 ||
+             (terms.needs.indirect && last->exit == AUX_EXIT_INDIRECT));
     pace->counts.taken_branches += taken;
     pace->counts.calls += (last->flags & AUX_FLAG_CALL) != 0;
     if (aux_insn_pushes(last)) {
@@ -174,14 +206,20 @@ static void commit(struct aux_pt_walker *walker, struct pace pace, const struct 
     walker->timing.time = aux_pt_timing_now(&walker->timing);
 }
 
-static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run, const struct moments *moments,
-                   size_t free_steps)
+static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
+                   const struct moments *moments, size_t free_steps)
 {
     struct aux_flow *const flow = walker->flow;
     const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
-    const struct terms terms = {flow->needs, flow->state_flags, (uint32_t)flow->batch->stints.count};
+    const struct terms terms = {flow->needs, flow->state_flags,
+                                (uint32_t)flow->batch->stints.count};
     struct calls calls = {.returns = walker->returns};
-    struct pace pace = {flow->block, flow->ip, flow->time, flow->ticks, 0, {0},
+    struct pace pace = {flow->block,
+                        flow->ip,
+                        flow->time,
+                        flow->ticks,
+                        0,
+                        {0},
                         flow->batch->events.items + flow->batch->events.count};
     uint64_t last_ip = walker->reader.last_ip;
     size_t tips = 0;
@@ -209,7 +247,8 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run, c
             if (!free_steps-- || aux_pt_marks_ptwrite(flow, block))
                 break;
             const uint64_t target = pace.ip + aux_block_step(block, true);
-            take_other(&pace, terms, &calls, target, link(flow, block, exit == AUX_EXIT_DIRECT, pace.ip, target));
+            take_other(&pace, terms, &calls, target,
+                       link(flow, block, exit == AUX_EXIT_DIRECT, pace.ip, target));
         } else if (exit == AUX_EXIT_RETURN && token == AUX_PT_TOKEN_TAKEN) {
             if (!calls.returns.depth || !walker->config->compresses_returns)
                 break;
@@ -217,7 +256,8 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run, c
             pace.time = moments->times[pace.moment];
             const uint64_t target = aux_pt_pop_return(&calls.returns);
             struct aux_block *call = calls.blocks[calls.returns.top % AUX_PT_RETURN_DEPTH];
-            take_other(&pace, terms, &calls, target, call ? link(flow, call, false, target, target) : find(flow, key, target));
+            take_other(&pace, terms, &calls, target,
+                       call ? link(flow, call, false, target, target) : find(flow, key, target));
         } else if (token == AUX_PT_TOKEN_TIP ? exit == AUX_EXIT_INDIRECT || exit == AUX_EXIT_RETURN
                                              : exit == AUX_EXIT_INDIRECT && tips < run->tip_count) {
             at += token == AUX_PT_TOKEN_TIP;

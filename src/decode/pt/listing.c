@@ -139,7 +139,7 @@ size_t aux_pt_list_packet(const struct aux_decoder *decoder, struct aux_bytes by
                                        .errata = aux_pt_config_of(decoder)->errata,
                                        .item_size = (uint8_t)*state};
         struct aux_pt_packet packet;
-        aux_pt_read(&reader, &packet);
+        aux_pt_read_any(&reader, &packet);
         *state = reader.item_size;
         aux_text_add(text, layouts[packet.type].name);
         if (packet.type == AUX_PT_BAD || packet.type == AUX_PT_END)

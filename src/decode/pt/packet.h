@@ -3,7 +3,6 @@
 
 #include "base/bytes.h"
 #include "base/compiler.h"
-#include "decode/pt/errata.h"
 
 #include <stdbool.h>
 
@@ -125,23 +124,28 @@ static inline void aux_pt_set_tnt(struct aux_pt_packet *packet, uint64_t bits)
 void aux_pt_read_any(struct aux_pt_reader *reader, struct aux_pt_packet *packet);
 
 /* Reads the next packet other than a PAD. A bad one is a byte long. */
-static AUX_ALWAYS_INLINE void aux_pt_read(struct aux_pt_reader *reader, struct aux_pt_packet *packet)
+static AUX_ALWAYS_INLINE void aux_pt_read(struct aux_pt_reader *reader,
+                                          struct aux_pt_packet *packet)
 {
-    /* Short TNTs, CYCs and TIPs are nearly all of any trace. With room to spare, they need no checks. */
+    /* Short TNTs, CYCs and TIPs are nearly all of any trace. With room to spare, they need no
+     * checks. */
     const uint8_t *const at = reader->at;
     const uint8_t header = reader->end - at > 8 && !reader->item_size ? *at : 0;
     if (aux_pt_is_short_tnt(header)) {
         packet->start = reader->at++;
         aux_pt_set_tnt(packet, header >> 1);
-    } else if ((header & 7) == 3) {
-        *packet = (struct aux_pt_packet){reader->at++, header >> 3, AUX_PT_CYC, 0, false};
+    } else if ((header & 3) == 3 && !(header >> 2 & at[1] & 1) &&
+               aux_load_le(at + 1, 2) != 0xf302) {
+        /* One or two bytes, and not followed by what erratum SKD007 leaves. */
+        const unsigned is_long = header >> 2 & 1;
+        *packet = (struct aux_pt_packet){at, header >> 3 | ((unsigned)at[1] << 4 & -is_long),
+                                         AUX_PT_CYC, 0, false};
+        reader->at += 1 + is_long;
     } else if ((header & 0x1f) == 0x0d && aux_pt_ip_size(header) > 0) {
         reader->last_ip = aux_pt_expand_ip(header, aux_load_le(at + 1, 8), reader->last_ip);
-        *packet = (struct aux_pt_packet){at, reader->last_ip, AUX_PT_TIP, (uint8_t)aux_pt_ip_size(header), false};
+        *packet = (struct aux_pt_packet){at, reader->last_ip, AUX_PT_TIP,
+                                         (uint8_t)aux_pt_ip_size(header), false};
         reader->at += 1 + packet->count;
-    } else if ((header & 7) == 7 && !(at[1] & 1) && !(reader->errata & AUX_PT_SKD007)) {
-        *packet = (struct aux_pt_packet){at, header >> 3 | (unsigned)at[1] << 4, AUX_PT_CYC, 0, false};
-        reader->at += 2;
     } else {
         aux_pt_read_any(reader, packet);
     }

@@ -45,7 +45,8 @@ struct scanner {
 
 /* Long TNTs and long CYCs. `at` becomes NULL for a packet that cannot be part of a run. */
 static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct aux_pt_shapes *shapes,
-                                         const struct aux_pt_reader *base, struct aux_pt_run *run, bool timed)
+                                         const struct aux_pt_reader *base, struct aux_pt_run *run,
+                                         bool timed)
 {
     struct aux_pt_reader reader = {.at = scanner.at, .end = base->end};
     struct aux_pt_packet packet;
@@ -62,8 +63,10 @@ static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct au
 }
 
 /* Every packet writes to every list, and then keeps as much of that as it should. */
-static AUX_ALWAYS_INLINE bool scan_packet(struct scanner *scanner, const struct aux_pt_shapes *shapes,
-                                          const struct aux_pt_reader *reader, struct aux_pt_run *run, bool timed)
+static AUX_ALWAYS_INLINE bool scan_packet(struct scanner *scanner,
+                                          const struct aux_pt_shapes *shapes,
+                                          const struct aux_pt_reader *reader,
+                                          struct aux_pt_run *run, bool timed)
 {
     const uint8_t *const at = scanner->at;
     const size_t size = shapes->sizes[*at];
@@ -74,7 +77,8 @@ static AUX_ALWAYS_INLINE bool scan_packet(struct scanner *scanner, const struct 
             *scanner = after;
         return after.at;
     }
-    const struct scanner next = {at + size, scanner->tokens + shape->token_count, scanner->tips + shape->is_tip,
+    const struct scanner next = {at + size, scanner->tokens + shape->token_count,
+                                 scanner->tips + shape->is_tip,
                                  timed ? scanner->timings + shape->is_timing : 0};
     memcpy(run->tokens + scanner->tokens, shape->tokens, sizeof shape->tokens);
     run->tips[scanner->tips] = at;
@@ -98,7 +102,9 @@ static bool may_hide_overflow(const uint8_t *begin, const uint8_t *end)
     return false;
 }
 
-static AUX_ALWAYS_INLINE void scan(const struct aux_pt_shapes *shapes, const struct aux_pt_reader *reader, const uint8_t *limit, struct aux_pt_run *run, bool timed)
+static AUX_ALWAYS_INLINE void scan(const struct aux_pt_shapes *shapes,
+                                   const struct aux_pt_reader *reader, const uint8_t *limit,
+                                   struct aux_pt_run *run, bool timed)
 {
     const ptrdiff_t size = timed ? AUX_PT_TIMED_RUN_BYTES : AUX_PT_RUN_BYTES;
     const uint8_t *const begin = reader->at;

@@ -25,7 +25,7 @@ struct aux_pt_shapes {
 };
 
 enum {
-    AUX_PT_RUN_BYTES = 1024, /* Small enough for a run to stay in the first-level cache. */
+    AUX_PT_RUN_BYTES = 1024,      /* Small enough for a run to stay in the first-level cache. */
     AUX_PT_TIMED_RUN_BYTES = 384, /* The same, with its events. */
     AUX_PT_RUN_OVERHANG = 256,
     AUX_PT_RUN_MAX_BYTES = AUX_PT_RUN_BYTES + AUX_PT_RUN_OVERHANG,
