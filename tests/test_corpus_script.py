@@ -12,6 +12,8 @@ from itertools import zip_longest
 
 import pytest
 
+from support.flow import assert_same
+
 ALL_FIELDS = "comm,pid,tid,cpu,time,period,event,flags,ip,addr,sym,symoff,dso,insn,insnlen"
 # The modelled traces have an MTC every 8 crystal ticks, each of 100 cycles at 2.4 GHz: 333.3 ns,
 # which is 333 or 334 between times in whole nanoseconds.
@@ -128,3 +130,16 @@ def test_branches_of_threads_that_move_between_cpus(compare):
     comparison = compare("mix", "b", "pid,tid,cpu,time,flags,ip,addr")
     assert comparison.lines == 17_651_307
     assert comparison.beyond_cyc <= comparison.lines // 100
+
+
+@pytest.mark.parametrize("itrace", ["b", "ci100ns"])
+def test_the_fast_walk_equals_the_plain_one(auxtrace, model, itrace):
+    """Counting cycles needs every packet, so the field `ipc` makes the plain walk do it all."""
+    def lines(fields):
+        run = auxtrace("script", *model("mix"), f"--itrace={itrace}", "--ns",
+                       "--time", ",10000.002", "-F", fields)
+        return [line.partition(" \t IPC")[0] for line in run.stdout.splitlines()]
+
+    fast = lines("tid,time,period,flags,ip,addr")
+    assert len(fast) > 100_000
+    assert_same(fast, lines("tid,time,period,flags,ip,addr,ipc"))
