@@ -74,13 +74,13 @@ static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_
                              aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer->reference);
 }
 
-static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *earlier,
-                         const struct aux_buffer_record *buffer)
+static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *buffer)
 {
-    if (!earlier) {
+    if (!queue->buffers_joined) {
         const bool bare = queue->cpu == -1 && queue->tid == -1;
         return start_stream(queue, bare) && append_with_losses(queue, buffer);
     }
+    const struct aux_buffer_record *earlier = buffer - 1;
     struct aux_stream *stream = AUX_LAST(&queue->streams);
     const uint64_t end = earlier->offset + earlier->trace.size;
     if (buffer->offset > end && stream->size && !has_loss_up_to(queue, buffer->offset) &&
@@ -121,13 +121,14 @@ static bool join_sample(struct aux_queue *queue, const struct aux_buffer_record 
     return aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer->reference);
 }
 
-static bool join_buffer(struct aux_queue *queue, const struct aux_decoder *decoder, size_t index)
+static bool join_next(struct aux_queue *queue, const struct aux_decoder *decoder)
 {
+    const size_t index = queue->buffers_joined;
     const struct aux_buffer_record *buffer = &queue->buffers.items[index];
     if (aux_samples_follow_trace(decoder) && index < queue->samples.count)
         return join_sample(queue, buffer, queue->samples.items[index]);
     return decoder->snapshots ? join_snapshot(queue, decoder->format, buffer)
-                              : join_in_turn(queue, index ? buffer - 1 : NULL, buffer);
+                              : join_in_turn(queue, buffer);
 }
 
 /* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
@@ -148,7 +149,7 @@ static void read_start(struct aux_queue *queue, const struct aux_decoder *decode
 bool aux_queue_join(struct aux_queue *queue, const struct aux_decoder *decoder, size_t count)
 {
     for (; queue->buffers_joined < count; queue->buffers_joined++)
-        if (!join_buffer(queue, decoder, queue->buffers_joined))
+        if (!join_next(queue, decoder))
             return false;
     read_start(queue, decoder);
     return true;
