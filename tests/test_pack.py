@@ -203,7 +203,6 @@ def client(auxtrace, server):
     return auxtrace
 
 
-@pytest.mark.threaded
 def test_debuginfod_gives_code_symbols_and_lines(client, server, tmp_path):
     recorded = recording_of("/no/such/lib.so", server[1]).write(tmp_path / "perf.data")
     assert ends(branches(client, "-i", recorded)) == ["hidden+0x2"]
