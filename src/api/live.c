@@ -207,7 +207,7 @@ static struct aux_error *start(struct aux_live *live, const struct aux_live_opti
         AUX_TRY(insert_tee(live));
     AUX_TRY(start_thread(&live->thread, record, live));
     TEMP_FAILURE_RETRY(sem_wait(&live->created));
-    return aux_live_take_error(live);
+    return live->recorder ? NULL : aux_live_take_error(live);
 }
 
 struct aux_error *aux_live_start(const struct aux_live_options *given, const char *buildid_dir,

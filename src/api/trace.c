@@ -54,11 +54,9 @@ static bool read_search_path(struct aux_trace *trace, const struct aux_trace_opt
     return copied;
 }
 
-static struct aux_error *create(const char *input, const struct aux_trace_options *given,
-                                struct aux_trace **result)
+static struct aux_error *read_options(struct aux_trace *trace,
+                                      const struct aux_trace_options *given)
 {
-    struct aux_trace *trace = *result = calloc(1, sizeof *trace);
-    AUX_TRY_ALLOC(trace);
     struct aux_trace_options options;
     AUX_TRY(aux_sized_read(&options, sizeof options, given, "aux_trace_options"));
     AUX_TRY(aux_check_flags(options.flags, AUX_OPEN_IGNORE_CLOCK, "aux_trace_options"));
@@ -67,63 +65,14 @@ static struct aux_error *create(const char *input, const struct aux_trace_option
                                 AUX_MAX_WORKERS);
     trace->run.workers =
         options.workers ? options.workers : AUX_MIN(aux_available_cpus(), AUX_MAX_WORKERS);
-    trace->options = (struct aux_session_options){
-        .input = aux_arena_strdup(&trace->arena, input),
-        .ignore_clock = options.flags & AUX_OPEN_IGNORE_CLOCK,
-        .keeps_records = true,
-        .create_decoder = create_custom,
-        .decoder_self = trace,
-    };
-    AUX_TRY_ALLOC(trace->options.input && read_search_path(trace, &options));
+    struct aux_session_options *ours = &trace->options;
+    ours->input = aux_arena_strdup(&trace->arena, ours->input);
+    ours->ignore_clock = options.flags & AUX_OPEN_IGNORE_CLOCK;
+    ours->keeps_records = true;
+    ours->create_decoder = create_custom;
+    ours->decoder_self = trace;
+    AUX_TRY_ALLOC(ours->input && read_search_path(trace, &options));
     return read_decoders(trace, &options);
-}
-
-static struct aux_error *open_session(struct aux_trace *trace)
-{
-    AUX_TRY(aux_session_open(&trace->options, &trace->session));
-    return trace->session->recording->streaming ? NULL : aux_session_load(trace->session);
-}
-
-static struct aux_error *keep_unless(struct aux_error *error, struct aux_trace **trace)
-{
-    if (error) {
-        aux_trace_close(*trace);
-        *trace = NULL;
-    }
-    return error;
-}
-
-struct aux_error *aux_trace_open_file(const char *path, const struct aux_trace_options *options,
-                                      struct aux_trace **trace)
-{
-    AUX_TRY(keep_unless(create(path, options, trace), trace));
-    return keep_unless(open_session(*trace), trace);
-}
-
-static struct aux_error *open_descriptor(struct aux_trace *trace, int fd)
-{
-    trace->options.source = AUX_SOURCE_DESCRIPTOR;
-    trace->options.descriptor = fd;
-    return open_session(trace);
-}
-
-struct aux_error *aux_trace_open_fd(int fd, const struct aux_trace_options *options,
-                                    struct aux_trace **trace)
-{
-    char name[32];
-    snprintf(name, sizeof name, "descriptor %d", fd);
-    AUX_TRY(keep_unless(create(name, options, trace), trace));
-    return keep_unless(open_descriptor(*trace, fd), trace);
-}
-
-struct aux_error *aux_trace_open_memory(const void *data, size_t size,
-                                        const struct aux_trace_options *options,
-                                        struct aux_trace **trace)
-{
-    AUX_TRY(keep_unless(create("the recording in memory", options, trace), trace));
-    (*trace)->options.source = AUX_SOURCE_MEMORY;
-    (*trace)->options.memory = (struct aux_bytes){data, size};
-    return keep_unless(open_session(*trace), trace);
 }
 
 /* A recorder that fails cuts its stream short, so its error is the cause of any other. */
@@ -135,19 +84,69 @@ static struct aux_error *prefer_recorder_error(struct aux_trace *trace, struct a
     return cause ? cause : error;
 }
 
-static struct aux_error *open_recorder(struct aux_trace *trace, const struct aux_live_options *live)
+static struct aux_error *init(struct aux_trace *trace, const struct aux_live_options *live,
+                              const struct aux_trace_options *options)
 {
-    int stream;
-    AUX_TRY(aux_live_start(live, trace->options.search.buildid_dir, &trace->live, &stream));
-    return prefer_recorder_error(trace, open_descriptor(trace, stream));
+    AUX_TRY(read_options(trace, options));
+    if (live)
+        AUX_TRY(aux_live_start(live, trace->options.search.buildid_dir, &trace->live,
+                               &trace->options.descriptor));
+    AUX_TRY(aux_session_open(&trace->options, &trace->session));
+    return trace->session->recording->streaming ? NULL : aux_session_load(trace->session);
+}
+
+/* `source` says only where the input is. `live` is NULL unless a recorder is to make it. */
+static struct aux_error *create(struct aux_session_options source,
+                                const struct aux_live_options *live,
+                                const struct aux_trace_options *options, struct aux_trace **result)
+{
+    *result = NULL;
+    struct aux_trace *trace = calloc(1, sizeof *trace);
+    AUX_TRY_ALLOC(trace);
+    trace->options = source;
+    struct aux_error *error = init(trace, live, options);
+    if (!error) {
+        *result = trace;
+        return NULL;
+    }
+    error = prefer_recorder_error(trace, error);
+    aux_trace_close(trace);
+    return error;
+}
+
+struct aux_error *aux_trace_open_file(const char *path, const struct aux_trace_options *options,
+                                      struct aux_trace **trace)
+{
+    return create((struct aux_session_options){.input = path}, NULL, options, trace);
+}
+
+struct aux_error *aux_trace_open_fd(int fd, const struct aux_trace_options *options,
+                                    struct aux_trace **trace)
+{
+    char name[32];
+    snprintf(name, sizeof name, "descriptor %d", fd);
+    const struct aux_session_options source = {
+        .input = name, .source = AUX_SOURCE_DESCRIPTOR, .descriptor = fd};
+    return create(source, NULL, options, trace);
+}
+
+struct aux_error *aux_trace_open_memory(const void *data, size_t size,
+                                        const struct aux_trace_options *options,
+                                        struct aux_trace **trace)
+{
+    const struct aux_session_options source = {
+        .input = "the recording in memory", .source = AUX_SOURCE_MEMORY, .memory = {data, size}};
+    return create(source, NULL, options, trace);
 }
 
 struct aux_error *aux_trace_open_live(const struct aux_live_options *live,
                                       const struct aux_trace_options *options,
                                       struct aux_trace **trace)
 {
-    AUX_TRY(keep_unless(create("the live recording", options, trace), trace));
-    return keep_unless(open_recorder(*trace, live), trace);
+    const struct aux_live_options nothing = {.size = sizeof nothing};
+    const struct aux_session_options source = {.input = "the live recording",
+                                               .source = AUX_SOURCE_DESCRIPTOR};
+    return create(source, live ? live : &nothing, options, trace);
 }
 
 void aux_trace_close(struct aux_trace *trace)
