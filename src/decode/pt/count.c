@@ -129,7 +129,9 @@ bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
         } else if (tip_exits >> exit & 1) {
             if (AUX_LIKELY(*token == AUX_PT_TOKEN_TIP))
                 token++;
-            else if (exit != AUX_EXIT_RETURN && tip < run->tips + run->tip_count)
+            else if (exit != AUX_EXIT_RETURN &&
+                     aux_pt_run_defers(run, (size_t)(token - run->tokens),
+                                       (size_t)(tip - run->tips)))
                 deferred++;
             else
                 break;

@@ -258,8 +258,9 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
             struct aux_block *call = calls.blocks[calls.returns.top % AUX_PT_RETURN_DEPTH];
             take_other(&pace, terms, &calls, target,
                        call ? link(flow, call, false, target, target) : find(flow, key, target));
-        } else if (token == AUX_PT_TOKEN_TIP ? exit == AUX_EXIT_INDIRECT || exit == AUX_EXIT_RETURN
-                                             : exit == AUX_EXIT_INDIRECT && tips < run->tip_count) {
+        } else if (token == AUX_PT_TOKEN_TIP
+                       ? exit == AUX_EXIT_INDIRECT || exit == AUX_EXIT_RETURN
+                       : exit == AUX_EXIT_INDIRECT && aux_pt_run_defers(run, at, tips)) {
             at += token == AUX_PT_TOKEN_TIP;
             deferred += token != AUX_PT_TOKEN_TIP;
             pass_moments(&pace, moments, run->tip_moments[tips]);

@@ -32,6 +32,7 @@ void aux_pt_shapes_init(struct aux_pt_shapes *shapes, bool clock)
             shape->is_long_cyc = reader.at > bytes + 1;
         else if (packet.type != AUX_PT_MTC)
             continue;
+        shape->is_tnt = packet.type == AUX_PT_TNT;
         shape->is_timing = clock && aux_pt_is_timing(packet.type);
         shapes->sizes[header] = (uint8_t)(reader.at - bytes);
     }
@@ -41,6 +42,7 @@ void aux_pt_shapes_init(struct aux_pt_shapes *shapes, bool clock)
 struct scanner {
     const uint8_t *at;
     size_t tokens, tips, timings;
+    size_t tnt; /* The first token of the last TNT. */
 };
 
 /* Long TNTs and long CYCs. `at` becomes NULL for a packet that cannot be part of a run. */
@@ -52,6 +54,7 @@ static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct au
     struct aux_pt_packet packet;
     aux_pt_read(&reader, &packet);
     if (packet.type == AUX_PT_TNT) {
+        scanner.tnt = scanner.tokens;
         put_tnt(run->tokens + scanner.tokens, &packet);
         for (unsigned i = 0; i < packet.count; i++)
             run->moments[scanner.tokens++] = (uint16_t)scanner.timings;
@@ -79,9 +82,11 @@ static AUX_ALWAYS_INLINE bool scan_packet(struct scanner *scanner,
     }
     const struct scanner next = {at + size, scanner->tokens + shape->token_count,
                                  scanner->tips + shape->is_tip,
-                                 timed ? scanner->timings + shape->is_timing : 0};
+                                 timed ? scanner->timings + shape->is_timing : 0,
+                                 shape->is_tnt ? scanner->tokens : scanner->tnt};
     memcpy(run->tokens + scanner->tokens, shape->tokens, sizeof shape->tokens);
     run->tips[scanner->tips] = at;
+    run->tip_tnts[scanner->tips] = (uint16_t)scanner->tnt;
     if (timed) {
         const uint64_t four = scanner->timings * UINT64_C(0x0001000100010001);
         memcpy(run->moments + scanner->tokens, &four, sizeof four);

@@ -19,7 +19,7 @@ struct aux_pt_shapes {
     struct aux_pt_shape {
         uint8_t tokens[8];
         uint8_t token_count;
-        uint8_t is_tip, is_timing;
+        uint8_t is_tnt, is_tip, is_timing;
         uint8_t is_long_cyc; /* Its second byte says whether there is a third. */
     } of[256];
 };
@@ -39,6 +39,7 @@ struct aux_pt_run {
     bool sound;         /* If not, only the plain walk can make sense of these bytes. */
     size_t token_count, tip_count;
     const uint8_t *tips[AUX_PT_RUN_MAX_TIPS]; /* Each has 8 readable bytes after it. */
+    uint16_t tip_tnts[AUX_PT_RUN_MAX_TIPS];   /* The first token of the last TNT before each. */
     uint8_t tokens[AUX_PT_RUN_MAX_TOKENS];
 
     /* Only in a timed run: its MTCs and CYCs, and how many come before each token and each TIP. */
@@ -47,6 +48,12 @@ struct aux_pt_run {
     uint16_t moments[AUX_PT_RUN_MAX_TOKENS];
     uint16_t tip_moments[AUX_PT_RUN_MAX_TIPS];
 };
+
+/* Whether a TIP can be one that a token's TNT deferred, which no other TNT may follow first. */
+static inline bool aux_pt_run_defers(const struct aux_pt_run *run, size_t token, size_t tip)
+{
+    return tip < run->tip_count && run->tip_tnts[tip] <= token;
+}
 
 /* A trace with no `clock` has no timing packets that count. */
 void aux_pt_shapes_init(struct aux_pt_shapes *shapes, bool clock);
