@@ -8,8 +8,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
 from targets import TRACES, Command
 
@@ -82,13 +83,18 @@ class Runner:
         file, symfs = (self.corpus / part for part in TRACES[trace])
         argv = [word.format(build=self.build, input=file, symfs=symfs)
                 for word in command.line.split()]
-        with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as stderr:
+        with (tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as stderr,
+              ExitStack() as feeders):
             env = {**os.environ, "HOME": home}
             if command.needs_cache:
                 binaries = ",".join(str(path) for path in symfs.rglob("*") if path.is_file())
                 subprocess.run(["perf", "buildid-cache", "-a", binaries], env=env, check=True)
+            stdin: IO[bytes] | int | None = subprocess.DEVNULL
+            if command.piped:
+                copy = [str(self.build / "auxtrace"), "inject", "-i", str(file), "-o", "-"]
+                stdin = feeders.enter_context(subprocess.Popen(copy, stdout=subprocess.PIPE)).stdout
             start = time.perf_counter()
-            with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr,
+            with subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr,
                                   cwd=home, env=env) as child:
                 yield child, start
             if child.returncode != 0:

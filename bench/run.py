@@ -43,10 +43,10 @@ def take_times(runner: Runner, rows: list[Ratio], trace: str, repeats: int) -> T
 
 def print_times(times: Times, trace: str, totals: dict[str, int]) -> None:
     heading = f"{trace} ({max(totals.values()):,} instructions)" if totals else trace
-    print(f"\n{heading:<44}{'median':>10}{'least':>10}{'most':>10}{'spread':>8}")
+    print(f"\n{heading:<56}{'median':>10}{'least':>10}{'most':>10}{'spread':>8}")
     for (_, command), seconds in times.items():
         middle, least, most = median(seconds), min(seconds), max(seconds)
-        print(f"  {command.name:<42}{middle:8.3f} s{least:8.3f} s{most:8.3f} s"
+        print(f"  {command.name:<54}{middle:8.3f} s{least:8.3f} s{most:8.3f} s"
               f"{(most - least) / middle:8.0%}", flush=True)
 
 

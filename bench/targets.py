@@ -13,6 +13,8 @@ class Command:
     counts: bool = False
     # It has no --symfs, so the trace's binaries are put in its ~/.debug beforehand.
     needs_cache: bool = False
+    # It reads the trace from its standard input, in pipe form.
+    piped: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ STATS_J1 = auxtrace("stats -j1", counts=True)
 STATS_J2 = auxtrace("stats -j2", counts=True)
 BRANCHES = "script --itrace=b -F tid,ip,addr"
 BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
+WINDOW_J2 = auxtrace(f"{BRANCHES} -j2 --time 50%-51%")
+PIPED_J2 = Command(f"{BRANCHES} -j2 -i -", BRANCHES_J2.line.replace("{input}", "-"), piped=True)
 INJECT = "inject --itrace=i1000il --strip"
 INJECT_J2 = Command(f"{INJECT} --jobs 2", auxtrace(f"{INJECT} --jobs 2 -o out.data").line)
 PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.data",
@@ -67,7 +71,10 @@ RATIOS = [
     Ratio(STATS_J2, STATS_J1, LONG, each=1.6),
     Ratio(STATS_J1, perf("script --itrace=e"), LONG),
     Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
+    Ratio(auxtrace("script --itrace=be -j2"), perf("script --itrace=be"), MIX, each=15),
+    Ratio(auxtrace("script --call-trace -j2"), perf("script --call-trace"), MIX, each=15),
     Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
+    Ratio(WINDOW_J2, BRANCHES_J2, ("python",), each=10),
 ]
 
 MEMORY = [
@@ -75,4 +82,5 @@ MEMORY = [
     Memory(INJECT_J2, MIX),
     Memory(BRANCHES_J2, LONG + MIX),
     Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
+    Memory(PIPED_J2, LONG + MIX),
 ]
