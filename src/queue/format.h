@@ -13,6 +13,8 @@ enum {
     AUX_SYNC_SIZE = 32,
     /* How much a walk may read past the end of its segment. */
     AUX_LOOKAHEAD = 512,
+    /* How many nanoseconds a sync point's time can slip behind the time worked out before it. */
+    AUX_MAX_SLIP = 100000,
 };
 
 /* The trace from one sync point up to the next. Each segment decodes on its own. */
@@ -24,6 +26,7 @@ struct aux_segment {
     const uint8_t
         *decoded;      /* The flow up to here has been given before, and is left out. Or NULL. */
     uint64_t position; /* Of `begin`, among all the trace of its queue. */
+    bool next_is_mistimed; /* The clock at the start of the next segment is damaged. */
 };
 
 /* What a decoder is set up from. */
@@ -59,6 +62,8 @@ struct aux_format {
     const uint8_t *(*find_sync)(const uint8_t *from, const uint8_t *before, const uint8_t *limit);
     /* The clock at the start of a segment, or 0. */
     uint64_t (*start_ticks)(const struct aux_decoder *decoder, const struct aux_segment *segment);
+    /* Whether a guest, whose clock may have any offset, runs in a segment. May be NULL. */
+    bool (*has_guest)(const struct aux_decoder *decoder, const struct aux_segment *segment);
 
     /* A walker is `walker_size` bytes that own nothing. */
     size_t walker_size;

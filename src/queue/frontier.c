@@ -2,18 +2,12 @@
 
 #include "queue/join.h"
 #include "queue/overlap.h"
+#include "queue/stamp.h"
 
 enum {
     /* The AUX record of a thread that leaves its CPU follows within this many nanoseconds. */
     SETTLING_TIME = 1000000
 };
-
-static uint64_t time_at(const struct aux_stream *stream, const struct aux_decoder *decoder,
-                        uint64_t sync)
-{
-    const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
-    return ticks ? aux_ticks_to_time(&decoder->timebase, ticks) : 0;
-}
 
 static bool hand_out_streams(struct aux_frontier *frontier, const struct aux_queue *queue,
                              size_t count, struct aux_range_list *ranges)
@@ -70,18 +64,19 @@ static bool hand_out_segments(struct aux_frontier *frontier, const struct aux_st
 {
     struct aux_range range = {stream,       frontier->position, frontier->position,
                               stream->size, frontier->decoded,  false};
-    for (;;) {
-        const uint64_t sync = aux_stream_find_sync(stream, decoder->format,
-                                                   range.to + frontier->synced, stream->size);
-        if (sync == stream->size ||
-            (!idle && sync + AUX_LOOKAHEAD + AUX_BUFFER_ALIGNMENT > stream->size))
+    uint64_t sync =
+        aux_stream_find_sync(stream, decoder->format, range.to + frontier->synced, stream->size);
+    while (sync < stream->size &&
+           (idle || sync + AUX_LOOKAHEAD + AUX_BUFFER_ALIGNMENT <= stream->size)) {
+        const struct aux_stamp stamp = aux_stamp_at(stream, decoder, sync);
+        if (stamp.time > watermark)
             break;
-        const uint64_t time = time_at(stream, decoder, sync);
-        if (time > watermark)
-            break;
-        range.to = sync;
-        frontier->synced = true;
-        frontier->time = AUX_MAX(frontier->time, time);
+        if (!stamp.damaged) {
+            range.to = sync;
+            frontier->synced = true;
+            frontier->time = AUX_MAX(frontier->time, stamp.time);
+        }
+        sync = stamp.next;
     }
     if (range.to == range.from)
         return true;
@@ -132,10 +127,29 @@ bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue
     return true;
 }
 
-/* The first sync point of a range with a time after `time`, and the one before that. */
+/* The trusted sync points of a range on either side of a time, or else the range's ends. */
 struct bracket {
     uint64_t before, after;
 };
+
+/*
+ * The first sync point to be trusted that follows one from `from` up to `before`. A time that is
+ * too early shows only against the one before it. The stamp has no time if there is none.
+ */
+static struct aux_stamp probe(const struct aux_range *range, const struct aux_decoder *decoder,
+                              uint64_t from, uint64_t before)
+{
+    const struct aux_stream *stream = range->stream;
+    struct aux_stamp earlier =
+        aux_stamp_at(stream, decoder, aux_stream_find_sync(stream, decoder->format, from, before));
+    while (earlier.sync < before && earlier.next < AUX_MIN(range->to, stream->size)) {
+        const struct aux_stamp stamp = aux_stamp_at(stream, decoder, earlier.next);
+        if (earlier.time && stamp.time >= earlier.time)
+            return stamp;
+        earlier = stamp;
+    }
+    return (struct aux_stamp){0};
+}
 
 static struct bracket bracket_time(const struct aux_range *range, const struct aux_decoder *decoder,
                                    uint64_t time)
@@ -143,12 +157,11 @@ static struct bracket bracket_time(const struct aux_range *range, const struct a
     struct bracket bracket = {range->from, range->to};
     for (uint64_t low = range->from, high = range->to; low < high;) {
         const uint64_t middle = low + (high - low) / 2;
-        const uint64_t sync = aux_stream_find_sync(range->stream, decoder->format, middle, high);
-        if (sync < high && time_at(range->stream, decoder, sync) <= time) {
-            bracket.before = sync;
-            low = sync + 1;
+        const struct aux_stamp stamp = probe(range, decoder, middle, high);
+        if (stamp.time && stamp.time <= time) {
+            bracket.before = low = stamp.sync;
         } else {
-            bracket.after = sync < high ? sync : bracket.after;
+            bracket.after = stamp.time ? stamp.sync : bracket.after;
             high = middle;
         }
     }

@@ -3,7 +3,7 @@
 bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes, uint64_t reference)
 {
     if (bytes.size &&
-        !AUX_PUSH(&stream->pieces, (struct aux_piece){bytes, stream->size, reference}))
+        !AUX_PUSH(&stream->pieces, (struct aux_piece){bytes, stream->size, reference, reference}))
         return false;
     stream->size += bytes.size;
     return true;
@@ -61,19 +61,41 @@ uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_
     return stream->size;
 }
 
+/* The first bytes from a sync point, copied to `start`. */
+static struct aux_segment peek(const struct aux_stream *stream, uint64_t sync,
+                               uint8_t start[AUX_LOOKAHEAD])
+{
+    const uint64_t size = AUX_MIN(AUX_LOOKAHEAD, stream->size - sync);
+    copy_range(stream, sync, sync + size, start);
+    return (struct aux_segment){.begin = start,
+                                .end = start + size,
+                                .limit = start + size,
+                                .reference = piece_at(stream, sync)->reference};
+}
+
 uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_decoder *decoder,
                           uint64_t sync)
 {
     if (sync >= stream->size)
         return 0;
     uint8_t start[AUX_LOOKAHEAD];
-    const uint64_t size = AUX_MIN(sizeof start, stream->size - sync);
-    copy_range(stream, sync, sync + size, start);
-    const struct aux_segment segment = {.begin = start,
-                                        .end = start + size,
-                                        .limit = start + size,
-                                        .reference = piece_at(stream, sync)->reference};
+    const struct aux_segment segment = peek(stream, sync, start);
     return decoder->format->start_ticks(decoder, &segment);
+}
+
+bool aux_stream_in_guest(const struct aux_stream *stream, const struct aux_decoder *decoder,
+                         uint64_t sync)
+{
+    if (sync >= stream->size || !decoder->format->has_guest)
+        return false;
+    uint8_t start[AUX_LOOKAHEAD];
+    const struct aux_segment segment = peek(stream, sync, start);
+    return decoder->format->has_guest(decoder, &segment);
+}
+
+uint64_t aux_stream_saved_at(const struct aux_stream *stream, uint64_t position)
+{
+    return piece_at(stream, position)->saved_at;
 }
 
 bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,

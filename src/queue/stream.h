@@ -7,6 +7,7 @@ struct aux_piece {
     struct aux_bytes bytes;
     uint64_t position; /* Of its first byte in the stream. */
     uint64_t reference;
+    uint64_t saved_at; /* The reference that its buffer came with, or 0. */
 };
 
 /* All zeros is an empty stream. */
@@ -14,10 +15,11 @@ struct aux_stream {
     AUX_VEC(struct aux_piece) pieces;
     uint64_t position; /* Of its first byte, among all the trace of its queue. */
     uint64_t size;
-    bool starts_anywhere;    /* It is no fault that bytes come before its first sync point. */
-    bool ends_in_loss;       /* The trace that followed it was lost. */
-    uint64_t loss_time;      /* When, or 0. */
-    struct aux_bytes sample; /* The record that held it, if that has no time of its own. */
+    const struct aux_stream *next; /* Of its queue, or NULL. */
+    bool starts_anywhere;          /* It is no fault that bytes come before its first sync point. */
+    bool ends_in_loss;             /* The trace that followed it was lost. */
+    uint64_t loss_time;            /* When, or 0. */
+    struct aux_bytes sample;       /* The record that held it, if that has no time of its own. */
 };
 
 /* Holds the copy of a range that is not in one piece. */
@@ -38,6 +40,12 @@ uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_
  */
 uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_decoder *decoder,
                           uint64_t sync);
+
+/* Whether a guest runs at the sync point `sync`, or just after it. */
+bool aux_stream_in_guest(const struct aux_stream *stream, const struct aux_decoder *decoder,
+                         uint64_t sync);
+/* The trace's clock when the byte at `position` was saved, or 0. */
+uint64_t aux_stream_saved_at(const struct aux_stream *stream, uint64_t position);
 
 /*
  * The bytes from `begin` up to `end`, and those after them up to at most `limit`. They are valid

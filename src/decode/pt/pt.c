@@ -11,6 +11,20 @@ static uint64_t start_ticks(const struct aux_decoder *decoder, const struct aux_
     return tsc ? aux_pt_whole_tsc(tsc, segment->reference) : 0;
 }
 
+static bool has_guest(const struct aux_decoder *decoder, const struct aux_segment *segment)
+{
+    struct aux_pt_reader reader = {
+        .at = segment->begin, .end = segment->end, .errata = aux_pt_config_of(decoder)->errata};
+    for (;;) {
+        struct aux_pt_packet packet;
+        aux_pt_read(&reader, &packet);
+        if (packet.type == AUX_PT_END || packet.type == AUX_PT_BAD)
+            return false;
+        if (packet.type == AUX_PT_PIP && packet.payload & AUX_PT_PIP_GUEST)
+            return true;
+    }
+}
+
 const struct aux_format aux_pt_format = {
     .type = 1,
     .name = "pt",
@@ -20,6 +34,7 @@ const struct aux_format aux_pt_format = {
     .describe = aux_pt_describe,
     .find_sync = aux_pt_find_psb,
     .start_ticks = start_ticks,
+    .has_guest = has_guest,
     .walker_size = sizeof(struct aux_pt_walker),
     .begin = aux_pt_begin,
     .walk = aux_pt_walk,

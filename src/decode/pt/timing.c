@@ -30,7 +30,8 @@ void aux_pt_timing_init(struct aux_pt_timing *timing, const struct aux_pt_config
     timing->eager = timebase->mult && !aux_needs_only_counts(flow->needs);
 
     const uint64_t next_ticks = aux_pt_whole_tsc(next->tsc, segment->reference);
-    if (timebase->mult && next->tsc && next_ticks >= timing->clock.now) {
+    if (timebase->mult && next->tsc && !segment->next_is_mistimed &&
+        next_ticks >= timing->clock.now) {
         timing->horizon = aux_ticks_to_time(timebase, next_ticks);
         timing->horizon_ticks = next_ticks;
         timing->enabled_at_horizon = next->enabled;
@@ -101,7 +102,8 @@ void aux_pt_timing_estimate(struct aux_pt_timing *timing)
 
 /*
  * The clock at a TIP.PGE may date from before the system call or the context switch that led to
- * it. Any time that the trace gives while it stays on is sure to come after them.
+ * it. Any time that the trace gives while it stays on is sure to come after them. Another TIP.PGE
+ * shows that it did not stay on, and stopping there reads no packet twice.
  */
 static uint64_t time_while_enabled(const struct aux_pt_timing *timing, struct aux_pt_reader ahead)
 {
@@ -112,7 +114,8 @@ static uint64_t time_while_enabled(const struct aux_pt_timing *timing, struct au
         if (packet.type == AUX_PT_END && timing->enabled_at_horizon)
             return timing->horizon;
         if (packet.type == AUX_PT_END || packet.type == AUX_PT_BAD ||
-            packet.type == AUX_PT_TIP_PGD || packet.type == AUX_PT_OVF)
+            packet.type == AUX_PT_TIP_PGD || packet.type == AUX_PT_TIP_PGE ||
+            packet.type == AUX_PT_OVF)
             return aux_pt_timing_now(timing);
         if (aux_pt_is_timing(packet.type) && aux_pt_clock_take(&clock, &packet, &ahead))
             return aux_ticks_to_time(timing->timebase, clock.now);
