@@ -185,6 +185,17 @@ def within(lines, ranges):
     return [line for line in lines if any(a <= time_of(line) <= b for a, b in ranges)]
 
 
+def open_gaps(lines, time):
+    """The lost-data lines from before `time` whose CPUs show nothing more by then."""
+    def cpu_of(line):
+        return int(re.search(r"(?:\[| cpu )(\d+)", line)[1])
+
+    earlier = [line for line in lines if time_of(line) <= time]
+    resumed = {cpu_of(line): at for at, line in enumerate(earlier) if "Lost trace" not in line}
+    return {line for at, line in enumerate(earlier)
+            if time_of(line) < time and at > resumed.get(cpu_of(line), -1)}
+
+
 @pytest.fixture
 def window(auxtrace, script):
     def run(*times):
@@ -203,10 +214,14 @@ def test_time_gives_what_filtering_does(script, window, library, seed):
         ends = sorted(time_of(line) + random.choice([-1, 0, 0, 1])
                       for line in random.sample(whole, 2 * count))
         ranges = [*zip(ends[::2], ends[1::2])]
-        assert_same(window(*(f"{seconds(a)},{seconds(b)}" for a, b in ranges)),
-                    within(whole, ranges))
+        found = window(*(f"{seconds(a)},{seconds(b)}" for a, b in ranges))
+        assert_same(within(found, ranges), within(whole, ranges))
+        assert set(found) - set(within(found, ranges)) <= {
+            gap for start, _ in ranges for gap in open_gaps(whole, start)}
     middle = time_of(whole[len(whole) // 2])
-    assert_same(window(f",{seconds(middle)}") + window(f"{seconds(middle + 1)},"), whole)
+    still_open = open_gaps(whole, middle + 1)
+    later = [line for line in window(f"{seconds(middle + 1)},") if line not in still_open]
+    assert_same(window(f",{seconds(middle)}") + later, whole)
 
 
 def test_shares_divide_the_whole(script, window, library):

@@ -1,5 +1,7 @@
 #include "analyse/gaps.h"
 
+#include "session/gap_selection.h"
+
 static const struct {
     const char *name, *explanation;
 } causes[AUX_GAP_CAUSE_COUNT] = {
@@ -7,8 +9,8 @@ static const struct {
                           "the CPU made packets faster than it could store them; trace less, with "
                           "an address filter, without cyc, or with a longer mtc_period"},
     [AUX_GAP_LOST_DATA] = {"lost data",
-                           "the AUX buffer filled up before it was saved; record with a larger "
-                           "one, as in -m,64M"},
+                           "the AUX buffer filled up before it was saved, or the recording was cut "
+                           "short; record with a larger buffer, as in -m,64M, and let it finish"},
     [AUX_GAP_NO_SYNC] = {"no sync point",
                          "some trace has no sync point before it, so it is damaged, too short, or "
                          "not of this format; record with a shorter psb_period or a larger buffer"},
@@ -40,7 +42,8 @@ void aux_gap_log_deinit(struct aux_gap_log *log)
 static bool count_kind(struct aux_gap_log *log, const struct aux_gap *gap)
 {
     AUX_EACH (kind, &log->kinds)
-        if (kind->first.cause == gap->cause && kind->first.binary == gap->binary) {
+        if (kind->first.cause == gap->cause && kind->first.binary == gap->binary &&
+            kind->first.doubt == gap->doubt) {
             if (gap->time < kind->first.time)
                 kind->first = *gap;
             kind->count++;
@@ -63,25 +66,38 @@ static bool keep_if_early(struct aux_gap_log *log, const struct aux_gap *gap)
 }
 
 struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batch *batch,
+                                  const struct aux_session *session,
                                   const struct aux_selection *selection)
 {
     if (!batch->has_gaps)
         return NULL;
     AUX_EACH (event, &batch->events) {
         const struct aux_context *context = aux_context_of(batch, event);
-        if (event->type != AUX_EVENT_GAP || !aux_selects_time(selection, event->time) ||
-            !aux_selects_context(selection, context))
+        if (event->type != AUX_EVENT_GAP || !aux_selects_gap(selection, session, context, event))
             continue;
         const struct aux_gap gap = {.time = event->time,
                                     .ip = event->ip,
                                     .thread = context->thread,
                                     .binary = event->region ? event->region->binary : NULL,
                                     .cpu = context->cpu,
-                                    .cause = event->cause};
+                                    .cause = event->cause,
+                                    .doubt = aux_gap_doubt(event, &context->view, context->cpu)};
         AUX_TRY_ALLOC(count_kind(log, &gap) && keep_if_early(log, &gap));
         log->count++;
     }
     return NULL;
+}
+
+enum aux_gap_doubt aux_gap_doubt(const struct aux_event *gap, const struct aux_view *view,
+                                 int32_t cpu)
+{
+    if (gap->cause != AUX_GAP_MISSING_CODE && gap->cause != AUX_GAP_WRONG_BINARY)
+        return AUX_DOUBT_NONE;
+    if (aux_view_is_ambiguous(view, gap->ip))
+        return AUX_DOUBT_FILE;
+    const bool ownerless = cpu >= 0 && view->epoch == AUX_ANY_EPOCH && !view->own;
+    return ownerless && !gap->region && aux_is_user_address(gap->ip) ? AUX_DOUBT_THREAD
+                                                                     : AUX_DOUBT_NONE;
 }
 
 const char *aux_gap_cause_name(enum aux_gap_cause cause)
@@ -92,7 +108,17 @@ const char *aux_gap_cause_name(enum aux_gap_cause cause)
 void aux_gap_explain(const struct aux_gap *gap, struct aux_text *text)
 {
     const struct aux_binary_file *file = gap->binary ? aux_binary_file(gap->binary) : NULL;
-    if (!file)
+    if (gap->doubt == AUX_DOUBT_THREAD)
+        aux_text_add(text, "the thread is unknown, because a CPU's trace with no clock does not "
+                           "say which thread ran when; record with tsc, as in -e intel_pt/tsc/u, "
+                           "or with --per-thread");
+    else if (gap->doubt == AUX_DOUBT_FILE)
+        aux_text_printf(text,
+                        "%s took the place of another file at the address, and a trace with no "
+                        "clock does not say which of them ran; record with tsc, as in -e "
+                        "intel_pt/tsc/u",
+                        aux_binary_path(gap->binary));
+    else if (!file)
         aux_text_add(text, causes[gap->cause].explanation);
     else if (file->problem)
         aux_text_add(text, file->problem);

@@ -3,10 +3,17 @@
 
 #include "base/text.h"
 #include "flow/event.h"
-#include "session/selection.h"
+#include "session/session.h"
 
 enum {
     AUX_GAPS_KEPT = 1000
+};
+
+/* What a trace with no clock left unknown, if that is why code is missing. */
+enum aux_gap_doubt {
+    AUX_DOUBT_NONE,
+    AUX_DOUBT_FILE,
+    AUX_DOUBT_THREAD,
 };
 
 struct aux_gap {
@@ -15,6 +22,7 @@ struct aux_gap {
     struct aux_binary *binary;       /* The one that it is about, or NULL. */
     int32_t cpu;
     enum aux_gap_cause cause;
+    enum aux_gap_doubt doubt;
 };
 
 /* The gaps that have the same cause in the same binary. */
@@ -32,11 +40,14 @@ struct aux_gap_log {
 
 void aux_gap_log_deinit(struct aux_gap_log *log);
 
-/* Adds the selected gaps of a batch. */
+/* Adds the gaps of a batch that may hide something selected. */
 AUX_MUST_USE struct aux_error *aux_gap_log_add(struct aux_gap_log *log,
                                                const struct aux_batch *batch,
+                                               const struct aux_session *session,
                                                const struct aux_selection *selection);
 
+enum aux_gap_doubt aux_gap_doubt(const struct aux_event *gap, const struct aux_view *view,
+                                 int32_t cpu);
 /* "overflow", "missing code" and so on. Programs rely on these. */
 const char *aux_gap_cause_name(enum aux_gap_cause cause);
 /* Appends what went wrong and what to do about it, not escaped. */

@@ -54,7 +54,7 @@ static struct aux_error *admit(void *self, const struct aux_queue *queue, struct
     else
         AUX_EACH (stint, &batch->stints)
             AUX_TRY_ALLOC(count(counter, queue, &stint->context, &stint->counts));
-    return aux_gap_log_add(&counter->stats->gaps, batch, counter->selection);
+    return aux_gap_log_add(&counter->stats->gaps, batch, counter->session, counter->selection);
 }
 
 static struct aux_error *begin(void *self)
@@ -96,6 +96,9 @@ struct aux_error *aux_stats_compute(struct aux_stats *stats, struct aux_session 
     aux_table_deinit(&counter.row_of);
     aux_arena_deinit(&counter.arena);
     AUX_SORT(&stats->rows, by_owner);
+    const struct aux_recording *recording = session->recording;
+    stats->cut_short = recording && recording->cut_short;
+    stats->flawed = recording && (recording->warnings.count || session->lost_records);
     return error ? error : aux_session_check_flow(session);
 }
 

@@ -53,9 +53,10 @@ bool aux_view_symbol(const struct aux_view *view, uint64_t address, struct aux_s
 struct aux_gap_info aux_export_gap(const struct aux_event *gap,
                                    const struct aux_context_info *context, struct aux_text *text)
 {
-    aux_gap_explain(
-        &(struct aux_gap){.binary = gap->region ? gap->region->binary : NULL, .cause = gap->cause},
-        text);
+    aux_gap_explain(&(struct aux_gap){.binary = gap->region ? gap->region->binary : NULL,
+                                      .cause = gap->cause,
+                                      .doubt = aux_gap_doubt(gap, context->view, context->cpu)},
+                    text);
     return (struct aux_gap_info){.size = sizeof(struct aux_gap_info),
                                  .context = context,
                                  .time = gap->time,

@@ -133,7 +133,7 @@ static struct aux_error *read_cut(struct aux_pass *pass, const struct aux_frame 
                                    ", within the record at "
                                    "%#" PRIx64 ": what came after is lost",
                                    file_size, offset));
-    pass->cut = true;
+    pass->cut = pass->recording->cut_short = true;
     if (frame->type == AUX_RECORD_AUXTRACE && frame->record_whole)
         return deliver(pass, frame, offset);
     return aux_is_compressed(frame->type) ? unpack(pass, frame, offset) : NULL;

@@ -28,6 +28,7 @@ static struct aux_error *warn_if_truncated(struct aux_recording *recording,
     if (data_end <= size && !loss.features && !events_lost)
         return NULL;
 
+    recording->cut_short = true;
     char records[64] = "the records are whole";
     if (data_end > size)
         snprintf(records, sizeof records, "%" PRIu64 " bytes of records are lost", data_end - size);
@@ -55,7 +56,8 @@ static struct aux_error *read_description(struct aux_recording *recording)
     if (recording->header.form == AUX_FORM_PIPE)
         return NULL;
     AUX_TRY(aux_attrs_read(recording));
-    if (recording->header.form == AUX_FORM_UNFINISHED)
+    recording->cut_short = recording->header.form == AUX_FORM_UNFINISHED;
+    if (recording->cut_short)
         return aux_recording_warn(
             recording,
             "the header is unfinished, so the recorder was killed or "

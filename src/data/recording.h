@@ -66,6 +66,7 @@ struct aux_recording {
     const char *name;      /* For messages. */
     const char *directory; /* The path of a --threads or --kcore recording, or NULL. */
     bool streaming;        /* Records are read as they arrive, so a read can wait. */
+    bool cut_short;        /* It is truncated or unfinished, as a warning says. */
     uint64_t size; /* Of all its files. When streaming, known once the records have been read. */
     struct aux_bytes file; /* Empty when streaming. */
     AUX_VEC(struct aux_attr *) attrs;

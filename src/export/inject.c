@@ -3,6 +3,7 @@
 #include "export/gap_error.h"
 #include "export/layout.h"
 #include "export/repipe.h"
+#include "session/gap_selection.h"
 
 enum {
     /* perf holds two rounds in memory. All that we write is in order, so any place will do. */
@@ -75,7 +76,7 @@ static struct aux_error *begin(void *self, const struct aux_synth *synth)
 static struct aux_error *admit(void *self, const struct aux_batch *batch)
 {
     const struct injector *injector = self;
-    return aux_gap_log_add(injector->gaps, batch, injector->selection);
+    return aux_gap_log_add(injector->gaps, batch, injector->synth->session, injector->selection);
 }
 
 /* An AUXTRACE_ERROR. Its format 1 has a time, and format 2 names a guest too. */
@@ -128,13 +129,14 @@ static struct aux_error *put_event(const struct injector *injector, const struct
     const bool own =
         event->type == AUX_EVENT_RECORD && aux_synth_record(injector->synth, batch, event, &record);
     const bool sideband = own && record.type != PERF_RECORD_SAMPLE;
+    if (event->type == AUX_EVENT_GAP) {
+        if (aux_selects_gap(injector->selection, injector->synth->session, context, event))
+            put_gap(context, event, out);
+        return NULL;
+    }
     if (!sideband && !(aux_selects_time(injector->selection, event->time) &&
                        aux_selects_context(injector->selection, context)))
         return NULL;
-    if (event->type == AUX_EVENT_GAP) {
-        put_gap(context, event, out);
-        return NULL;
-    }
     if (sideband || (own && !record.aux.size && !injector->repipe.added_fields)) {
         aux_put_bytes(out, record.bytes);
         return NULL;

@@ -41,7 +41,8 @@ static struct aux_error *begin(void *self, const struct aux_synth *synth)
 static struct aux_error *admit(void *self, const struct aux_batch *batch)
 {
     const struct script *script = self;
-    return aux_gap_log_add(&script->outcome->gaps, batch, script->selection);
+    return aux_gap_log_add(&script->outcome->gaps, batch, script->synth->session,
+                           script->selection);
 }
 
 static struct aux_error *render(void *self, unsigned worker, struct aux_merge *events,

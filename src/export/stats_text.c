@@ -32,10 +32,6 @@ static void add_row(const struct aux_stats_row *row, struct aux_text *text)
 
 static void add_gaps(const struct aux_gap_log *gaps, struct aux_text *text)
 {
-    if (!gaps->count) {
-        aux_text_add(text, "\nNo gaps.\n");
-        return;
-    }
     aux_text_add(text, "\n");
     aux_text_count(text, gaps->count, 0);
     aux_text_printf(text, " gap%s", aux_plural(gaps->count));
@@ -62,5 +58,12 @@ void aux_stats_text(const struct aux_stats *stats, struct aux_text *text)
     aux_text_printf(text, "%*s", 2 * ID_WIDTH, "total");
     add_counts(&stats->total, text);
     aux_text_printf(text, "%zu thread%s\n", stats->rows.count, aux_plural(stats->rows.count));
-    add_gaps(&stats->gaps, text);
+    if (stats->gaps.count)
+        add_gaps(&stats->gaps, text);
+    if (stats->cut_short)
+        aux_text_add(text, "\nThe file is cut short, so these counts may be incomplete.\n");
+    else if (stats->flawed)
+        aux_text_add(text, "\nThe recording has flaws, so these counts may be incomplete.\n");
+    else if (!stats->gaps.count)
+        aux_text_add(text, "\nNo gaps.\n");
 }

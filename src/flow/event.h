@@ -50,9 +50,12 @@ enum aux_note {
 };
 
 struct aux_event {
-    uint64_t time;   /* Nanoseconds, or 0 if the trace has no clock. */
-    uint64_t ip;     /* Of the last instruction, the interrupt or the gap. 0 if not known. */
-    uint64_t target; /* 0 if not known. */
+    uint64_t time; /* Nanoseconds, or 0 if the trace has no clock. */
+    uint64_t ip;   /* Of the last instruction, the interrupt or the gap. 0 if not known. */
+    union {
+        uint64_t target; /* 0 if not known. */
+        uint64_t until;  /* Of a gap with a time: it is over by then. UINT64_MAX if not known. */
+    };
     union {
         const struct aux_block *block;   /* That holds `ip`, or NULL. */
         const struct aux_region *region; /* Of a gap: the code that it is about, or NULL. */

@@ -16,6 +16,7 @@ void aux_flow_open(struct aux_flow *flow, struct aux_finder *finder, struct aux_
 {
     flow->finder = finder;
     flow->batch = batch;
+    flow->open_gap = 0;
 }
 
 struct aux_error *aux_flow_close(struct aux_flow *flow)
@@ -59,6 +60,7 @@ void aux_flow_begin(struct aux_flow *flow, uint64_t time)
 void aux_flow_discard(struct aux_flow *flow)
 {
     aux_batch_clear(flow->batch);
+    flow->open_gap = 0;
     flow->counts = (struct aux_counts){0};
 }
 
@@ -132,11 +134,20 @@ void aux_flow_mark_time(struct aux_flow *flow)
 
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region)
 {
+    aux_flow_end_gap(flow, flow->time);
     struct aux_event *gap = aux_flow_emit(flow, AUX_EVENT_GAP, 0, NULL, 0, 0);
+    flow->open_gap = gap == &flow->spare ? 0 : flow->batch->events.count;
     gap->region = region;
     gap->cause = (uint8_t)cause;
     flow->batch->has_gaps = true;
     aux_flow_move(flow, 0);
+}
+
+void aux_flow_end_gap(struct aux_flow *flow, uint64_t time)
+{
+    if (flow->open_gap)
+        flow->batch->events.items[flow->open_gap - 1].until = time;
+    flow->open_gap = 0;
 }
 
 struct aux_event *aux_flow_sample(struct aux_flow *flow)

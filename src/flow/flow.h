@@ -28,6 +28,7 @@ struct aux_flow {
     bool guest;
     struct aux_context context;
     struct aux_counts counts; /* Of the stint that is open. */
+    size_t open_gap; /* One more than the batch's index of a gap that has not ended, or 0. */
     struct aux_event spare;
 };
 
@@ -39,6 +40,13 @@ static inline bool aux_flow_is_full(const struct aux_flow *flow)
 {
     return flow->batch->events.count + flow->batch->stints.count >= flow->batch_size ||
            flow->finder->out_of_memory;
+}
+
+/* Whether to go on with a full batch, so that its last gap can be given its end. */
+static inline bool aux_flow_awaits_gap_end(const struct aux_flow *flow)
+{
+    return flow->open_gap && !flow->finder->out_of_memory &&
+           flow->batch->events.count + flow->batch->stints.count < 2 * flow->batch_size;
 }
 
 /* Starts a segment, in the context of `time`. */
@@ -158,7 +166,10 @@ void aux_flow_run_until(struct aux_flow *flow, uint64_t ip);
 void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags);
 /* Tells a consumer of every instruction that the next ones start at the present time. */
 void aux_flow_mark_time(struct aux_flow *flow);
+/* Opens a gap, which takes over from one that is still open. */
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region);
+/* Ends the open gap, if there is one. The flow's owner does so for any that a decoder leaves. */
+void aux_flow_end_gap(struct aux_flow *flow, uint64_t time);
 
 /* Adds a sample of the instruction at `ip`, for a decoder that does not follow the flow. */
 struct aux_event *aux_flow_sample(struct aux_flow *flow);

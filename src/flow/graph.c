@@ -89,7 +89,7 @@ struct aux_place *aux_finder_fill(struct aux_finder *finder, const struct aux_vi
                                   enum aux_isa isa, uint64_t ip)
 {
     const struct aux_mapping *mapping = aux_view_find(view, ip);
-    if (!mapping)
+    if (!mapping || aux_view_is_ambiguous(view, ip))
         return NULL;
     const uint64_t offset = ip - mapping->start;
     struct aux_code *code = code_of(finder->graph, mapping->region, isa);

@@ -135,3 +135,8 @@ const struct aux_mapping *aux_view_find(const struct aux_view *view, uint64_t ad
     return mapping || !view->shared ? mapping
                                     : aux_space_find(view->shared, view->shared_epoch, address);
 }
+
+bool aux_view_is_ambiguous(const struct aux_view *view, uint64_t address)
+{
+    return view->epoch == AUX_ANY_EPOCH && view->own && aux_space_is_contested(view->own, address);
+}

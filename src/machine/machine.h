@@ -123,3 +123,5 @@ struct aux_system *aux_machine_guest(const struct aux_machine *machine, int32_t 
 /* NULL if nothing is mapped there. The pointer lasts until the next freeze; its region, for ever.
  */
 const struct aux_mapping *aux_view_find(const struct aux_view *view, uint64_t address);
+/* Whether the view has no time, and needs one to tell which file holds `address`. */
+bool aux_view_is_ambiguous(const struct aux_view *view, uint64_t address);

@@ -195,9 +195,7 @@ static void on_exit_record(const struct scope *scope, const struct aux_origin *o
 static bool clear_space(struct aux_machine *machine, struct aux_space *space, uint64_t time)
 {
     aux_jits_close(machine, space);
-    return aux_machine_touch(machine, space) &&
-           aux_space_unmap(space, AUX_MAPPED, &machine->catalog, time, 0, UINT64_MAX) &&
-           aux_space_unmap(space, AUX_GENERATED, &machine->catalog, time, 0, UINT64_MAX);
+    return aux_machine_touch(machine, space) && aux_space_exec(space, &machine->catalog, time);
 }
 
 static bool on_comm(const struct scope *scope, const struct aux_origin *origin,

@@ -104,6 +104,15 @@ bool aux_space_map(struct aux_space *space, enum aux_layer_name name, struct aux
            insert(layer, present_epoch(space), start, region);
 }
 
+bool aux_space_exec(struct aux_space *space, struct aux_catalog *catalog, uint64_t time)
+{
+    if (!aux_space_unmap(space, AUX_MAPPED, catalog, time, 0, UINT64_MAX) ||
+        !aux_space_unmap(space, AUX_GENERATED, catalog, time, 0, UINT64_MAX))
+        return false;
+    space->exec_epoch = present_epoch(space);
+    return true;
+}
+
 bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
                     struct aux_bytes before, struct aux_bytes after)
 {
@@ -237,4 +246,32 @@ const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t
     const bool present = epoch == AUX_ANY_EPOCH ? generated->died > mapped->born
                                                 : generated->born <= AUX_MAX(epoch, mapped->born);
     return present || aux_binary_is_anonymous(mapped->region->binary) ? generated : mapped;
+}
+
+/* One record of a file may have a build id where another has none. */
+static bool are_different_files(const struct aux_binary *a, const struct aux_binary *b)
+{
+    if (a == b || aux_binary_is_anonymous(a) || aux_binary_is_anonymous(b))
+        return false;
+    return strcmp(aux_binary_path(a), aux_binary_path(b)) != 0 ||
+           (aux_binary_build_id(a)->size && aux_binary_build_id(b)->size);
+}
+
+/* A trace mostly starts at an exec, so what the launcher had mapped is no rival to what follows. */
+bool aux_space_is_contested(const struct aux_space *space, uint64_t address)
+{
+    const struct aux_layer *layer = &space->layers[AUX_MAPPED];
+    const struct aux_mapping *last =
+        layer->dead.count ? find_in(&layer->index, AUX_ANY_EPOCH, address) : NULL;
+    if (!last)
+        return false;
+    for (size_t i = AUX_RANK(&layer->index, start, address);
+         i > 0 && layer->index.items[i - 1].reach > address; i--) {
+        const struct aux_mapping *rival = &layer->index.items[i - 1];
+        if (rival->end > address &&
+            (rival->died > space->exec_epoch) == (last->died > space->exec_epoch) &&
+            are_different_files(rival->region->binary, last->region->binary))
+            return true;
+    }
+    return false;
 }

@@ -46,6 +46,7 @@ struct aux_epoch {
 struct aux_space {
     struct aux_layer layers[AUX_LAYER_COUNT];
     AUX_VEC(struct aux_epoch) epochs; /* When each epoch after the first began. */
+    uint32_t exec_epoch;              /* The one in which its last exec left it. */
     struct aux_patches patches;
 
     /* Its machine's bookkeeping. */
@@ -67,6 +68,9 @@ AUX_MUST_USE bool aux_space_unmap(struct aux_space *space, enum aux_layer_name n
 AUX_MUST_USE bool aux_space_map(struct aux_space *space, enum aux_layer_name name,
                                 struct aux_catalog *catalog, uint64_t time, uint64_t start,
                                 const struct aux_region *region);
+/* Removes everything. */
+AUX_MUST_USE bool aux_space_exec(struct aux_space *space, struct aux_catalog *catalog,
+                                 uint64_t time);
 /* Changes the bytes at `address`, whatever is mapped there. */
 AUX_MUST_USE bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
                                  struct aux_bytes before, struct aux_bytes after);
@@ -81,3 +85,5 @@ AUX_MUST_USE bool aux_space_freeze(struct aux_space *space, struct aux_catalog *
  */
 const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t epoch,
                                          uint64_t address);
+/* Whether two files held `address` in turn, on the same side of the last exec. */
+bool aux_space_is_contested(const struct aux_space *space, uint64_t address);

@@ -9,12 +9,16 @@ static bool start_stream(struct aux_queue *queue, bool starts_anywhere)
     if (!stream)
         return false;
     stream->starts_anywhere = starts_anywhere;
-    if (queue->streams.count)
-        stream->position = AUX_LAST(&queue->streams)->position + AUX_LAST(&queue->streams)->size;
-    if (AUX_PUSH(&queue->streams, stream))
-        return true;
-    free(stream);
-    return false;
+    struct aux_stream *earlier = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
+    if (!AUX_PUSH(&queue->streams, stream)) {
+        free(stream);
+        return false;
+    }
+    if (earlier) {
+        stream->position = earlier->position + earlier->size;
+        earlier->next = stream;
+    }
+    return true;
 }
 
 static bool break_stream(struct aux_queue *queue, uint64_t time)
@@ -78,7 +82,11 @@ static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record
 {
     if (!queue->buffers_joined) {
         const bool bare = queue->cpu == -1 && queue->tid == -1;
-        return start_stream(queue, bare) && append_with_losses(queue, buffer);
+        const bool lacks_start = queue->due_to && queue->due_from < buffer->offset &&
+                                 !has_loss_up_to(queue, buffer->offset);
+        return (lacks_start ? break_stream(queue, queue->activity.started)
+                            : start_stream(queue, bare)) &&
+               append_with_losses(queue, buffer);
     }
     const struct aux_buffer_record *earlier = buffer - 1;
     struct aux_stream *stream = AUX_LAST(&queue->streams);
@@ -167,6 +175,16 @@ bool aux_queue_settle(struct aux_queue *queue)
     return true;
 }
 
+/* Whether AUX records told of trace beyond the last buffer. */
+static bool lacks_end(const struct aux_queue *queue, const struct aux_decoder *decoder)
+{
+    if (queue->buffers.count)
+        return queue->due_to >
+               AUX_LAST(&queue->buffers).offset + AUX_LAST(&queue->buffers).trace.size;
+    /* Records that name no owner, as those of a thread that has exited, are of another queue. */
+    return queue->due_to && (decoder->per_cpu ? queue->cpu : queue->tid) != -1;
+}
+
 bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder)
 {
     if (!aux_queue_join(queue, decoder, queue->buffers.count))
@@ -176,9 +194,10 @@ bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder
         return true;
     if (!aux_queue_settle(queue))
         return false;
-    if (queue->losses_joined == queue->losses.count)
-        return true;
-    const uint64_t time = queue->losses.items[queue->losses_joined].time;
+    const size_t loss = queue->losses_joined;
     queue->losses_joined = queue->losses.count;
-    return break_stream(queue, time);
+    /* That gap begins where the saved trace ends, and not when a record told of the rest. */
+    if (lacks_end(queue, decoder))
+        return break_stream(queue, queue->activity.started);
+    return loss == queue->losses.count || break_stream(queue, queue->losses.items[loss].time);
 }

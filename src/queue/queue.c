@@ -91,6 +91,10 @@ static bool add_span(struct aux_queue *queue, const struct aux_record *record)
         return false;
     const uint64_t end = record->span.offset + record->span.size;
     queue->activity.announced = end;
+    if (record->span.size && !(record->span.flags & PERF_AUX_FLAG_OVERWRITE)) {
+        queue->due_from = queue->due_to ? queue->due_from : record->span.offset;
+        queue->due_to = AUX_MAX(queue->due_to, end);
+    }
     return !(record->span.flags & PERF_AUX_FLAG_TRUNCATED) ||
            AUX_PUSH(&queue->losses, (struct aux_loss){end, record->origin.time});
 }

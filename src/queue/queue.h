@@ -23,6 +23,7 @@ struct aux_queue {
     AUX_VEC(struct aux_bytes) samples; /* The records of the buffers that came in samples. */
     AUX_VEC(struct aux_loss) losses;
     struct aux_activity activity;
+    uint64_t due_from, due_to; /* The offsets of the trace that the recorder was to save. */
 
     size_t buffers_joined, losses_joined;
     struct aux_bytes last_snapshot; /* The last that was joined, and is of any use. */

@@ -38,6 +38,33 @@ void aux_span_destroy(struct aux_span *span)
     free(span);
 }
 
+/* The time of the first sync point from `from` on that has one. UINT64_MAX if none is near. */
+static uint64_t next_sync_time(const struct aux_span *span, uint64_t from)
+{
+    enum {
+        MAX_TRIES = 16
+    };
+    const struct aux_decoder *decoder = span->decoder;
+    const struct aux_stream *stream = span->range.stream;
+    for (unsigned tries = 0; stream && tries < MAX_TRIES; tries++) {
+        const uint64_t sync = aux_stream_find_sync(stream, decoder->format, from, stream->size);
+        const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
+        if (ticks)
+            return aux_ticks_to_time(&decoder->timebase, ticks);
+        from = sync < stream->size ? sync + 1 : 0;
+        stream = sync < stream->size ? stream : stream->next;
+    }
+    return UINT64_MAX;
+}
+
+/* Whatever its cause, a gap is over at the next sync point, which lies at `from` or after it. */
+static void end_gap(struct aux_span *span, uint64_t from)
+{
+    if (span->flow.open_gap)
+        aux_flow_end_gap(&span->flow,
+                         span->decoder->timebase.mult ? next_sync_time(span, from) : 0);
+}
+
 /* A gap that lies outside every segment. */
 static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t time)
 {
@@ -47,6 +74,7 @@ static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t
     aux_flow_enter_context(flow, timed ? flow->time : AUX_ANY_TIME);
     aux_flow_move(flow, 0);
     aux_flow_gap(flow, cause, NULL);
+    end_gap(span, cause == AUX_GAP_LOST_DATA ? span->range.stream->size : span->range.from);
 }
 
 static bool give_sample(struct aux_flow *flow, struct aux_bytes sample)
@@ -127,6 +155,7 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
         if (!span->walking)
             AUX_TRY(begin_segment(span));
         span->walking = !span->decoder->format->walk(span->walker);
+        end_gap(span, span->range.from);
         if (span->walking)
             break;
     }

@@ -1,3 +1,3 @@
 sources += files(
-  'backlog.c', 'engine.c', 'formats.c', 'merge.c', 'packing.c', 'page.c', 'pipeline.c', 'records.c', 'run.c', 'raw.c', 'selection.c', 'sequencer.c',
+  'backlog.c', 'engine.c', 'formats.c', 'gap_selection.c', 'merge.c', 'packing.c', 'page.c', 'pipeline.c', 'records.c', 'run.c', 'raw.c', 'selection.c', 'sequencer.c',
   'session.c')

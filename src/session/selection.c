@@ -164,6 +164,14 @@ bool aux_intervals_hold(const struct aux_intervals *intervals, uint64_t number)
     return !intervals->count;
 }
 
+bool aux_intervals_meet(const struct aux_intervals *intervals, struct aux_interval wanted)
+{
+    AUX_EACH (interval, intervals)
+        if (wanted.last >= interval->first && wanted.first <= interval->last)
+            return true;
+    return !intervals->count;
+}
+
 bool aux_list_has(const char *list, const char *name)
 {
     const size_t length = strlen(name);

@@ -36,6 +36,8 @@ AUX_MUST_USE struct aux_error *aux_parse_times(const char *text, struct aux_inte
 /* Whether `name` is in a list with commas. */
 bool aux_list_has(const char *list, const char *name);
 bool aux_intervals_hold(const struct aux_intervals *intervals, uint64_t number);
+/* Whether any number of `wanted` is inside. */
+bool aux_intervals_meet(const struct aux_intervals *intervals, struct aux_interval wanted);
 bool aux_selects_thread(const struct aux_selection *selection, int32_t pid, int32_t tid,
                         const char *comm);
 bool aux_selects_context(const struct aux_selection *selection, const struct aux_context *context);

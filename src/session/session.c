@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "base/file.h"
+#include "data/warning.h"
 #include "machine/sideband.h"
 #include "queue/join.h"
 #include "session/formats.h"
@@ -64,6 +65,19 @@ void aux_session_close(struct aux_session *session)
     free(session);
 }
 
+/* Nothing in the trace marks such holes, so they cannot be gaps. */
+static struct aux_error *warn_if_partial(struct aux_session *session,
+                                         const struct aux_span_record *span)
+{
+    if (!(span->flags & PERF_AUX_FLAG_PARTIAL) || session->has_partial_trace)
+        return NULL;
+    session->has_partial_trace = true;
+    return aux_recording_warn(session->recording,
+                              "the kernel marked some trace as partial, so it has holes that do "
+                              "not show as gaps; on a CPU that cannot trace under VMX, stop its "
+                              "virtual machines and record again");
+}
+
 struct aux_error *aux_session_apply(struct aux_session *session, const struct aux_record *record)
 {
     session->record_count++;
@@ -74,6 +88,8 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
 
     if (record->type == PERF_RECORD_LOST)
         session->lost_records += record->lost;
+    if (record->type == PERF_RECORD_AUX)
+        AUX_TRY(warn_if_partial(session, &record->span));
     if (record->type == AUX_RECORD_AUXTRACE_INFO && !session->has_trace_type) {
         session->has_trace_type = true;
         session->trace_type = record->info.type;

@@ -59,6 +59,7 @@ struct aux_session {
     bool loaded;                /* Every record has been read. */
     bool spent;                 /* It is decoded as it is read, and drops what is done. */
 
+    bool has_partial_trace; /* An AUX record has said that its trace has holes. */
     uint64_t record_count;
     uint64_t lost_records;          /* That the kernel dropped. */
     uint64_t first_time, last_time; /* Of the records, or 0. */

@@ -1,5 +1,6 @@
 #include "synth/stream.h"
 
+#include "session/gap_selection.h"
 #include "synth/sampler.h"
 #include "synth/split.h"
 #include "synth/tracker.h"
@@ -76,8 +77,10 @@ static bool is_selected(const struct stream *stream, const struct aux_batch *bat
                         const struct aux_event *event)
 {
     const struct aux_selection *selection = stream->synth.options->selection;
-    return aux_selects_time(selection, event->time) &&
-           aux_selects_context(selection, aux_context_of(batch, event));
+    const struct aux_context *context = aux_context_of(batch, event);
+    if (event->type == AUX_EVENT_GAP)
+        return aux_selects_gap(selection, stream->synth.session, context, event);
+    return aux_selects_time(selection, event->time) && aux_selects_context(selection, context);
 }
 
 static void drop_unwanted(const struct stream *stream, struct aux_batch *batch)
@@ -191,8 +194,10 @@ static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch
         }
         uint16_t depth = 0;
         AUX_TRY_ALLOC(track && follow(stream, track, &context->view, event, &depth));
-        if (!is_asked_for(stream, event) || is_skipped(stream, event) || !selected ||
-            !aux_selects_time(selection, event->time))
+        if (!is_asked_for(stream, event) || is_skipped(stream, event))
+            continue;
+        if (event->type == AUX_EVENT_GAP ? !is_selected(stream, stretch.batch, event)
+                                         : !selected || !aux_selects_time(selection, event->time))
             continue;
         struct aux_event *copy = aux_batch_copy_event(ordered, stretch.batch, event);
         AUX_TRY_ALLOC(copy);

@@ -153,15 +153,31 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
         replay(walker, segment->decoded);
 }
 
+/* An overflow takes timing packets too, so a clock that has stood still cannot date its end. */
+static void end_gap_if_resumed(struct aux_pt_walker *walker)
+{
+    struct aux_flow *flow = walker->flow;
+    if (walker->state == AUX_PT_LOST || walker->state == AUX_PT_OVERFLOWED)
+        return;
+    const uint64_t flow_time = flow->time;
+    aux_pt_timing_stamp_gap(&walker->timing, &walker->reader);
+    if (walker->gap_cause != AUX_GAP_OVERFLOW ||
+        aux_pt_timing_now(&walker->timing) > flow->batch->events.items[flow->open_gap - 1].time)
+        aux_flow_end_gap(flow, flow->time);
+    flow->time = flow_time;
+}
+
 bool aux_pt_walk(void *self)
 {
     struct aux_pt_walker *walker = self;
-    while (!aux_flow_is_full(walker->flow)) {
+    while (!aux_flow_is_full(walker->flow) || aux_flow_awaits_gap_end(walker->flow)) {
         aux_pt_walk_fast(walker);
         struct aux_pt_packet packet;
         aux_pt_next_packet(walker, &packet);
         on_packet(walker, &packet);
         walker->pips = 0;
+        if (AUX_UNLIKELY(walker->flow->open_gap))
+            end_gap_if_resumed(walker);
         if (packet.type == AUX_PT_END)
             return true;
     }
