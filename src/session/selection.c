@@ -38,7 +38,7 @@ static bool take_number(const char **text, uint64_t *number)
 static bool take_decimal(const char **text, uint64_t *billionths)
 {
     uint64_t whole = 0;
-    if (!take_number(text, &whole) && **text != '.')
+    if (!take_number(text, &whole) && !(**text == '.' && isdigit((unsigned char)(*text)[1])))
         return false;
     uint64_t fraction = 0;
     if (take(text, '.'))
@@ -59,6 +59,8 @@ struct aux_error *aux_parse_ids(const char *option, const char *text, struct aux
         interval.last = interval.first;
         if (sound && take(&at, '-'))
             sound = take_number(&at, &interval.last) && interval.last >= interval.first;
+        if (interval.last > INT32_MAX)
+            return aux_error_create(AUX_ERROR_USAGE, "a number in %s is too large", option);
         AUX_TRY_ALLOC(AUX_PUSH(ids, interval));
         skip_spaces(&at);
     } while (sound && take(&at, ','));
