@@ -21,6 +21,8 @@ static const char *const type_names[] = {
     [PERF_TYPE_HARDWARE] = "hw", [PERF_TYPE_SOFTWARE] = "sw",      [PERF_TYPE_TRACEPOINT] = "trace",
     [PERF_TYPE_RAW] = "raw",     [PERF_TYPE_BREAKPOINT] = "break", [SYNTHETIC] = "synth"};
 
+static const char separators[] = ", ";
+
 /* -1 if it is not in the list. */
 static int index_of(const char *const *list, size_t count, const char *name, size_t length)
 {
@@ -37,7 +39,6 @@ static bool is_sign(char letter)
 
 static struct aux_error *parse_list(const char *list, struct aux_field_changes *changes)
 {
-    static const char separators[] = ", ";
     const char *at = list + strspn(list, separators);
     const bool relative = is_sign(*at);
     if (!relative)
@@ -74,7 +75,7 @@ struct aux_error *aux_fields_parse(const char *text, struct aux_field_request *r
                                       "-F %s: the types are hw, sw, trace, raw, break and synth",
                                       text);
     }
-    if (!*text)
+    if (!text[strspn(text, separators)])
         return aux_error_create(AUX_ERROR_USAGE, "-F needs at least one field");
     for (size_t type = 0; type < AUX_FIELD_TYPES; type++)
         AUX_TRY(parse_list(text, &request->by_type[type]));

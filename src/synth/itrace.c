@@ -127,7 +127,9 @@ static const char *parse_letter(const char **text, struct aux_itrace *itrace)
         *(letter == 'l' ? &itrace->histories : &itrace->record_histories) = true;
         return parse_size(text, &itrace->history_size) ? NULL : bad_size;
     case 's':
-        return take_number(text, &itrace->skip) ? NULL : "takes the number of samples to skip";
+        return take_number(text, &itrace->skip) && itrace->skip <= INT64_MAX
+                   ? NULL
+                   : "takes the number of samples to skip";
     case 'q':
         itrace->quick = itrace->quick ? 2 : 1;
         return NULL;
