@@ -70,6 +70,7 @@ def test_reuse_and_moves_read_as_after_perf_inject(auxtrace, perf, tmp_path):
 def test_a_dump_that_was_moved(auxtrace, tmp_path, place):
     data, dump = start("/no/such/folder"), JitDump(MAIN.pid)
     reuse_an_address(data, dump)
+    (tmp_path / "root").mkdir()
     dump.write(tmp_path / "root/no/such/folder" if place == "symfs" else tmp_path)
     options = ["-i", data.write(tmp_path / "perf.data"), "--symfs", tmp_path / "root"]
     assert ends(branches(auxtrace, *options)) == BOTH_BODIES

@@ -16,7 +16,8 @@ static struct aux_error *run(struct cli_reader *reader)
 
 int cli_dump(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
+    struct cli_reader reader = {.unlisted =
+                                    CLI_TOPIC_DECODING | CLI_TOPIC_BINARIES | CLI_TOPIC_KERNELS};
     cli_reader_parse(&reader, &argp, NULL, argc, argv);
     return cli_reader_finish(&reader, NULL, run(&reader));
 }

@@ -3,7 +3,8 @@
 #include "cli/reader.h"
 
 static const struct argp argp = {
-    .doc = "Say what a file holds, and which binaries it needs."
+    .doc = "Say what a file holds, and which binaries it needs. The filters narrow its lists of "
+           "queues and threads."
            "\vExample: auxtrace info -i perf.data --symfs sysroot",
 };
 
@@ -20,7 +21,7 @@ static struct aux_error *run(struct cli_reader *reader)
 
 int cli_info(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
+    struct cli_reader reader = {.unlisted = CLI_TOPIC_DECODING | CLI_TOPIC_TIME};
     cli_reader_parse(&reader, &argp, NULL, argc, argv);
     return cli_reader_finish(&reader, NULL, run(&reader));
 }

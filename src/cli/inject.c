@@ -1,11 +1,10 @@
 #include "export/inject.h"
-#include "base/draft.h"
 #include "cli/cli.h"
 #include "cli/reader.h"
+#include "cli/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,9 +14,11 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {"output", 'o', "FILE", 0, "Write FILE, or a pipe on stdout for - (default: -)", 0},
+    {"output", 'o', "FILE", 0, "Write FILE, or stdout for - (the default)", 0},
     {"itrace", KEY_ITRACE, "LETTERS", OPTION_ARG_OPTIONAL,
-     "Replace the trace with these samples, as for script (default: " AUX_ITRACE_FOR_INJECT ")", 0},
+     "Replace the trace with these samples; `auxtrace script --help` lists the letters "
+     "(default: " AUX_ITRACE_FOR_INJECT ")",
+     0},
     {"strip", KEY_STRIP, NULL, 0, "Leave out the file's own samples and context switches", 0},
     {"jit", 'j', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
@@ -38,8 +39,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_ITRACE:
         request->decodes = true;
-        cli_check_option(
-            aux_itrace_parse(argument ? argument : AUX_ITRACE_FOR_INJECT, &request->inject.itrace));
+        cli_parse_itrace(argument ? argument : AUX_ITRACE_FOR_INJECT, &request->inject.itrace);
         break;
     case KEY_STRIP:
         request->inject.strip = true;
@@ -67,9 +67,7 @@ static const struct argp argp = {
 static struct aux_error *check_request(const struct cli_reader *reader,
                                        const struct request *request)
 {
-    const struct aux_selection *selection = &reader->selection;
-    const bool filters = reader->times || selection->pids.count || selection->tids.count ||
-                         selection->cpus.count || selection->comms;
+    const bool filters = cli_reader_filters(reader);
     if (reader->options.raw_format)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "inject needs a perf.data, and does not support --raw");
@@ -91,26 +89,13 @@ static struct aux_error *write_to(struct cli_reader *reader, const struct reques
                             &output, gaps);
 }
 
-/* A signal's handler has no other way to find it. */
-static struct aux_draft draft;
-
-static void remove_draft(int signal_number)
-{
-    unlink(draft.temporary_path);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
 static struct aux_error *write_file(struct cli_reader *reader, const struct request *request,
                                     struct aux_gap_log *gaps)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
-    AUX_TRY(aux_draft_open(&draft, request->output));
-    for (size_t i = 0; i < AUX_COUNT(signals); i++)
-        if (signal(signals[i], remove_draft) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
-    const struct aux_data_output output = {.descriptor = draft.fd, .name = request->output};
-    return aux_draft_close(&draft, write_to(reader, request, output, gaps));
+    struct aux_draft *draft;
+    AUX_TRY(cli_draft_open(request->output, &draft));
+    const struct aux_data_output output = {.descriptor = draft->fd, .name = request->output};
+    return aux_draft_close(draft, write_to(reader, request, output, gaps));
 }
 
 static struct aux_error *run(struct cli_reader *reader, const struct request *request,
@@ -137,7 +122,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
 
 int cli_inject(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
+    struct cli_reader reader = {.unlisted = CLI_TOPIC_BARE | CLI_TOPIC_MEMORY};
     struct request request = {.output = "-"};
     cli_reader_parse(&reader, &argp, &request, argc, argv);
     struct aux_gap_log gaps = {0};

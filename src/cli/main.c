@@ -20,14 +20,15 @@ static const struct command {
     {"pack", cli_pack, "Save a trace and its binaries as one file, which decodes anywhere"},
 };
 
-static void print_usage(FILE *stream)
+static struct aux_text overview(void)
 {
-    fputs("Usage: auxtrace COMMAND [OPTION...]\n"
-          "Record every branch that a program takes, and decode the trace.\n\n",
-          stream);
+    struct aux_text text = {0};
+    aux_text_add(&text, "Usage: auxtrace COMMAND [OPTION...]\n"
+                        "Record every branch that a program takes, and decode the trace.\n\n");
     for (size_t i = 0; i < AUX_COUNT(commands); i++)
-        fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
-    fputs("\n`auxtrace COMMAND --help` lists the options of a command.\n", stream);
+        aux_text_printf(&text, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    aux_text_add(&text, "\n`auxtrace COMMAND --help` lists the options of a command.\n");
+    return text;
 }
 
 static bool is_any(const char *word, const char *a, const char *b, const char *c)
@@ -54,17 +55,19 @@ int main(int argc, char **argv)
     argp_err_exit_status = CLI_USAGE;
     signal(SIGPIPE, SIG_IGN);
     if (argc < 2) {
-        print_usage(stderr);
+        struct aux_text text = overview();
+        fputs(aux_text_string(&text), stderr);
+        aux_text_deinit(&text);
         return CLI_USAGE;
     }
     if (is_any(argv[1], "version", "--version", "-V")) {
-        puts("auxtrace " AUX_VERSION);
-        return CLI_DONE;
+        static const char version[] = "auxtrace " AUX_VERSION "\n";
+        return cli_finish(cli_write(version, strlen(version)));
     }
-    if (!is_any(argv[1], "help", "--help", "-h"))
+    if (!is_any(argv[1], "help", "--help", "-h") && strcmp(argv[1], "--usage") != 0)
         return run_command(argv[1], argc - 1, argv + 1);
     if (argc > 2)
         return run_command(argv[2], 2, (char *[]){NULL, "--help", NULL});
-    print_usage(stdout);
-    return CLI_DONE;
+    struct aux_text text = overview();
+    return cli_finish(cli_print(&text));
 }

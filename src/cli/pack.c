@@ -1,6 +1,6 @@
-#include "base/draft.h"
 #include "cli/cli.h"
 #include "cli/reader.h"
+#include "cli/signals.h"
 #include "machine/contents.h"
 #include "session/packing.h"
 
@@ -27,13 +27,11 @@ static const struct argp argp = {
 
 static struct aux_error *check_usage(const struct cli_reader *reader, const char *output)
 {
-    const struct aux_selection *chosen = &reader->selection;
     if (!output || strcmp(output, "-") == 0)
         return aux_error_create(AUX_ERROR_USAGE, "pack needs a file to write: give -o FILE");
     if (reader->options.raw_format)
         return aux_error_create(AUX_ERROR_USAGE, "pack takes a perf.data, and has no --raw");
-    if (reader->times || chosen->pids.count || chosen->tids.count || chosen->cpus.count ||
-        chosen->comms)
+    if (cli_reader_filters(reader))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "pack saves the whole trace, and has no --pid, --tid, --cpu, "
                                 "--comms or --time; give those when you read the pack");
@@ -61,17 +59,18 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     reader->options.spools_input = true;
     AUX_TRY(cli_reader_open(reader));
     AUX_TRY(aux_session_load(reader->session));
-    struct aux_draft draft;
-    AUX_TRY(aux_draft_open(&draft, output));
-    const struct aux_writer writer = aux_draft_writer(&draft);
-    AUX_TRY(aux_draft_close(&draft, aux_session_pack(reader->session, &writer)));
+    struct aux_draft *draft;
+    AUX_TRY(cli_draft_open(output, &draft));
+    const struct aux_writer writer = aux_draft_writer(draft);
+    AUX_TRY(aux_draft_close(draft, aux_session_pack(reader->session, &writer)));
     *lacking = warn_of_missing_binaries(&reader->session->machine);
     return NULL;
 }
 
 int cli_pack(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
+    struct cli_reader reader = {.unlisted = CLI_TOPIC_DECODING | CLI_TOPIC_FILTERS |
+                                            CLI_TOPIC_TIME | CLI_TOPIC_BARE | CLI_TOPIC_MEMORY};
     char *output = NULL;
     cli_reader_parse(&reader, &argp, &output, argc, argv);
     bool lacking = false;

@@ -1,12 +1,22 @@
 #include "cli/reader.h"
 
 #include "cli/cli.h"
+#include "cli/signals.h"
+#include "cli/unmatched.h"
 #include "export/words.h"
 
 #include <inttypes.h>
 
+bool cli_reader_filters(const struct cli_reader *reader)
+{
+    const struct aux_selection *selection = &reader->selection;
+    return reader->times || selection->pids.count || selection->tids.count ||
+           selection->cpus.count || selection->comms;
+}
+
 struct aux_error *cli_reader_open(struct cli_reader *reader)
 {
+    cli_explain_bus_errors();
     return aux_session_open(&reader->options, &reader->session);
 }
 
@@ -68,6 +78,15 @@ static void warn_of_gaps(const struct aux_gap_log *gaps)
     }
 }
 
+/* Says whether there were any. */
+static bool warn_of_flaws(const struct aux_session *session, const struct aux_gap_log *gaps)
+{
+    const bool damaged = warn_of_damage(session);
+    if (gaps)
+        warn_of_gaps(gaps);
+    return damaged || (gaps && gaps->count);
+}
+
 static void note_virtual_clock(const struct cli_reader *reader)
 {
     const struct aux_recording *recording = reader->session ? reader->session->recording : NULL;
@@ -80,11 +99,11 @@ int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error)
 {
     cli_progress_end(&reader->progress);
-    if (!error)
+    if (!error) {
         note_virtual_clock(reader);
-    const bool flawed = warn_of_damage(reader->session) || (gaps && gaps->count);
-    if (gaps)
-        warn_of_gaps(gaps);
+        cli_warn_if_unmatched(reader);
+    }
+    const bool flawed = !cli_is_closed_pipe(error) && warn_of_flaws(reader->session, gaps);
     const int status = cli_finish(error);
 
     aux_session_close(reader->session);

@@ -4,6 +4,7 @@
 #include "analyse/gaps.h"
 #include "cli/terminal.h"
 #include "session/consumer.h"
+#include "synth/itrace.h"
 
 #include <argp.h>
 
@@ -12,11 +13,33 @@ enum {
     CLI_FIRST_KEY = 0x200
 };
 
-/* All zeros, before the arguments are parsed. */
+/* The headings of the shared options in --help, in their order. */
+enum cli_topic {
+    CLI_TOPIC_INPUT = 1 << 4,
+    CLI_TOPIC_DECODING = 1 << 5,
+    CLI_TOPIC_BINARIES = 1 << 6,
+    CLI_TOPIC_KERNELS = 1 << 7,
+    CLI_TOPIC_FILTERS = 1 << 8,
+    CLI_TOPIC_TIME = 1 << 9,
+    CLI_TOPIC_BARE = 1 << 10,
+    CLI_TOPIC_MEMORY = 1 << 11,
+};
+
+/* What a command found that its filters left. */
+enum cli_yield {
+    CLI_YIELD_UNKNOWN,
+    CLI_YIELD_NONE,
+    CLI_YIELD_SOME,
+};
+
+/* All zeros but for `unlisted`, before the arguments are parsed. */
 struct cli_reader {
+    unsigned unlisted; /* The enum cli_topic that the command refuses, or has no need of. */
     struct aux_session_options options;
     struct aux_selection selection;
     const char *times;
+    const char *search_option; /* The name of one that says where code is, if any was given. */
+    enum cli_yield yield;
     bool strict;
     bool shows_times; /* cli_reader_prepare() sets it, and a view with none clears it. */
     struct aux_run_options run;
@@ -35,6 +58,13 @@ void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *o
 void cli_check_option(struct aux_error *error);
 /* Likewise, unless `text` is a number from 1 to `most`. */
 unsigned cli_parse_count(const char *option, const char *text, unsigned most);
+/* Likewise, unless `text` holds a name. Returns it. */
+const char *cli_parse_names(const char *option, const char *text);
+/* Likewise, unless `letters` suit --itrace. Like perf it takes none at all, but it warns. */
+void cli_parse_itrace(const char *letters, struct aux_itrace *itrace);
+
+/* Whether there is any of --pid, --tid, --cpu, --comms and --time. */
+bool cli_reader_filters(const struct cli_reader *reader);
 
 AUX_MUST_USE struct aux_error *cli_reader_open(struct cli_reader *reader);
 /* Reads --time, whose shares need to know the input. */

@@ -1,8 +1,10 @@
 #include "base/pool.h"
+#include "cli/help.h"
 #include "cli/reader.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -30,48 +32,58 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {.doc = "Input:", .group = 9},
+    {.doc = "Input:", .group = CLI_TOPIC_INPUT},
     {"input", 'i', "FILE", 0, "Read FILE, or stdin for - (default: perf.data)", 0},
+    {"strict", KEY_STRICT, NULL, 0, "Exit with status 3 if the trace has gaps or is damaged", 0},
+    {"force", 'f', NULL, 0, "Accepted for perf's sake: a file is read whoever owns it", 0},
+
+    {.doc = "Decoding:", .group = CLI_TOPIC_DECODING},
+    {"jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)", 0},
+
+    {.doc = "Finding binaries:", .group = CLI_TOPIC_BINARIES},
     {"symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0},
     {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache (default: ~/.debug)", 0},
-    {"jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)", 0},
-    {"strict", KEY_STRICT, NULL, 0, "Exit with status 3 if the trace has gaps or is damaged", 0},
-    {"force", 'f', NULL, 0, "As in perf; we never mind who owns the file", 0},
 
-    {.doc = "The kernel and guests:", .group = 10},
-    {"vmlinux", 'k', "FILE", 0, "The kernel's image", 0},
-    {"kallsyms", KEY_KALLSYMS, "FILE", 0, "Its /proc/kallsyms, perhaps with a kcore beside it", 0},
+    {.doc = "The kernel and guests:", .group = CLI_TOPIC_KERNELS},
+    {"vmlinux", 'k', "FILE", 0, "The traced kernel's image", 0},
+    {"kallsyms", KEY_KALLSYMS, "FILE", 0,
+     "The traced kernel's /proc/kallsyms, perhaps with a kcore beside it", 0},
     {"guestmount", KEY_GUESTMOUNT, "DIR", 0, "Each guest's root is at DIR/HYPERVISOR_PID", 0},
-    {"guestvmlinux", KEY_GUESTVMLINUX, "FILE", 0, "The image of any other guest's kernel", 0},
-    {"guestkallsyms", KEY_GUESTKALLSYMS, "FILE", 0, "Its /proc/kallsyms", 0},
-    {"guestmodules", KEY_GUESTMODULES, "FILE", 0, "Its /proc/modules", 0},
+    {"guestvmlinux", KEY_GUESTVMLINUX, "FILE", 0,
+     "The kernel image of guests that are not under --guestmount", 0},
+    {"guestkallsyms", KEY_GUESTKALLSYMS, "FILE", 0,
+     "The /proc/kallsyms of guests that are not under --guestmount", 0},
+    {"guestmodules", KEY_GUESTMODULES, "FILE", 0,
+     "The /proc/modules of guests that are not under --guestmount", 0},
     {"guest-code", KEY_GUEST_CODE, NULL, 0, "A guest's code is in its hypervisor's process", 0},
 
-    {.doc = "Filters:", .group = 11},
+    {.doc = "Filters by thread and CPU:", .group = CLI_TOPIC_FILTERS},
     {"pid", KEY_PID, "LIST", 0, "Only these processes", 0},
     {"tid", KEY_TID, "LIST", 0, "Only these threads", 0},
     {"cpu", 'C', "LIST", 0, "Only these CPUs, as in 0,4-7", 0},
     {"comms", 'c', "LIST", 0, "Only threads with these names", 0},
+
+    {.doc = "Filters by time:", .group = CLI_TOPIC_TIME},
     {"time", KEY_TIME, "START,END", 0, "Only these seconds, or a share such as 10%/2 or 40%-60%",
      0},
 
-    {.doc = "A bare trace:", .group = 12},
+    {.doc = "A bare trace:", .group = CLI_TOPIC_BARE},
     {"raw", KEY_RAW, "FORMAT", 0, "The input is a bare buffer of this format: pt", 0},
     {"image", KEY_IMAGE, "FILE@ADDRESS", 0,
-     "Its code: an ELF file moved by ADDRESS, or any other file at ADDRESS. May be repeated", 0},
-    {"cpuid", KEY_CPUID, "ID", 0, "Its CPU, for the errata, as in GenuineIntel,6,85", 0},
-    {"filter", KEY_FILTER, "FILTER", 0, "Its address filters, as in 'filter 0x1000/0x80'", 0},
+     "The traced code: an ELF file moved by ADDRESS, or any other file at ADDRESS. May be repeated",
+     0},
+    {"cpuid", KEY_CPUID, "ID", 0, "The traced CPU, for its errata, as in GenuineIntel,6,85", 0},
+    {"filter", KEY_FILTER, "FILTER", 0,
+     "The address filters that were in force, as in 'filter 0x1000/0x80'", 0},
 
-    {.doc = "A bare trace in a memory image or an ELF vmcore:", .group = 13},
-    {"output-base", KEY_OUTPUT_BASE, "VALUE", 0, "IA32_RTIT_OUTPUT_BASE", 0},
-    {"output-mask", KEY_OUTPUT_MASK, "VALUE", 0, "IA32_RTIT_OUTPUT_MASK_PTRS", 0},
+    {.doc = "A bare trace in a memory image or an ELF vmcore:", .group = CLI_TOPIC_MEMORY},
+    {"output-base", KEY_OUTPUT_BASE, "VALUE", 0, "The last value of IA32_RTIT_OUTPUT_BASE", 0},
+    {"output-mask", KEY_OUTPUT_MASK, "VALUE", 0, "The last value of IA32_RTIT_OUTPUT_MASK_PTRS", 0},
     {"output-start", KEY_OUTPUT_START, "ADDRESS", 0,
      "The output base when tracing began, if the buffer has not wrapped since", 0},
     {"single-range", KEY_SINGLE_RANGE, NULL, 0, "The output was one range, without ToPA", 0},
     {"memory-base", KEY_MEMORY_BASE, "ADDRESS", 0,
      "The physical address at which a flat image starts (default: 0)", 0},
-
-    {"help", 'h', NULL, 0, "Show this help", -1},
     {0},
 };
 
@@ -112,6 +124,47 @@ unsigned cli_parse_count(const char *option, const char *text, unsigned most)
     return (unsigned)number;
 }
 
+const char *cli_parse_names(const char *option, const char *text)
+{
+    if (!text[strspn(text, ",")])
+        cli_check_option(aux_error_create(AUX_ERROR_USAGE, "%s needs at least one name", option));
+    return text;
+}
+
+void cli_parse_itrace(const char *letters, struct aux_itrace *itrace)
+{
+    cli_check_option(aux_itrace_parse(letters, itrace));
+    if (!letters[strspn(letters, ", ")])
+        cli_warn("--itrace= has no letters, so it makes no samples; for the default, leave out "
+                 "the =");
+}
+
+static bool skip_cpuid_number(const char **text)
+{
+    const size_t digits = **text == ',' ? strspn(*text + 1, "0123456789") : 0;
+    if (digits < 1 || digits > 3)
+        return false;
+    *text += 1 + digits;
+    return true;
+}
+
+/* The vendor, then the family, the model and perhaps the stepping. */
+static struct aux_error *check_cpuid(const char *text)
+{
+    static const char vendor[] = "GenuineIntel";
+    unsigned numbers = 0;
+    const char *at = text;
+    if (strncmp(text, vendor, strlen(vendor)) == 0)
+        for (at += strlen(vendor); skip_cpuid_number(&at);)
+            numbers++;
+    if (*at || numbers < 2 || numbers > 3)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--cpuid takes a family and a model in decimal, as in "
+                                "GenuineIntel,6,85, and not \"%s\"",
+                                text);
+    return NULL;
+}
+
 static struct aux_error *parse_image(char *text, struct aux_session_options *session)
 {
     struct aux_image image = {.path = text};
@@ -131,20 +184,54 @@ static struct aux_error *check_whole(const struct cli_reader *reader)
     if (reader->options.images.count && !reader->options.raw_format)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--image goes with --raw; for a perf.data, use --symfs DIR");
+    if (reader->search_option && reader->options.raw_format)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--%s goes with a perf.data; for --raw, use --image FILE@ADDRESS",
+                                reader->search_option);
     return aux_raw_check_options(&reader->options.dump, reader->options.raw_format);
 }
 
 /* A name that is mistyped would otherwise show only as code that is missing. */
-static const char *readable(const char *option, const char *path)
+static const char *existing(const char *option, const char *path, bool is_folder)
 {
-    if (access(path, R_OK))
-        cli_check_option(aux_error_system(errno, "%s: cannot read %s", option, path));
+    struct stat status;
+    int errnum = 0;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode) != is_folder)
+        errnum = is_folder ? ENOTDIR : EISDIR;
+    else if (access(path, is_folder ? X_OK : R_OK))
+        errnum = errno;
+    if (errnum)
+        cli_check_option(aux_error_system(errnum, "%s: cannot read %s", option, path));
     return path;
 }
 
-static error_t parse_kernel_option(int key, const char *argument, struct aux_search_path *search)
+static const char *readable(const char *option, const char *path)
+{
+    return existing(option, path, false);
+}
+
+static const char *folder(const char *option, const char *path)
+{
+    return existing(option, path, true);
+}
+
+static const char *name_of(int key)
+{
+    for (size_t i = 0; i < AUX_COUNT(options); i++)
+        if (options[i].key == key)
+            return options[i].name;
+    return NULL;
+}
+
+static error_t parse_search_option(int key, const char *argument, struct aux_search_path *search)
 {
     switch (key) {
+    case KEY_SYMFS:
+        search->symfs = folder("--symfs", argument);
+        return 0;
+    case KEY_BUILDID_DIR:
+        search->buildid_dir = folder("--buildid-dir", argument);
+        return 0;
     case 'k':
         search->kernel.vmlinux = readable("--vmlinux", argument);
         return 0;
@@ -152,7 +239,7 @@ static error_t parse_kernel_option(int key, const char *argument, struct aux_sea
         search->kernel.kallsyms = readable("--kallsyms", argument);
         return 0;
     case KEY_GUESTMOUNT:
-        search->guestmount = readable("--guestmount", argument);
+        search->guestmount = folder("--guestmount", argument);
         return 0;
     case KEY_GUESTVMLINUX:
         search->guest_kernel.vmlinux = readable("--guestvmlinux", argument);
@@ -180,12 +267,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'i':
         session->input = argument;
         break;
-    case KEY_SYMFS:
-        session->search.symfs = argument;
-        break;
-    case KEY_BUILDID_DIR:
-        session->search.buildid_dir = argument;
-        break;
     case 'j':
         reader->run.workers = cli_parse_count("-j", argument, AUX_MAX_WORKERS);
         break;
@@ -204,7 +285,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         cli_check_option(aux_parse_ids("--cpu", argument, &reader->selection.cpus));
         break;
     case 'c':
-        reader->selection.comms = argument;
+        reader->selection.comms = cli_parse_names("--comms", argument);
         break;
     case KEY_TIME:
         reader->times = argument;
@@ -216,6 +297,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         cli_check_option(parse_image(argument, session));
         break;
     case KEY_CPUID:
+        cli_check_option(check_cpuid(argument));
         session->cpuid = argument;
         break;
     case KEY_FILTER:
@@ -236,9 +318,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_MEMORY_BASE:
         take_address("--memory-base", argument, &dump->memory_base, &dump->has_memory_base);
         break;
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-        break;
     case ARGP_KEY_ARG:
         argp_error(state, "\"%s\" is not an option; to name the input, use -i FILE", argument);
         break;
@@ -246,7 +325,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         cli_check_option(check_whole(reader));
         break;
     default:
-        return parse_kernel_option(key, argument, &session->search);
+        if (parse_search_option(key, argument, &session->search))
+            return ARGP_ERR_UNKNOWN;
+        reader->search_option = name_of(key);
     }
     return 0;
 }
@@ -260,6 +341,22 @@ static error_t hand_out_inputs(int key, char *argument, struct argp_state *state
     return 0;
 }
 
+/* Copies the options. Those of `topics` are still parsed, so that they can be refused by name. */
+static void hide_topics(unsigned topics, struct argp_option *copy)
+{
+    int topic = 0;
+    for (const struct argp_option *option = options; option->doc; option++) {
+        topic = option->group ? option->group : topic;
+        if (!((unsigned)topic & topics)) {
+            *copy++ = *option;
+        } else if (option->name) {
+            *copy = *option;
+            copy++->flags |= OPTION_HIDDEN;
+        }
+    }
+    *copy = (struct argp_option){0};
+}
+
 void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *own_input, int argc,
                       char **argv)
 {
@@ -270,9 +367,12 @@ void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *o
         aux_text_printf(&reader->cache_path, "%s/.debug", home);
         reader->options.search.buildid_dir = aux_text_string(&reader->cache_path);
     }
-    static const struct argp shared = {.options = options, .parser = parse_option};
+    struct argp_option listed[AUX_COUNT(options)];
+    hide_topics(reader->unlisted, listed);
+    const struct argp shared = {.options = listed, .parser = parse_option};
     /* The first to list a short option gets it, so a command can give -j a meaning of its own. */
-    const struct argp_child children[] = {{.argp = own}, {.argp = &shared}, {0}};
+    const struct argp_child children[] = {
+        {.argp = own}, {.argp = &shared}, {.argp = &cli_help_argp}, {0}};
     const struct argp whole = {.parser = hand_out_inputs, .children = children};
     if (argp_parse(&whole, argc, argv, ARGP_NO_HELP, NULL, (void *[]){own_input, reader}))
         cli_check_option(aux_error_memory());

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/help.h"
 #include "cli/reader.h"
 #include "cli/record.h"
 #include "record/system.h"
@@ -33,11 +34,15 @@ static const struct argp_option options[] = {
     {"cpu", 'C', "LIST", 0, "All that runs on these CPUs, as in 0,4-7", 0},
     {"all-cpus", 'a', NULL, 0, "All that runs", 0},
 
-    {.doc = "How:", .group = 2},
-    {"unit", KEY_UNIT, "UNIT", 0, "hardware, software, or auto for the first that can (default)",
+    {.doc = "How to trace:", .group = 2},
+    {"unit", KEY_UNIT, "UNIT", 0,
+     "The trace unit: hardware, software, or auto for the first that works (default: auto)", 0},
+    {"event", 'e', "EVENTS", 0,
+     "The events to record, as in intel_pt/cyc/u (default: the trace unit, in user space)", 0},
+    {"filter", KEY_FILTER, "FILTER", 0,
+     "Trace only some code, as in 'filter main' or "
+     "'tracestop exit @ /lib/x86_64-linux-gnu/libc.so.6'",
      0},
-    {"event", 'e', "EVENTS", 0, "As in intel_pt/cyc/u (default: the trace unit, in user space)", 0},
-    {"filter", KEY_FILTER, "FILTER", 0, "As in 'filter main' or 'tracestop exit @ libc.so.6'", 0},
     {"per-thread", KEY_PER_THREAD, NULL, 0, "One ring for each thread, not for each CPU", 0},
     {"mmap-pages", 'm', "DATA[,AUX]", 0, "The sizes of the rings: in pages, or as in 512K,64M", 0},
     {"aux-sample", KEY_AUX_SAMPLE, "SIZE", OPTION_ARG_OPTIONAL,
@@ -47,23 +52,24 @@ static const struct argp_option options[] = {
     {.doc = "Flight recorder:", .group = 3},
     {"snapshot", 'S', "SIZE", OPTION_ARG_OPTIONAL,
      "Keep only the latest trace, and save it on SIGUSR2, on exit and on a crash", 0},
-    {"trigger", KEY_TRIGGER, "SYMBOL[@FILE]", 0, "Save it when a thread reaches that function", 0},
+    {"trigger", KEY_TRIGGER, "SYMBOL[@FILE]", 0,
+     "Save a snapshot when a thread reaches this function", 0},
     {"trigger-slower-than", KEY_SLOWER_THAN, "TIME", 0,
-     "Only on the return of a call that took so long, as in 5ms", 0},
-    {"trigger-after", KEY_AFTER, "TIME", 0, "Ignore the trigger for so long", 0},
-    {"snapshots", KEY_SNAPSHOTS, "N", 0, "Let it fire N times (default: once)", 0},
+     "Fire the trigger only on the return of a call that took this long, as in 5ms", 0},
+    {"trigger-after", KEY_AFTER, "TIME", 0, "Ignore the trigger for this long after the start", 0},
+    {"snapshots", KEY_SNAPSHOTS, "N", 0, "Let the trigger fire N times (default: once)", 0},
 
     {.doc = "Output:", .group = 4},
     {"output", 'o', "FILE", 0, "Write FILE, or stdout for - (default: perf.data)", 0},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL, "Compress the records with zstd", 0},
-    {"kcore", KEY_KCORE, NULL, 0, "Make FILE a folder, with a copy of the kernel's code", 0},
-    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "Keep the binaries here (default: ~/.debug)", 0},
-    {"no-buildid-cache", 'N', NULL, 0, "Keep no binaries", 0},
+    {"kcore", KEY_KCORE, NULL, 0, "Make the output a folder, with a copy of the kernel's code", 0},
+    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0,
+     "Keep copies of the traced binaries in DIR (default: ~/.debug)", 0},
+    {"no-buildid-cache", 'N', NULL, 0, "Keep no copies of the traced binaries", 0},
     {"quiet", 'q', NULL, 0, "Print only warnings and errors", 0},
 
     {"check", KEY_CHECK, NULL, 0, "Record and decode a known workload, to test this machine", -1},
     {"check-workload", KEY_CHECK_WORKLOAD, NULL, OPTION_HIDDEN, NULL, -1},
-    {"help", 'h', NULL, 0, "Show this help", -1},
     {0},
 };
 
@@ -71,6 +77,11 @@ struct suffix {
     const char *name;
     double factor;
 };
+
+static _Noreturn void refuse(const char *text, const char *advice)
+{
+    exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", advice, text)));
+}
 
 /* A positive number and one of the suffixes, which end at a NULL name. Exits if it is neither. */
 static uint64_t parse_amount(const char *text, const struct suffix *suffixes, double limit,
@@ -83,11 +94,13 @@ static uint64_t parse_amount(const char *text, const struct suffix *suffixes, do
         if (strcasecmp(end, suffixes->name) == 0 && amount >= 1 && amount <= limit)
             return (uint64_t)(amount + 0.25);
     }
-    exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", advice, text)));
+    refuse(text, advice);
 }
 
 static uint64_t parse_count(const char *text, double limit, const char *advice)
 {
+    if (text[strspn(text, "0123456789")])
+        refuse(text, advice);
     return parse_amount(text, (const struct suffix[]){{"", 1}, {0}}, limit, advice);
 }
 
@@ -254,9 +267,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_CHECK_WORKLOAD:
         _exit(cli_record_check_workload());
-    case 'h':
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
-        return 0;
     case ARGP_KEY_ARGS:
         record->options.target.command = state->argv + state->next;
         return 0;
@@ -270,7 +280,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 void cli_record_parse(struct cli_record *record, int argc, char **argv)
 {
+    static const struct argp_child children[] = {{.argp = &cli_help_argp}, {0}};
     static const struct argp argp = {
+        .children = children,
         .options = options,
         .parser = parse_option,
         .args_doc = "[--] [COMMAND [ARGUMENT...]]",

@@ -21,18 +21,19 @@ static const struct argp_option options[] = {
      "The samples to make from the trace; see below (default: " AUX_ITRACE_FOR_SCRIPT ")", 0},
     {"no-itrace", KEY_NO_ITRACE, NULL, 0, "Only the file's own samples", 0},
     {"call-trace", KEY_CALL_TRACE, NULL, 0, "Calls, indented by their depth", 0},
-    {"call-ret-trace", KEY_CALL_RET_TRACE, NULL, 0, "Calls and returns, likewise", 0},
+    {"call-ret-trace", KEY_CALL_RET_TRACE, NULL, 0, "Calls and returns, indented by their depth",
+     0},
     {"insn-trace", KEY_INSN_TRACE, "raw|disasm", OPTION_ARG_OPTIONAL,
      "Every instruction, as bytes or as text", 0},
     {"symbols", 'S', "LIST", 0, "Only samples in these functions", 0},
     {"dsos", 'd', "LIST", 0, "Only samples in these binaries", 0},
 
-    {.doc = "How:", .group = 2},
+    {.doc = "How to print it:", .group = 2},
     {"fields", 'F', "[TYPE:]LIST", 0,
      "The columns; see below. +FIELD and -FIELD change the default ones", 0},
     {"ns", KEY_NANOSECONDS, NULL, 0, "Print times to the nanosecond", 0},
     {"hide-call-graph", 'G', NULL, 0, "Leave out call chains", 0},
-    {"max-stack", KEY_MAX_STACK, "N", 0, "Print at most N frames of each", 0},
+    {"max-stack", KEY_MAX_STACK, "N", 0, "Print at most N frames of each call chain", 0},
 
     {.doc = "Records to print too:", .group = 3},
     {"show-task-events", KEY_SHOW | AUX_SHOW_TASK, NULL, 0, "Forks, exits and new names", 0},
@@ -77,13 +78,15 @@ static void use_insn_trace(struct request *request, const char *form,
     use_preset(request, disassembles ? "+disasm,-event,-period" : "+insn,-event,-period", "i0nse");
 }
 
-static struct aux_error *parse_letters(struct request *request)
+static void parse_letters(struct request *request)
 {
-    const char *letters = request->declines_trace   ? ""
-                          : request->asks_for_trace ? aux_text_string(&request->letters)
-                                                    : AUX_ITRACE_FOR_SCRIPT;
-    AUX_TRY_ALLOC(!request->letters.failed);
-    return aux_itrace_parse(letters, &request->script.itrace);
+    const char *letters =
+        request->asks_for_trace ? aux_text_string(&request->letters) : AUX_ITRACE_FOR_SCRIPT;
+    if (request->letters.failed)
+        cli_check_option(aux_error_memory());
+    cli_parse_itrace(letters, &request->script.itrace);
+    if (request->declines_trace)
+        cli_check_option(aux_itrace_parse("", &request->script.itrace));
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -108,10 +111,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         use_insn_trace(request, argument, state);
         break;
     case 'S':
-        layout->symbols = argument;
+        layout->symbols = cli_parse_names("--symbols", argument);
         break;
     case 'd':
-        layout->dsos = argument;
+        layout->dsos = cli_parse_names("--dsos", argument);
         break;
     case 'F':
         cli_check_option(aux_fields_parse(argument, &layout->fields));
@@ -126,7 +129,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         layout->max_stack = cli_parse_count("--max-stack", argument, INT32_MAX);
         break;
     case ARGP_KEY_END:
-        cli_check_option(parse_letters(request));
+        parse_letters(request);
         break;
     default:
         if (key < KEY_SHOW || key >= 2 * KEY_SHOW)
@@ -169,13 +172,31 @@ static struct aux_error *check_trace(const struct aux_session *session,
     return NULL;
 }
 
+static struct aux_error *print(void *self, const char *data, size_t size)
+{
+    struct cli_reader *reader = self;
+    if (size)
+        reader->yield = CLI_YIELD_SOME;
+    return cli_write(data, size);
+}
+
+/* Other letters often have nothing to print, so that says nothing of the filters. */
+static bool filters_flow(const struct cli_reader *reader, const struct aux_script_options *script)
+{
+    return (script->itrace.branches || script->itrace.instructions) &&
+           (cli_reader_filters(reader) || script->layout.symbols || script->layout.dsos);
+}
+
 static struct aux_error *run(struct cli_reader *reader, const struct request *request,
                              struct aux_script_outcome *outcome)
 {
     reader->options.ignore_clock = request->script.itrace.timeless;
     AUX_TRY(cli_reader_prepare(reader, true));
+    if (filters_flow(reader, &request->script))
+        reader->yield = CLI_YIELD_NONE;
+    const struct aux_writer writer = {print, reader};
     AUX_TRY(aux_script_write(reader->session, &reader->selection, &request->script, &reader->run,
-                             &cli_stdout, outcome));
+                             &writer, outcome));
     return check_trace(reader->session, request, outcome->records);
 }
 

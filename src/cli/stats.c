@@ -28,6 +28,8 @@ static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_st
     AUX_TRY(cli_reader_prepare(reader, false));
     reader->shows_times = false;
     AUX_TRY(aux_stats_compute(stats, reader->session, &reader->selection, &reader->run));
+    if (cli_reader_filters(reader))
+        reader->yield = stats->rows.count ? CLI_YIELD_SOME : CLI_YIELD_NONE;
     cli_progress_end(&reader->progress);
     struct aux_text text = {0};
     (json ? aux_stats_json : aux_stats_text)(stats, &text);

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -11,17 +12,33 @@
 static const double FIRST_PROGRESS_SECONDS = 0.5;
 static const double PROGRESS_SECONDS = 0.1;
 
+/* Whoever shares a descriptor may have made it non-blocking. False leaves the cause in errno. */
+static bool write_all(int descriptor, const char *data, size_t size)
+{
+    struct pollfd room = {.fd = descriptor, .events = POLLOUT};
+    while (size) {
+        const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, data, size));
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno != EAGAIN || TEMP_FAILURE_RETRY(poll(&room, 1, -1)) < 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct aux_error *cli_write(const char *data, size_t size)
+{
+    return write_all(STDOUT_FILENO, data, size)
+               ? NULL
+               : aux_error_system(errno, "cannot write the output");
+}
+
 static struct aux_error *write_stdout(void *self, const char *data, size_t size)
 {
     (void)self;
-    while (size) {
-        const ssize_t written = write(STDOUT_FILENO, data, size);
-        if (written < 0)
-            return aux_error_system(errno, "cannot write the output");
-        data += written;
-        size -= (size_t)written;
-    }
-    return NULL;
+    return cli_write(data, size);
 }
 
 const struct aux_writer cli_stdout = {write_stdout, NULL};
@@ -36,9 +53,13 @@ struct aux_error *cli_print(struct aux_text *text)
 static void say(const char *prefix, const char *message)
 {
     struct aux_text text = {0};
+    aux_text_printf(&text, "auxtrace: %s", prefix);
     aux_text_escape(&text, message);
-    const char *escaped = aux_text_string(&text);
-    fprintf(stderr, "auxtrace: %s%s\n", prefix, text.failed ? "out of memory" : escaped);
+    aux_text_add(&text, "\n");
+    const char *line = aux_text_string(&text);
+    if (text.failed)
+        line = "auxtrace: out of memory\n";
+    write_all(STDERR_FILENO, line, strlen(line));
     aux_text_deinit(&text);
 }
 
@@ -68,11 +89,15 @@ void cli_note(const char *format, ...)
     va_end(arguments);
 }
 
+bool cli_is_closed_pipe(const struct aux_error *error)
+{
+    return error && error->errnum == EPIPE;
+}
+
 int cli_finish(struct aux_error *error)
 {
     int status = CLI_DONE;
-    /* A closed pipe, as after `| head`, means that the reader has all that it wants. */
-    if (error && error->errnum != EPIPE) {
+    if (error && !cli_is_closed_pipe(error)) {
         say("", error->message);
         status = error->code == AUX_ERROR_USAGE ? CLI_USAGE : CLI_FAILED;
     }

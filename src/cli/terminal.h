@@ -5,6 +5,7 @@
 
 extern const struct aux_writer cli_stdout;
 
+AUX_MUST_USE struct aux_error *cli_write(const char *data, size_t size);
 /* Writes `text` to stdout and frees it. */
 AUX_MUST_USE struct aux_error *cli_print(struct aux_text *text);
 
@@ -13,6 +14,8 @@ AUX_PRINTF(1, 2) void cli_warn(const char *format, ...);
 /* The same, for what is not a problem. */
 AUX_PRINTF(1, 2) void cli_note(const char *format, ...);
 
+/* As after `| head`: the reader has all that it wants, so it is no failure. May be given NULL. */
+bool cli_is_closed_pipe(const struct aux_error *error);
 /* Reports and destroys `error`, which may be NULL, and returns the exit status for it. */
 int cli_finish(struct aux_error *error);
 

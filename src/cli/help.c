@@ -1,0 +1,38 @@
+#include "cli/help.h"
+
+#include "cli/terminal.h"
+
+enum {
+    KEY_USAGE = 0x100
+};
+
+static const struct argp_option options[] = {
+    {"help", 'h', NULL, 0, "Show this help", -1},
+    /* argp recommends it after each mistake. */
+    {"usage", KEY_USAGE, NULL, OPTION_HIDDEN, NULL, -1},
+    {0},
+};
+
+static struct aux_error *print_help(const struct argp_state *state, unsigned parts)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    AUX_TRY_ALLOC(stream);
+    argp_state_help(state, stream, parts);
+    struct aux_error *error = fclose(stream) ? aux_error_memory() : cli_write(text, size);
+    free(text);
+    return error;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != 'h' && key != KEY_USAGE)
+        return ARGP_ERR_UNKNOWN;
+    const unsigned parts =
+        key == 'h' ? ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG : ARGP_HELP_USAGE;
+    exit(cli_finish(print_help(state, parts)));
+}
+
+const struct argp cli_help_argp = {.options = options, .parser = parse_option};
