@@ -23,6 +23,12 @@ def compile_program(output, *arguments):
     return output
 
 
+@pytest.fixture(autouse=True)
+def away_from_the_tree(monkeypatch, tmp_path):
+    """The recorder may save generated code in its current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def habits(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("habits") / "habits", SOURCES / "habits.c")
