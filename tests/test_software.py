@@ -23,12 +23,6 @@ def compile_program(output, *arguments):
     return output
 
 
-@pytest.fixture(autouse=True)
-def away_from_the_tree(monkeypatch, tmp_path):
-    """The recorder may save generated code in its current folder."""
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="session")
 def habits(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("habits") / "habits", SOURCES / "habits.c")
@@ -165,6 +159,19 @@ def test_exceptions_and_signals(record, perf, tmp_path):
     assert recording.stdout == "5 5 1\n"
     assert recording.names() == ["throws"] * 2
     assert_perf_agrees(perf, recording)
+
+
+def test_handlers_get_the_frame_that_the_abi_promises(record, perf, tmp_path):
+    program = compile_program(tmp_path / "handles", SOURCES / "handles.cc", "-fnon-call-exceptions",
+                              "-static-libstdc++")
+    native = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+    recording = record(program)
+    assert recording.stdout == native
+    assert native.splitlines() == ["15.0 77 0", "15.0 77 1", "callers found: 1", "caught 11",
+                                   "42 42", "cancelled: 1", "2 entries, 0 misaligned",
+                                   "0 misaligned"]
+    assert recording.names() == ["handles"] * 2
+    assert perf("script", "-i", recording.path, "--itrace=e").stdout == ""
 
 
 def test_a_trace_outlives_its_program(record, counted):
@@ -447,7 +454,8 @@ def record_past_a_stalled_reader(recording, habits, options, stall):
     words = recording.auxtrace.command(*recording.words([habits, "works", "200000"], options))
     words[words.index("-o") + 1] = "-"
     with subprocess.Popen(words, env=recording.auxtrace.env, stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          cwd=recording.path.parent) as recorder:
         stall(recorder)
         recording.path.write_bytes(recorder.stdout.read())
         assert recorder.wait(TIMEOUT_SECONDS) == 0

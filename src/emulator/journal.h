@@ -86,7 +86,6 @@ struct aux_journal {
     /* The plugin's own count. The head's parity picks the one that goes with it. */
     uint64_t instructions[2];
     uint64_t faulted_at; /* The head at its latest memory fault, or 0. */
-    bool in_handler;     /* It has entered more signal handlers than it has returned from. */
 
     _Alignas(64) _Atomic uint64_t tail;
     _Atomic uint32_t state; /* enum aux_journal_state */

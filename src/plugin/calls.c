@@ -106,6 +106,8 @@ void aux_on_call(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64
     if (call == AUX_CALL_SIGACTION &&
         aux_guest_read(a2, thread->action, sizeof thread->action) != sizeof thread->action)
         thread->call = AUX_CALL_OTHER;
+    if (thread->call == AUX_CALL_SIGACTION)
+        aux_handlers_expect(&aux_process.handlers, thread->action[0]);
 }
 
 /* qemu makes a fork of every vfork. */

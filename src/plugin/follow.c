@@ -53,7 +53,6 @@ static void resume(struct aux_follower *follower, uint64_t address, uint16_t pla
 static void enter_handler(struct aux_follower *follower, const struct aux_guest_block *undecided)
 {
     follower->undecided[follower->signal_depth++ % AUX_NESTED_SIGNALS] = undecided;
-    follower->log.journal->in_handler = true;
 }
 
 /*
@@ -65,7 +64,6 @@ static void leave_handler(struct aux_follower *follower, uint64_t address, uint1
     const struct aux_guest_block *block =
         follower->signal_depth ? follower->undecided[--follower->signal_depth % AUX_NESTED_SIGNALS]
                                : NULL;
-    follower->log.journal->in_handler = follower->signal_depth;
     if (!block || !can_lead_to(block, address) || address == last_of(block)) {
         resume(follower, address, places);
         return;

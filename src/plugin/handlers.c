@@ -2,6 +2,12 @@
 
 #include <signal.h>
 
+void aux_handlers_expect(struct aux_handlers *handlers, uint64_t address)
+{
+    if (address > (uintptr_t)SIG_IGN)
+        handlers->hints[address % AUX_HANDLER_HINTS] = true;
+}
+
 void aux_handlers_set(struct aux_handlers *handlers, uint64_t signal, uint64_t address,
                       uint64_t flags)
 {
@@ -9,7 +15,6 @@ void aux_handlers_set(struct aux_handlers *handlers, uint64_t signal, uint64_t a
      */
     if (signal >= AUX_SIGNALS || address <= (uintptr_t)SIG_IGN)
         return;
-    handlers->hints[address % AUX_HANDLER_HINTS] = true;
     handlers->flags[signal] = flags;
     handlers->addresses[signal] = address;
 }

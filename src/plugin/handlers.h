@@ -17,6 +17,9 @@ struct aux_handlers {
     _Atomic uint64_t flags[AUX_SIGNALS];
 };
 
+/* Call it before sigaction takes effect, as another thread may get the signal at once. */
+void aux_handlers_expect(struct aux_handlers *handlers, uint64_t address);
+/* Call it afterwards. */
 void aux_handlers_set(struct aux_handlers *handlers, uint64_t signal, uint64_t address,
                       uint64_t flags);
 

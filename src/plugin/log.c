@@ -29,7 +29,6 @@ static void claim(struct aux_log *log, uint32_t index)
     journal->pid = getpid();
     journal->tid = gettid();
     journal->tail = journal->faulted_at = 0;
-    journal->in_handler = false;
     sem_init(&journal->room, true, 0);
     sem_init(&journal->birth, true, 0);
     aux_life_begin(&journal->life);

@@ -21,6 +21,11 @@ struct translation {
     char doubt[AUX_GUEST_INSN_NAME]; /* The last instruction, if qemu seems to lack it. */
 };
 
+static bool may_start_handler(const struct aux_guest_block *block)
+{
+    return aux_handlers_may_hold(&aux_process.handlers, block->start);
+}
+
 static __attribute__((noinline)) void enter_slowly(const struct aux_guest_block *block,
                                                    bool followed)
 {
@@ -30,6 +35,8 @@ static __attribute__((noinline)) void enter_slowly(const struct aux_guest_block 
             aux_thread_ensure_begun();
         aux_follow_to(follower, block->start, block->places);
     }
+    if (may_start_handler(block))
+        aux_process.guest->mend_signal_frame();
     const uint64_t epoch = aux_process.epoch;
     if (follower->log.head >= follower->log.limit || aux_thread.epoch != epoch) {
         aux_thread.epoch = epoch;
@@ -44,7 +51,7 @@ static void on_block(unsigned vcpu, void *data)
     struct aux_follower *follower = &aux_thread.follower;
     const bool followed = aux_follow_directly(follower, data);
     if (AUX_LIKELY(followed && follower->log.head < follower->log.limit &&
-                   aux_thread.epoch == aux_process.epoch))
+                   aux_thread.epoch == aux_process.epoch && !may_start_handler(data)))
         aux_follow_enter(follower, data);
     else
         enter_slowly(data, followed);

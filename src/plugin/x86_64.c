@@ -1,5 +1,6 @@
 #include "flow/insn.h"
 #include "plugin/guest.h"
+#include "plugin/x86_64_frame.h"
 
 #include <Zydis/Zydis.h>
 #include <stdio.h>
@@ -110,4 +111,5 @@ static enum aux_call call(int64_t number)
     return (uint64_t)number < sizeof calls ? calls[number] : AUX_CALL_OTHER;
 }
 
-const struct aux_guest aux_guest_x86_64 = {"x86_64", classify, name_extension, call};
+const struct aux_guest aux_guest_x86_64 = {"x86_64", classify, name_extension, call,
+                                           aux_x86_64_align_signal_frame};

@@ -273,14 +273,6 @@ static void note_omissions(struct aux_replay *replay, unsigned refused)
                         replay->survivors);
 }
 
-static bool was_in_handler(const struct aux_journals *shared, int32_t tid)
-{
-    for (uint32_t i = 0; i < AUX_MIN(shared->used, AUX_JOURNALS); i++)
-        if (shared->journals[i].tid == tid && shared->journals[i].in_handler)
-            return true;
-    return false;
-}
-
 static void tell_end(struct software *self, struct aux_unit_news *news)
 {
     struct aux_replay *replay = &self->replay;
@@ -297,10 +289,6 @@ static void tell_end(struct software *self, struct aux_unit_news *news)
                         ending->doubt);
     } else {
         news->last_tid = ending->suspect_tid;
-        if (WTERMSIG(status) == SIGSEGV && was_in_handler(self->merge.shared, news->last_tid))
-            aux_text_add(aux_replay_note(replay),
-                         "the program died in a signal handler, likely because qemu enters "
-                         "handlers with a misaligned stack");
     }
     note_omissions(replay, self->merge.shared->refused);
     news->note = replay->notes.count ? aux_text_string(&replay->notes) : NULL;
