@@ -1,12 +1,26 @@
 #include "queue/span.h"
 
+#include "queue/stamp.h"
+
 #include <stdalign.h>
+
+enum {
+    /* A clock that goes by the core's nominal speed may gain one part in this many. */
+    DRIFT_DIVISOR = 8
+};
 
 struct aux_span {
     const struct aux_decoder *decoder;
     struct aux_range range; /* `from` is where the next segment starts, once `started`. */
     uint64_t start_time;    /* Of the queue. */
     bool gives_samples, started, walking;
+    struct aux_segment segment;   /* The one being walked. */
+    struct aux_stamp stamp, next; /* Its own, and that of the one after it. */
+    enum {
+        CLOCK_SOUND,
+        CLOCK_DAMAGED,
+        CLOCK_OF_GUEST
+    } clock; /* As far as it has been walked. */
     struct aux_scratch scratch;
     struct aux_flow flow;
     alignas(max_align_t) char walker[];
@@ -48,9 +62,9 @@ static uint64_t next_sync_time(const struct aux_span *span, uint64_t from)
     const struct aux_stream *stream = span->range.stream;
     for (unsigned tries = 0; stream && tries < MAX_TRIES; tries++) {
         const uint64_t sync = aux_stream_find_sync(stream, decoder->format, from, stream->size);
-        const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
-        if (ticks)
-            return aux_ticks_to_time(&decoder->timebase, ticks);
+        const uint64_t time = aux_stamp_at(stream, decoder, sync).time;
+        if (time && !aux_is_past(span->stamp.time, time))
+            return time;
         from = sync < stream->size ? sync + 1 : 0;
         stream = sync < stream->size ? stream : stream->next;
     }
@@ -98,13 +112,6 @@ static bool is_padding(const struct aux_stream *stream, uint64_t size)
     return true;
 }
 
-static uint64_t next_sync(const struct aux_span *span, uint64_t from, uint64_t before)
-{
-    const struct aux_range *range = &span->range;
-    return AUX_MIN(aux_stream_find_sync(range->stream, span->decoder->format, from, before),
-                   range->limit);
-}
-
 static void find_first_segment(struct aux_span *span)
 {
     struct aux_range *range = &span->range;
@@ -112,7 +119,9 @@ static void find_first_segment(struct aux_span *span)
     /* Padding may have been taken off the stream since the range was cut. */
     range->limit = AUX_MIN(range->limit, stream->size);
     const bool first = range->from == 0 && !range->decoded;
-    range->from = next_sync(span, range->from, first ? range->limit : range->to);
+    const uint64_t before = first ? range->limit : range->to;
+    range->from = AUX_MIN(aux_stream_find_sync(stream, span->decoder->format, range->from, before),
+                          range->limit);
     span->flow.restarts = first && stream->starts_anywhere && (range->from || stream->position);
     /* No segment will say so, and the stream's sample must not get an earlier one's past. */
     if (span->flow.restarts && range->from == range->limit && stream->sample.size)
@@ -121,20 +130,108 @@ static void find_first_segment(struct aux_span *span)
         stream->starts_anywhere && (range->from < range->limit || span->decoder->snapshots);
     if (first && !excused && !is_padding(stream, range->from))
         report_gap(span, AUX_GAP_NO_SYNC, 0);
+    if (range->from < AUX_MIN(range->to, range->limit))
+        span->next = aux_stamp_at(stream, span->decoder, range->from);
+}
+
+/* Without its time, nothing tells whose a segment is or what code it ran. */
+static void skip_segment(struct aux_span *span)
+{
+    span->flow.time = 0;
+    span->flow.guest = false;
+    report_gap(span, AUX_GAP_BAD_PACKET, span->next.time);
+    /* It starts where the last segment ended, and the sequencer moves it up to there. */
+    if (span->flow.batch->events.count && !aux_needs_only_counts(span->flow.needs))
+        AUX_LAST(&span->flow.batch->events).time = span->start_time;
 }
 
 static struct aux_error *begin_segment(struct aux_span *span)
 {
     struct aux_range *range = &span->range;
     const uint64_t begin = range->from;
-    range->from = next_sync(span, begin + 1, range->limit);
-    struct aux_segment segment;
+    span->stamp = span->next;
+    span->next = aux_stamp_at(range->stream, span->decoder, span->stamp.next);
+    range->from = AUX_MIN(span->stamp.next, range->limit);
+    span->walking = !span->stamp.damaged;
+    if (!span->walking) {
+        skip_segment(span);
+        return NULL;
+    }
+    struct aux_segment *segment = &span->segment;
     AUX_TRY_ALLOC(aux_stream_segment(range->stream, begin, range->from, range->limit,
-                                     &span->scratch, &segment));
+                                     &span->scratch, segment));
     if (range->decoded > begin)
-        segment.decoded = segment.begin + (AUX_MIN(range->decoded, range->from) - begin);
-    span->decoder->format->begin(span->walker, span->decoder, &segment, &span->flow);
+        segment->decoded = segment->begin + (AUX_MIN(range->decoded, range->from) - begin);
+    segment->next_is_mistimed = span->next.damaged;
+    span->clock = CLOCK_SOUND;
+    span->decoder->format->begin(span->walker, span->decoder, segment, &span->flow);
     return NULL;
+}
+
+/* The clock has done what it cannot, unless a guest's offset accounts for that. */
+static void doubt_clock(struct aux_span *span)
+{
+    if (span->clock != CLOCK_SOUND)
+        return;
+    const struct aux_decoder *decoder = span->decoder;
+    const bool guest =
+        (decoder->format->has_guest && decoder->format->has_guest(decoder, &span->segment)) ||
+        aux_stream_in_guest(span->range.stream, decoder, span->next.sync);
+    span->clock = guest ? CLOCK_OF_GUEST : CLOCK_DAMAGED;
+}
+
+/* The time by which the segment is over, or UINT64_MAX. */
+static uint64_t end_time(const struct aux_span *span)
+{
+    const struct aux_stamp *stamp = &span->stamp;
+    if (span->next.time && span->next.time >= stamp->time)
+        return span->next.time;
+    return stamp->time <= stamp->ceiling ? stamp->ceiling : UINT64_MAX;
+}
+
+/*
+ * A damaged packet within a segment can throw its clock far ahead. The events from there on take
+ * the last time that could be true, or the segment's end. Checking once a batch costs the walk
+ * nothing.
+ */
+static void hold_back_times(struct aux_span *span)
+{
+    struct aux_flow *flow = &span->flow;
+    const uint64_t end = end_time(span);
+    if (flow->time <= end)
+        return;
+    const uint64_t drift = span->stamp.time ? (end - span->stamp.time) / DRIFT_DIVISOR : 0;
+    if (!aux_is_past(flow->time, end + drift))
+        return;
+    doubt_clock(span);
+    if (span->clock != CLOCK_DAMAGED)
+        return;
+    uint64_t latest = end;
+    AUX_EACH (event, &flow->batch->events) {
+        if (aux_is_past(event->time, end + drift))
+            event->time = latest;
+        latest = AUX_MAX(latest, event->time);
+    }
+    if (!span->walking)
+        flow->time = latest;
+}
+
+/* A sync point that is too early cannot tell, so the segment before it does. */
+static void end_segment(struct aux_span *span)
+{
+    if (span->next.time && aux_is_past(span->stamp.time, span->next.time))
+        doubt_clock(span);
+    if (span->clock == CLOCK_DAMAGED)
+        report_gap(span, AUX_GAP_BAD_PACKET, 0);
+}
+
+static void walk_segment(struct aux_span *span)
+{
+    span->walking = !span->decoder->format->walk(span->walker);
+    hold_back_times(span);
+    end_gap(span, span->range.from);
+    if (!span->walking)
+        end_segment(span);
 }
 
 static bool has_more(const struct aux_span *span)
@@ -154,8 +251,8 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
     while (has_more(span) && !batch->events.count) {
         if (!span->walking)
             AUX_TRY(begin_segment(span));
-        span->walking = !span->decoder->format->walk(span->walker);
-        end_gap(span, span->range.from);
+        if (span->walking)
+            walk_segment(span);
         if (span->walking)
             break;
     }

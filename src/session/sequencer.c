@@ -1,13 +1,10 @@
 #include "session/sequencer.h"
 
+#include "queue/stamp.h"
+
 enum {
     SLICE_EVENTS = 4096, /* At most, unless there are very many lanes. */
     MIN_LANE_EVENTS = 16,
-    /*
-     * A timestamp at a sync point can slip a little behind the time worked out just before it. A
-     * longer step back, in nanoseconds, means that the earlier time was corrupt, and it is dropped.
-     */
-    MAX_SLIP = 100000,
 };
 
 void aux_sequencer_deinit(struct aux_sequencer *sequencer)
@@ -55,11 +52,14 @@ struct aux_move aux_sequencer_plan(const struct aux_sequencer *sequencer)
 }
 
 /* A batch's own times never go back, so only its first few can be behind the floor. */
-void aux_lane_align(struct aux_lane *lane, struct aux_batch *batch)
+void aux_lane_align(struct aux_lane *lane, struct aux_batch *batch, bool may_rewind)
 {
+    AUX_EACH (stint, &batch->stints)
+        lane->has_guest |= stint->context.guest;
+    may_rewind |= lane->has_guest;
     AUX_EACH (event, &batch->events) {
-        const bool slipped = !event->time || lane->floor - event->time <= MAX_SLIP;
-        if (event->time >= lane->floor || !slipped)
+        const bool rewinds = may_rewind && event->time && aux_is_past(lane->floor, event->time);
+        if (event->time >= lane->floor || rewinds)
             break;
         event->time = lane->floor;
     }

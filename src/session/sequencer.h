@@ -12,6 +12,7 @@ struct aux_lane {
     struct aux_page *page; /* NULL if the lane needs its next. */
     size_t used;           /* Its events that are in slices already. */
     uint64_t floor;        /* No later page has an earlier event. */
+    bool has_guest;        /* One has run, and its clock may have any offset. */
     bool ended;
 };
 
@@ -41,8 +42,11 @@ struct aux_move {
 void aux_sequencer_deinit(struct aux_sequencer *sequencer);
 
 struct aux_move aux_sequencer_plan(const struct aux_sequencer *sequencer);
-/* Makes the times of a lane's next batch follow on from those before. */
-void aux_lane_align(struct aux_lane *lane, struct aux_batch *batch);
+/*
+ * Makes the times of a lane's next batch follow on from those before. If it `may_rewind`, as
+ * snapshots that overlap do, or has had a guest, a long step back stands.
+ */
+void aux_lane_align(struct aux_lane *lane, struct aux_batch *batch, bool may_rewind);
 /* Takes over the caller's hold on `page`. */
 void aux_sequencer_supply(struct aux_sequencer *sequencer, size_t lane, struct aux_page *page);
 /* Fills the empty `slice`. False when memory runs out. */

@@ -154,7 +154,8 @@ def one_thread(library: Library, packets: str, recording: Recording | None = Non
     recording.switch(2000, 0, None, TASK)
     recording.itrace_start(2001, TASK)
     recording.trace(90000, TASK,
-                    library.packets(f"psb; tsc 5000; cbr 10; mode.exec 64 if; psbend; {packets}"))
+                    library.packets(f"psb; tsc 5000; cbr 10; mode.exec 64 if; psbend; {packets}"),
+                    reference=10**9)
     return recording
 
 
