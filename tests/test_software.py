@@ -23,6 +23,12 @@ def compile_program(output, *arguments):
     return output
 
 
+@pytest.fixture(autouse=True)
+def away_from_the_tree(monkeypatch, tmp_path):
+    """The recorder may save generated code in its current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def habits(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("habits") / "habits", SOURCES / "habits.c")
@@ -454,8 +460,7 @@ def record_past_a_stalled_reader(recording, habits, options, stall):
     words = recording.auxtrace.command(*recording.words([habits, "works", "200000"], options))
     words[words.index("-o") + 1] = "-"
     with subprocess.Popen(words, env=recording.auxtrace.env, stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          cwd=recording.path.parent) as recorder:
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
         stall(recorder)
         recording.path.write_bytes(recorder.stdout.read())
         assert recorder.wait(TIMEOUT_SECONDS) == 0
