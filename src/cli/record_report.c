@@ -75,6 +75,10 @@ void cli_record_tell_snapshot(void *self, const struct aux_snapshot *snapshot)
         }
     }
     tell(&text);
+    if (snapshot->unsynced)
+        cli_warn("the trace of %u ring%s has no sync point, so it cannot be decoded; keep at least "
+                 "two PSB periods, with a larger size in -S and -m ,SIZE or a lower psb_period",
+                 snapshot->unsynced, aux_plural(snapshot->unsynced));
     if (end && snapshot->whole_time > end - snapshot->mark.duration)
         cli_warn("the ring no longer held all of %s; raise its size with -m ,SIZE",
                  snapshot->mark.duration ? "that call" : "the trace up to that point");
@@ -117,6 +121,10 @@ void cli_record_tell_problems(const struct aux_record_report *report,
         cli_warn("not every binary was kept, so a rebuild may spoil the trace (%s); name another "
                  "place with --buildid-dir",
                  report->cache_problem);
+    if (report->without_id)
+        cli_warn("%s has no build id, so it was not kept and a rebuild will spoil the trace; link "
+                 "it with -Wl,--build-id, or run `auxtrace pack` before rebuilding",
+                 report->without_id);
     if (options->snapshot.trigger && !report->triggers)
         cli_warn("the trigger %s never fired, so the trace is that of the end of the run",
                  options->snapshot.trigger);

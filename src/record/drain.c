@@ -134,6 +134,26 @@ static uint64_t first_time(struct aux_unit *unit, const struct aux_ring_span *sp
     return tsc ? aux_ticks_to_time(&unit->timebase, now - ((now - tsc) & tsc_mask)) : 0;
 }
 
+static bool has_psb(const uint8_t *trace, size_t size)
+{
+    return size && aux_pt_find_psb(trace, trace + size, trace + size);
+}
+
+static bool lacks_sync(const struct aux_unit *unit, const struct aux_ring_span *span)
+{
+    const struct aux_bytes *parts = span->parts;
+    if (unit->trace_type != AUX_INFO_INTEL_PT || !parts[0].size)
+        return false;
+    /* A PSB may straddle the end of the ring. */
+    uint8_t seam[64];
+    const size_t before = AUX_MIN(parts[0].size, sizeof seam / 2);
+    const size_t after = AUX_MIN(parts[1].size, sizeof seam / 2);
+    memcpy(seam, parts[0].data + parts[0].size - before, before);
+    memcpy(seam + before, parts[1].data, after);
+    return !has_psb(parts[0].data, parts[0].size) && !has_psb(parts[1].data, parts[1].size) &&
+           !has_psb(seam, before + after);
+}
+
 struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
                                      struct aux_snapshot *snapshot)
 {
@@ -146,9 +166,10 @@ struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
         if (time && (!snapshot->first_time || time < snapshot->first_time))
             snapshot->first_time = time;
         if (span.offset != last_end)
-            snapshot->whole_time = AUX_MAX(snapshot->whole_time, time);
+            drain->whole_time = AUX_MAX(drain->whole_time, time);
+        snapshot->unsynced += lacks_sync(drain->unit, &span);
     }
-    snapshot->whole_time = AUX_MAX(snapshot->whole_time, snapshot->first_time);
+    snapshot->whole_time = drain->whole_time;
     const struct aux_bytes mark = {(const uint8_t *)&snapshot->mark, sizeof snapshot->mark};
     AUX_TRY(aux_write_note(drain->archive.writer, AUX_NOTE_MARK, mark));
     return save_pass(drain, false);

@@ -9,7 +9,8 @@ struct aux_snapshot {
     struct aux_mark mark;
     uint64_t bytes;
     uint64_t first_time; /* The oldest timestamp in it. */
-    uint64_t whole_time; /* From here on, no ring has overwritten anything. */
+    uint64_t whole_time; /* No ring has lost trace from here on. 0 if none has lost any. */
+    unsigned unsynced;   /* How many rings gave trace with no sync point. */
 };
 
 /* The unit and the archive set, and the rest zero, is a new one. */
@@ -18,6 +19,7 @@ struct aux_drain {
     struct aux_archive archive;
     uint64_t lost_records; /* That the kernel dropped. */
     uint64_t truncations;  /* How often a full ring stopped the trace. */
+    uint64_t whole_time;   /* That of the last snapshot. */
 
     AUX_VEC(struct aux_ring_span) traces; /* Of each ring, in this pass. */
     struct aux_text records;
