@@ -109,7 +109,7 @@ def test_stale_trace_is_not_joined_to_a_threads_present(script, library, seen):
     recording.buffer(9900, 1, 0 if seen else len(between),
                      between * seen + part(6500, "tip.pge leaf; fup leaf+4"))
     script.load(recording)
-    assert "error" not in " ".join(script.ours(FLOW))
+    assert [line for line in script.ours(FLOW) if "error" in line] == ([] if seen else ["error 8"])
     last = chains(script.ours("--itrace=i1ig -F ip,sym"))[-1]
     assert [frame.split()[1] for frame in last] == ["inner", "outer", "main"][:3 if seen else 1]
     branches = script.ours("--itrace=i1il -F ip,brstack")[-1].count("/0x")

@@ -96,6 +96,7 @@ struct aux_error *aux_stats_compute(struct aux_stats *stats, struct aux_session 
     aux_table_deinit(&counter.row_of);
     aux_arena_deinit(&counter.arena);
     AUX_SORT(&stats->rows, by_owner);
+    stats->stretches = session->queues.stretches;
     const struct aux_recording *recording = session->recording;
     stats->cut_short = recording && recording->cut_short;
     stats->flawed = recording && (recording->warnings.count || session->lost_records);

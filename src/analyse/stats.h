@@ -15,6 +15,7 @@ struct aux_stats {
     struct aux_counts total;
     AUX_VEC(struct aux_stats_row) rows; /* Of those that show in the trace, by pid and tid. */
     struct aux_gap_log gaps;
+    size_t stretches;       /* Of snapshots that do not join, if it is more than 1. */
     bool cut_short, flawed; /* The input is, so more may be missing than the gaps say. */
 };
 

@@ -58,6 +58,9 @@ void aux_stats_text(const struct aux_stats *stats, struct aux_text *text)
     aux_text_printf(text, "%*s", 2 * ID_WIDTH, "total");
     add_counts(&stats->total, text);
     aux_text_printf(text, "%zu thread%s\n", stats->rows.count, aux_plural(stats->rows.count));
+    if (stats->stretches > 1)
+        aux_text_printf(text, "\nThe snapshots make %zu separate stretches of the run.\n",
+                        stats->stretches);
     if (stats->gaps.count)
         add_gaps(&stats->gaps, text);
     if (stats->cut_short)

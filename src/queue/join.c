@@ -99,6 +99,15 @@ static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record
     return append_with_losses(queue, buffer);
 }
 
+/* Whether the ring overwrote nothing between the last snapshot and this one. */
+static bool abuts(const struct aux_queue *queue, const struct aux_buffer_record *buffer)
+{
+    if (!queue->last_snapshot.size || queue->last_snapshot.data != buffer[-1].trace.data)
+        return false;
+    const uint64_t end = buffer[-1].offset + buffer[-1].trace.size;
+    return end - buffer->offset <= aux_possible_padding(buffer[-1].trace);
+}
+
 /* One with no sync point gives nothing, and must not hide an overlap between its neighbours. */
 static bool join_snapshot(struct aux_queue *queue, const struct aux_format *format,
                           const struct aux_buffer_record *buffer)
@@ -108,11 +117,15 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_format *form
         !format->find_sync(fresh.data, fresh.data + fresh.size, fresh.data + fresh.size))
         return true;
     const struct aux_overlap overlap = aux_find_overlap(format, queue->last_snapshot, fresh);
+    const bool follows_on = abuts(queue, buffer);
     queue->last_snapshot = fresh;
     if (overlap.repeated) {
         drop_padding(AUX_LAST(&queue->streams), overlap.padding);
         fresh.data += overlap.repeated;
         fresh.size -= overlap.repeated;
+    } else if (follows_on) {
+        drop_padding(AUX_LAST(&queue->streams),
+                     buffer[-1].offset + buffer[-1].trace.size - buffer->offset);
     } else if (!start_stream(queue, true)) {
         return false;
     }
@@ -185,13 +198,25 @@ static bool lacks_end(const struct aux_queue *queue, const struct aux_decoder *d
     return queue->due_to && (decoder->per_cpu ? queue->cpu : queue->tid) != -1;
 }
 
+/* If no snapshot has a sync point, one becomes a stream, whose decoding reports that. */
+static bool keep_unsynced(struct aux_queue *queue)
+{
+    if (queue->streams.count || queue->samples.count)
+        return true;
+    AUX_EACH (buffer, &queue->buffers)
+        if (buffer->trace.size)
+            return start_stream(queue, false) &&
+                   aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer->reference);
+    return true;
+}
+
 bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder)
 {
     if (!aux_queue_join(queue, decoder, queue->buffers.count))
         return false;
     /* A ring that is only for snapshots is always full, and loses nothing by it. */
     if (decoder->snapshots)
-        return true;
+        return keep_unsynced(queue);
     if (!aux_queue_settle(queue))
         return false;
     const size_t loss = queue->losses_joined;

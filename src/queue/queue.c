@@ -10,6 +10,7 @@ static void destroy_queue(struct aux_queue *queue)
     free(queue->buffers.items);
     free(queue->samples.items);
     free(queue->losses.items);
+    free(queue->sightings.items);
     free(queue);
 }
 
@@ -118,6 +119,19 @@ static void follow_thread(struct aux_queue *queue, const struct aux_record *reco
     activity->stopped = leaves && activity->per_task ? record->origin.time : 0;
 }
 
+static bool add_sighting(struct aux_queues *queues, struct owner owner,
+                         const struct aux_record *record)
+{
+    const bool wide = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    const bool switches = wide || record->type == PERF_RECORD_SWITCH;
+    if ((!switches && record->type != PERF_RECORD_ITRACE_START) || owner.cpu < 0 || owner.tid <= 0)
+        return true;
+    const struct aux_sighting sighting = {record->origin.time, owner.tid,
+                                          switches && record->context_switch.out, !wide};
+    struct aux_queue *queue = queue_of(queues, owner);
+    return queue && AUX_PUSH(&queue->sightings, sighting);
+}
+
 static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
                   const struct aux_recording *recording, const struct aux_record *record)
 {
@@ -126,6 +140,8 @@ static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
     if (!decoder)
         return true;
     const struct owner owner = owner_of(decoder, recording, &record->origin);
+    if (decoder->snapshots && !add_sighting(queues, owner, record))
+        return false;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         return !record->aux.size || add_sample(queues, decoder, owner, record);

@@ -16,12 +16,21 @@ struct aux_activity {
     uint64_t announced; /* The offset up to which AUX records have told of trace. */
 };
 
+/* A thread came to a CPU, or left it. */
+struct aux_sighting {
+    uint64_t time;
+    int32_t tid;
+    bool leaves;
+    bool traced; /* The record is of a kind that only traced threads have. */
+};
+
 struct aux_queue {
     int32_t cpu, tid; /* `cpu` is -1 in a thread's queue. Both are, for a bare trace. */
     size_t index;     /* Queues are numbered from 0, for side tables. */
     AUX_VEC(struct aux_buffer_record) buffers;
     AUX_VEC(struct aux_bytes) samples; /* The records of the buffers that came in samples. */
     AUX_VEC(struct aux_loss) losses;
+    AUX_VEC(struct aux_sighting) sightings; /* By time. Only for snapshots. */
     struct aux_activity activity;
     uint64_t due_from, due_to; /* The offsets of the trace that the recorder was to save. */
 
@@ -37,6 +46,7 @@ struct aux_queues {
     AUX_VEC(struct aux_queue *) all;
     uint64_t size; /* Of all their buffers. */
     struct aux_table by_owner;
+    size_t stretches;        /* Of snapshots, with trace left out between one and the next. */
     struct aux_arena copies; /* Of trace that lay in records which did not last. */
 };
 

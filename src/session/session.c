@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "data/warning.h"
 #include "machine/sideband.h"
+#include "queue/holes.h"
 #include "queue/join.h"
 #include "session/formats.h"
 #include "session/packing.h"
@@ -109,6 +110,7 @@ struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_
     AUX_TRY(aux_machine_finish(&session->machine));
     AUX_EACH (queue, &session->queues.all)
         AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));
+    AUX_TRY_ALLOC(aux_queues_mark_holes(&session->queues, session->decoder));
     session->loaded = true;
     return NULL;
 }

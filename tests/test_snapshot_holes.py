@@ -1,0 +1,120 @@
+"""What a snapshot lacks is told, and nothing is told that it does not lack."""
+
+import json
+import re
+
+import pytest
+from support.perfdata import Task
+from support.workload import TASK, Library, Recording, Scripts, chains
+from test_software import compile_program, habits, record  # noqa: F401
+
+OTHER = Task(200, 200)
+NESTED = """
+#include <unistd.h>
+volatile int sum;
+__attribute__((noinline)) void nested(int depth)
+{
+    if (depth)
+        nested(depth - 1);
+    else
+        usleep(20000);
+    for (int i = 0; i < TURNS; i++)
+        sum++;
+}
+int main(void) { nested(2); }
+"""
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return Library(tmp_path_factory.mktemp("sysroot"))
+
+
+@pytest.fixture
+def script(auxtrace, perf, library, tmp_path):
+    return Scripts(auxtrace, perf, library, tmp_path)
+
+
+def snapshots(library, turns, saves):
+    """A turn is (start, cpu, task). A save is (time, cpu, the starts of the turns that it kept)."""
+    recording = Recording(cpus=2, snapshots=True)
+    recording.launch(1000, TASK)
+    recording.launch(1010, OTHER)
+    rings, places = [b"", b""], {}
+    for start, cpu, task in turns:
+        recording.switch(start, cpu, None, task)
+        recording.switch(start + 900, cpu, task, None)
+        flow = "tip.pge inner; fup inner+5" if places else "tip.pge main; fup inner"
+        trace = library.packets(f"psb; tsc {start}; mode.exec 64; psbend; {flow}; tip.pgd -")
+        places[start] = len(rings[cpu]), len(rings[cpu] + trace)
+        rings[cpu] += trace
+    for time, cpu, kept in saves:
+        begin, end = places[kept[0]][0], places[kept[-1]][1]
+        recording.buffer(time, cpu, begin, rings[cpu][begin:end])
+    return recording
+
+
+MOVES = [(2000, 0, TASK), (4000, 1, TASK), (6000, 1, TASK)]
+STAYS = [(2000, 0, TASK), (4000, 0, TASK), (6000, 0, TASK)]
+CASES = {
+    "whole": (MOVES, [(9000, 0, [2000]), (9000, 1, [4000, 6000])], [], 1),
+    "hole": (MOVES, [(9000, 0, [2000]), (9000, 1, [6000])], [(1, 4000)], 1),
+    "hole at the end": ([*MOVES[:2], (6000, 1, OTHER)], [(9000, 0, [2000]), (9000, 1, [6000])],
+                        [(1, 4000)], 1),
+    "hole after a return": ([(1100, 1, TASK), *MOVES], [(9000, 0, [2000]), (9000, 1, [6000])],
+                            [(1, 4000)], 1),
+    "another thread's past": ([MOVES[0], (4000, 1, OTHER), MOVES[2]],
+                              [(9000, 0, [2000]), (9000, 1, [6000])], [], 1),
+    "tail": (STAYS, [(9000, 0, [6000])], [], 1),
+    "abutting": (STAYS, [(3000, 0, [2000]), (9000, 0, [4000, 6000])], [], 1),
+    "apart": (STAYS, [(3000, 0, [2000]), (9000, 0, [6000])], [], 2),
+    "apart on two CPUs": (MOVES, [(3000, 0, [2000]), (9000, 1, [6000])], [], 2),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_holes_and_stretches(auxtrace, script, library, case):
+    turns, saves, holes, stretches = CASES[case]
+    script.load(snapshots(library, turns, saves))
+    stats = json.loads(auxtrace("stats", "--json", *script.options).stdout)
+    assert [(gap["cause"], gap["tid"], gap["cpu"], gap["time_ns"]) for gap in stats["gaps"]] == [
+        ("lost data", TASK.tid, cpu, time) for cpu, time in holes]
+    assert sum("error" in line for line in script.ours("--itrace=be")) == len(holes)
+    strict = auxtrace("stats", "--strict", *script.options, check=False)
+    assert bool(strict.returncode) == bool(holes)
+    assert re.findall(r"(\d+) separate", strict.stdout) == [str(stretches)] * (stretches > 1)
+
+
+@pytest.mark.parametrize("case, outermost", [
+    ("whole", "main"), ("abutting", "main"),
+    ("hole", "inner"), ("apart", "inner"), ("apart on two CPUs", "inner"),
+])
+def test_stacks_restart_only_where_trace_is_missing(script, library, case, outermost):
+    script.load(snapshots(library, *CASES[case][:2]))
+    last = chains(script.ours("--itrace=i1ig -F ip,sym"))[-1]
+    assert last[-1].split()[1] == outermost
+
+
+@pytest.mark.parametrize("options, synced", [
+    (["-S64"], False),
+    (["-S", "-m", ",8K", "-e", "intel_pt/psb_period=15/u"], False),
+    (["-S", "-m", ",8K"], True),
+])
+def test_a_snapshot_with_no_sync_point(record, habits, options, synced):
+    recording = record(habits, "works", "20000", options=options)
+    assert ("no sync point" not in recording.stderr) == synced
+    stats = recording.stats()
+    assert [gap["cause"] for gap in stats["gaps"]] == ([] if synced else ["no sync point"])
+    assert bool(stats["instructions"]) == synced
+
+
+@pytest.mark.parametrize("turns, overwrites", [(10, False), (200000, True)])
+def test_only_a_ring_that_overwrote_is_said_to_lack_a_call(record, tmp_path, turns, overwrites):
+    source = tmp_path / "nested.c"
+    source.write_text(NESTED)
+    program = compile_program(tmp_path / "nested", source, f"-DTURNS={turns}", "-static")
+    recording = record(program, options=["--trigger", "nested", "--trigger-slower-than", "10ms",
+                                         "--snapshots", "9", "-m", ",16K"])
+    assert recording.stderr.count("snapshot at the trigger") == 3
+    assert recording.stderr.count("no longer held") == 3 * overwrites
+    assert recording.stats()["gaps"] == []
