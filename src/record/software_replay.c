@@ -86,7 +86,7 @@ static void arrive(struct aux_replay *replay, struct aux_replayed *thread,
     if (lasted && lasted >= replay->snapshot->slower_than_ns)
         fire(replay, &thread->task, lasted);
     if (step->ran.places & AUX_PLACE_TRIGGER && thread->stopwatch)
-        aux_stopwatch_start(thread->stopwatch, now);
+        aux_stopwatch_start(thread->stopwatch, step->ran.kind == AUX_ENTRY_RESUME, now);
     else if (step->ran.places & AUX_PLACE_TRIGGER)
         fire(replay, &thread->task, 0);
 }

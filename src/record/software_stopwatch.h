@@ -3,6 +3,8 @@
 
 #include "encode/step.h"
 
+#include <stdbool.h>
+
 enum {
     AUX_STOPWATCH_DEPTH = 1024
 };
@@ -16,11 +18,11 @@ struct aux_stopwatch {
     unsigned top, depth;
 };
 
-/* The function is reached. */
-void aux_stopwatch_start(struct aux_stopwatch *watch, uint64_t now);
+/* The function is reached. From the kernel, it is a signal handler unless it was already begun. */
+void aux_stopwatch_start(struct aux_stopwatch *watch, bool from_kernel, uint64_t now);
 /*
  * Follows a step that began at `ip`, and gives the length of the call that it ends, or 0. A call
- * that an exception or longjmp leaves ends when a frame outside it returns.
+ * that an exception or longjmp leaves has no length, since no step tells when it was left.
  */
 uint64_t aux_stopwatch_follow(struct aux_stopwatch *watch, uint64_t ip, const struct aux_step *step,
                               uint64_t now);
