@@ -70,6 +70,15 @@ static bool is_number(const struct operand *operand)
     return isdigit((unsigned char)*operand->word);
 }
 
+static struct aux_error *refuse_indirect(const struct operand *operand)
+{
+    return aux_error_create(AUX_ERROR_USAGE,
+                            "%s is an IFUNC, whose symbol marks only the code that picks an "
+                            "implementation: name the implementation, as a trace shows it, or a "
+                            "caller",
+                            operand->word);
+}
+
 /* As in perf, #0 and #g mean the global one, and the others count from 1. */
 static struct aux_error *choose(const struct operand *operand, const aux_places *places,
                                 struct aux_place *place)
@@ -77,7 +86,11 @@ static struct aux_error *choose(const struct operand *operand, const aux_places 
     const size_t wanted = operand->which ? strtoul(operand->which, NULL, 10) : 0;
     for (size_t i = 0; i < places->count; i++) {
         *place = places->items[i];
-        if (operand->which ? (wanted ? i + 1 == wanted : place->global) : places->count == 1)
+        const bool chosen =
+            operand->which ? (wanted ? i + 1 == wanted : place->global) : places->count == 1;
+        if (place->indirect && (chosen || !operand->which))
+            return refuse_indirect(operand);
+        if (chosen)
             return NULL;
     }
     return aux_error_create(AUX_ERROR_USAGE,

@@ -42,7 +42,8 @@ static struct aux_error *search_table(struct search *search, const struct aux_el
     const char *name;
     for (size_t i = 0; (name = aux_elf_symbol(&symtab, i, &symbol)); i++) {
         struct aux_place place = {.size = symbol.st_size,
-                                  .global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL};
+                                  .global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
+                                  .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         if (symbol.st_shndx != SHN_UNDEF && is_named(name, search->name) &&
             aux_elf_offset_of(&search->code, symbol.st_value, &place.start))
             AUX_TRY(add_place(search, place));

@@ -7,6 +7,7 @@
 struct aux_place {
     uint64_t start, size; /* `start` is an offset in the file, or an address in the kernel. */
     bool global;
+    bool indirect; /* An IFUNC: the place is that of the resolver, which picks the real code. */
 };
 
 typedef AUX_VEC(struct aux_place) aux_places;
