@@ -33,7 +33,7 @@ static bool take(struct parser *parser, char mark)
 static struct aux_error *refuse(const struct parser *parser)
 {
     return aux_error_create(AUX_ERROR_USAGE,
-                            "cannot read \"%s\": code is named as in main, malloc@/lib/libc.so.6 "
+                            "cannot read \"%s\": code is named as in main, parse@lib/libfoo.so "
                             "or 0x1130/0x20@./a.out, and in a filter it follows one of filter, "
                             "start, stop and tracestop",
                             parser->text);
@@ -60,7 +60,12 @@ static struct aux_error *keep_real_path(struct parser *parser, const char *path,
 {
     char buffer[PATH_MAX];
     if (!realpath(path, buffer))
-        return aux_error_system(errno, "cannot find %s", path);
+        return errno == ENOENT && !strchr(path, '/')
+                   ? aux_error_create(AUX_ERROR_USAGE,
+                                      "cannot find %s in this folder: give its full path, which "
+                                      "for a library `ldd PROGRAM` shows",
+                                      path)
+                   : aux_error_system(errno, "cannot find %s", path);
     *real = aux_arena_strdup(parser->arena, buffer);
     return *real ? NULL : aux_error_memory();
 }
