@@ -53,7 +53,8 @@ public_dep = declare_dependency(link_with: shared, include_directories: 'include
 executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
 shared_module('auxtrace-qemu', plugin_sources,
   name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],
-  include_directories: includes, dependencies: [dependency('threads'), cc.find_library('Zydis')])
+  include_directories: includes,
+  dependencies: [dependency('threads'), dependency('libelf'), cc.find_library('Zydis')])
 
 if get_option('tests')
   subdir('tests')

@@ -52,7 +52,7 @@ enum aux_journal_event_type {
     AUX_JOURNAL_EXEC,     /* First event of a new program. Data: its name. */
     AUX_JOURNAL_FORK,     /* First event of another thread. Values: its parent's pid and tid. */
     AUX_JOURNAL_NAME,     /* Data: the thread's name. */
-    AUX_JOURNAL_MAP,      /* Values: address, size and file offset. Data: the path. */
+    AUX_JOURNAL_MAP,      /* Values: address, size and file offset. Data: build id, then path. */
     AUX_JOURNAL_CODE,     /* Values: the address. Data: code that is in no file. */
     AUX_JOURNAL_ENTER,    /* A system call begins. Values: its enum aux_call_effect. */
     AUX_JOURNAL_RETURN,   /* Values: whether another thread is what it waited for. */

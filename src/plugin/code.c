@@ -1,9 +1,12 @@
 #include "plugin/code.h"
 
+#include "base/file.h"
+#include "machine/elf.h"
 #include "plugin/memory.h"
 #include "plugin/qemu.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,6 +48,34 @@ static bool is_file(const char *path)
     return path[0] == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+/* Differs once the path names another file, or the file has been written to. */
+static uint64_t version_of(int file)
+{
+    struct stat status = {0};
+    fstat(file, &status);
+    const uint64_t facts[] = {status.st_ino, (uint64_t)status.st_size,
+                              (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
+    return aux_hash_bytes(facts, sizeof facts);
+}
+
+/* By the time that the recorder looks, the path may name another build. */
+static void identify(struct aux_code_region *region)
+{
+    const int file = region->path ? open(region->path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return;
+    region->version = version_of(file);
+    struct aux_bytes bytes = {0};
+    aux_error_destroy(aux_file_map_descriptor(file, region->path, &bytes));
+    close(file);
+    struct aux_elf elf;
+    if (aux_elf_init(&elf, bytes)) {
+        region->id = aux_elf_build_id(&elf);
+        aux_elf_deinit(&elf);
+    }
+    aux_file_unmap(bytes);
+}
+
 static bool take_mapping(void *self, const struct aux_host_mapping *mapping)
 {
     struct search *search = self;
@@ -82,6 +113,7 @@ static struct aux_code_region *region_at(struct aux_code_map *map, uint64_t addr
     struct search search = {
         map, address, {.start = page, .end = page + QEMU_PAGE, .serial = ++map->serial}};
     aux_host_mappings(take_mapping, &search);
+    identify(&search.found);
     clip(&search.found, map, address);
     return AUX_PUSH(&map->regions, search.found) ? &AUX_LAST(&map->regions) : NULL;
 }
@@ -103,15 +135,16 @@ uint16_t aux_code_places(struct aux_code_map *map, const struct aux_journals *sh
     return (uint16_t)(matched ^ (ruled & AUX_PLACE_OUTSIDE));
 }
 
+/* A file that has changed is no guide to the one that a decoder will read. */
 static void load_page(struct page *page, const struct aux_code_region *region, uint64_t address)
 {
     ssize_t size = 0;
     const int file = region->path ? open(region->path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file >= 0) {
+    if (file >= 0 && version_of(file) == region->version)
         size =
             pread(file, page->bytes, QEMU_PAGE, (off_t)(address - region->start + region->offset));
+    if (file >= 0)
         close(file);
-    }
     memset(page->known, false, sizeof page->known);
     memset(page->known, true, size < 0 ? 0 : (size_t)size);
     page->serial = region->serial;
@@ -138,7 +171,14 @@ static bool announce_region(struct aux_code_region *region, struct aux_log *log)
         return false;
     struct aux_journal_body body = {
         .values = {region->start, region->end - region->start, region->offset}};
-    aux_log_text(log, AUX_JOURNAL_MAP, &body, region->path);
+    memcpy(body.data, &region->id, sizeof region->id);
+    char *path = body.data + sizeof region->id;
+    snprintf(path, sizeof body.data - sizeof region->id, "%s", region->path);
+    aux_log_event(log, AUX_JOURNAL_MAP, &body,
+                  sizeof body.values + sizeof region->id + strlen(path) + 1);
+    /* The recorder copies the file before the program can go on to replace it. */
+    if (region->id.size)
+        aux_log_await_reader(log);
     region->logged = true;
     return true;
 }

@@ -6,11 +6,14 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "data/build_id.h"
 #include "plugin/log.h"
 
 struct aux_code_region {
     uint64_t start, end, offset;
     const char *path; /* NULL if no file backs it. */
+    struct aux_build_id id;
+    uint64_t version; /* Of the file that had that id. */
     uint64_t serial;
     bool logged;
 };

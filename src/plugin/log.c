@@ -69,23 +69,33 @@ static bool has_room(const struct aux_log *log)
     return unread(log) + TICK_ENTRIES + SPARE_ENTRIES < AUX_JOURNAL_ENTRIES;
 }
 
-static void wait_for_room(struct aux_log *log)
+static bool is_empty(const struct aux_log *log)
 {
-    while (!has_room(log)) {
+    return !unread(log);
+}
+
+static void wait_until(struct aux_log *log, bool (*ready)(const struct aux_log *log))
+{
+    while (!ready(log)) {
         log->journal->wants_room = true;
         sem_post(&log->shared->doorbell);
         if (!aux_log_is_read(log))
             use(log, &unread_journal, unread_entries);
-        else if (!has_room(log))
+        else if (!ready(log))
             aux_semaphore_wait(&log->journal->room, aux_real_time() + PATIENCE_NS);
     }
+}
+
+void aux_log_await_reader(struct aux_log *log)
+{
+    wait_until(log, is_empty);
 }
 
 /* The time is taken after the wait, so that being held back never counts as being blocked. */
 void aux_log_event(struct aux_log *log, enum aux_journal_event_type type, const void *body,
                    size_t size)
 {
-    wait_for_room(log);
+    wait_until(log, has_room);
     const size_t count = aux_entries_for(size);
     for (size_t i = 0, done = 0; i < count; i++, done += sizeof *log->entries)
         memcpy(&log->entries[(log->head + 1 + i) % AUX_JOURNAL_ENTRIES], (const char *)body + done,

@@ -19,6 +19,8 @@ bool aux_log_is_read(const struct aux_log *log);
 
 /* Tells the time, and waits until there is room for the entries up to a new limit. */
 void aux_log_tick(struct aux_log *log);
+/* Waits until the recorder has dealt with every entry so far, or has gone. */
+void aux_log_await_reader(struct aux_log *log);
 /* Only between blocks. `body` may be NULL if `size` is 0. */
 void aux_log_event(struct aux_log *log, enum aux_journal_event_type type, const void *body,
                    size_t size);

@@ -99,6 +99,14 @@ static bool adopt_file(struct aux_archive *archive, struct binary *binary, const
     return adopted;
 }
 
+void aux_archive_keep_early(const char *cache, const char *path, const struct aux_build_id *id)
+{
+    struct aux_archive archive = {.cache = cache};
+    if (cache && id->size && *path == '/')
+        adopt_file(&archive, &(struct binary){.path = path, .id = *id}, path);
+    aux_archive_deinit(&archive);
+}
+
 /* The process may be in a container, or have ended, and its file may have been replaced. */
 static void find_file(struct aux_archive *archive, struct binary *binary,
                       const struct aux_mmap2 *mmap)

@@ -15,6 +15,9 @@ struct aux_archive {
 
 void aux_archive_deinit(struct aux_archive *archive);
 
+/* Copies the file to the cache now, if it is that build. aux_archive_mmap() reports any failure. */
+void aux_archive_keep_early(const char *cache, const char *path, const struct aux_build_id *id);
+
 /* Keeps the file that an MMAP2 record maps as code, and puts its build id in the record. */
 AUX_MUST_USE struct aux_error *aux_archive_mmap(struct aux_archive *archive, uint8_t *record,
                                                 size_t size);

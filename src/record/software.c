@@ -110,6 +110,7 @@ static struct aux_error *prepare_replay(struct software *self)
     struct aux_replay *replay = &self->replay;
     replay->schedule.link = &self->link;
     replay->snapshot = &self->request->options->snapshot;
+    replay->cache = self->request->options->buildid_dir;
     replay->jit.machine = self->merge.shared->emulator.machine;
     choose_jit_folder(self->request->options, replay->jit.folder);
     AUX_EACH (filter, &self->request->filters)

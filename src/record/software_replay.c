@@ -1,5 +1,7 @@
 #include "record/software_replay.h"
 
+#include "record/archive.h"
+
 #include <inttypes.h>
 
 enum {
@@ -216,6 +218,19 @@ static void return_from_call(struct aux_replay *replay, struct aux_replayed *thr
     thread->untraced[0] = '\0';
 }
 
+/* The thread waits for this, so the file is still the one that it mapped. */
+static void map_file(struct aux_replay *replay, struct aux_task *task,
+                     const struct aux_journal_body *body)
+{
+    struct aux_build_id id;
+    memcpy(&id, body->data, sizeof id);
+    id.size = AUX_MIN(id.size, AUX_BUILD_ID_MAX);
+    const char *path = body->data + sizeof id;
+    aux_archive_keep_early(replay->cache, path, &id);
+    aux_schedule_map(&replay->schedule, task, body->values[0], body->values[1], body->values[2],
+                     path, &id);
+}
+
 static void save_code(struct aux_replay *replay, struct aux_task *task,
                       const struct aux_journal_event *event)
 {
@@ -225,7 +240,8 @@ static void save_code(struct aux_replay *replay, struct aux_task *task,
     struct aux_error *error =
         aux_jit_writer_save(&replay->jit, stamp, event->body.values[0], code, &created);
     if (created)
-        aux_schedule_map(&replay->schedule, task, JITDUMP_ADDRESS, JITDUMP_SIZE, 0, created);
+        aux_schedule_map(&replay->schedule, task, JITDUMP_ADDRESS, JITDUMP_SIZE, 0, created,
+                         &(struct aux_build_id){0});
     if (error && !replay->lost_code)
         aux_text_printf(aux_replay_note(replay), "%s, so it will not decode", error->message);
     replay->lost_code |= error != NULL;
@@ -265,8 +281,7 @@ void aux_replay_event(struct aux_replay *replay, struct aux_replayed *thread,
         aux_schedule_name(&replay->schedule, &thread->task, body->data, false);
         break;
     case AUX_JOURNAL_MAP:
-        aux_schedule_map(&replay->schedule, &thread->task, body->values[0], body->values[1],
-                         body->values[2], body->data);
+        map_file(replay, &thread->task, body);
         break;
     case AUX_JOURNAL_CODE:
         save_code(replay, &thread->task, event);

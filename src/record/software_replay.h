@@ -59,6 +59,7 @@ struct aux_replay {
     /* The caller sets these, and zeroes the rest. */
     struct aux_schedule schedule;
     struct aux_jit_writer jit;
+    const char *cache; /* Where binaries are kept, or NULL. */
     const struct aux_snapshot_options *snapshot;
     bool starts_stopped; /* There is a `start` filter. */
     int32_t command_pid;

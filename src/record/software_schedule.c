@@ -1,5 +1,7 @@
 #include "record/software_schedule.h"
 
+#include "record/records.h"
+
 #include <sys/mman.h>
 
 #define BYTES_OF(object) ((struct aux_bytes){(const uint8_t *)&(object), sizeof(object)})
@@ -7,13 +9,6 @@
 struct task_body {
     int32_t pid, parent_pid, tid, parent_tid;
     uint64_t time;
-};
-
-struct mmap2_body {
-    int32_t pid, tid;
-    uint64_t start, size, offset;
-    uint64_t file_identity[3];
-    uint32_t protection, flags;
 };
 
 void aux_schedule_pass_time(struct aux_schedule *schedule, struct aux_task *task, uint64_t until)
@@ -195,13 +190,23 @@ void aux_schedule_name(struct aux_schedule *schedule, struct aux_task *task, con
 }
 
 void aux_schedule_map(struct aux_schedule *schedule, struct aux_task *task, uint64_t start,
-                      uint64_t size, uint64_t offset, const char *path)
+                      uint64_t size, uint64_t offset, const char *path,
+                      const struct aux_build_id *id)
 {
     const struct aux_stamp stamp = aux_schedule_stamp_process(schedule, task);
-    const struct mmap2_body body = {
-        task->pid, task->tid, start, size, offset, {0}, PROT_READ | PROT_EXEC, MAP_PRIVATE};
-    aux_cpu_record(task->cpu, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, BYTES_OF(body), path,
-                   stamp);
+    struct aux_mmap2 mmap = {.pid = task->pid,
+                             .tid = task->tid,
+                             .start = start,
+                             .size = size,
+                             .file_offset = offset,
+                             .id_size = id->size,
+                             .protection = PROT_READ | PROT_EXEC,
+                             .flags = MAP_PRIVATE};
+    memcpy(mmap.id, id->bytes, id->size);
+    const struct aux_bytes body = {(const uint8_t *)&mmap + sizeof mmap.header,
+                                   sizeof mmap - sizeof mmap.header};
+    const uint16_t misc = PERF_RECORD_MISC_USER | (id->size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
+    aux_cpu_record(task->cpu, PERF_RECORD_MMAP2, misc, body, path, stamp);
 }
 
 void aux_schedule_exit(struct aux_schedule *schedule, struct aux_task *task, int32_t parent_pid)

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "data/build_id.h"
 #include "record/software_cpu.h"
 
 enum {
@@ -66,5 +67,6 @@ void aux_schedule_fork(struct aux_schedule *schedule, struct aux_task *task, int
 void aux_schedule_name(struct aux_schedule *schedule, struct aux_task *task, const char *name,
                        bool exec);
 void aux_schedule_map(struct aux_schedule *schedule, struct aux_task *task, uint64_t start,
-                      uint64_t size, uint64_t offset, const char *path);
+                      uint64_t size, uint64_t offset, const char *path,
+                      const struct aux_build_id *id);
 void aux_schedule_exit(struct aux_schedule *schedule, struct aux_task *task, int32_t parent_pid);
