@@ -73,6 +73,8 @@ static bool adopt(struct aux_archive *archive, struct binary *binary, struct aux
     if (binary->id.size && !aux_build_id_equal(&id, &binary->id))
         return false;
     binary->id = id;
+    if (!id.size && archive->cache && *binary->path == '/' && !archive->without_id[0])
+        snprintf(archive->without_id, sizeof archive->without_id, "%s", binary->path);
     if (!id.size || !archive->cache)
         return true;
     struct aux_error *error = copy_to_cache(archive->cache, binary, bytes);

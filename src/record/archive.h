@@ -5,12 +5,15 @@
 #include "base/table.h"
 #include "data/writer.h"
 
+#include <limits.h>
+
 /* The first two fields set and the rest zero is an empty one. */
 struct aux_archive {
     struct aux_data_writer *writer; /* It is told each build id once. */
     const char *cache;              /* May be NULL. */
     struct aux_error *cache_error;  /* The first reason why a file was not kept. */
     struct aux_table listed;        /* By the hash of a path and its build id. */
+    char without_id[PATH_MAX];      /* The first file that was not kept for lack of a build id. */
 };
 
 void aux_archive_deinit(struct aux_archive *archive);

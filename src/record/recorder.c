@@ -224,6 +224,7 @@ struct aux_record_report aux_recorder_report(const struct aux_recorder *recorder
         .lost_records = recorder->drain.lost_records,
         .truncations = recorder->drain.truncations,
         .cache_problem = archive->cache_error ? archive->cache_error->message : NULL,
+        .without_id = archive->without_id[0] ? archive->without_id : NULL,
         .snapshots = recorder->snapshots,
         .triggers = recorder->triggers,
         .wait_status = recorder->end.wait_status,

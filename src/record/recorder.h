@@ -11,6 +11,7 @@ struct aux_record_report {
     struct aux_data_totals totals;
     uint64_t lost_records, truncations;
     const char *cache_problem; /* Why some binary was not kept, or NULL. */
+    const char *without_id;    /* The first binary that had no build id to be kept by, or NULL. */
     unsigned snapshots, triggers;
     int wait_status;  /* The command's, as from waitpid(). */
     const char *note; /* From the unit, such as the cause of death, or NULL. */
