@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "queue/overlap.h"
+#include "queue/stamp.h"
 
 static bool start_stream(struct aux_queue *queue, bool starts_anywhere)
 {
@@ -159,7 +160,8 @@ static void read_start(struct aux_queue *queue, const struct aux_decoder *decode
         return;
     const struct aux_stream *stream = queue->streams.items[0];
     const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
-    const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
+    const bool damaged = aux_stamp_at(stream, decoder, sync).damaged;
+    const uint64_t ticks = damaged ? 0 : aux_stream_ticks(stream, decoder, sync);
     queue->start_is_read = sync < stream->size || queue->streams.count > 1;
     queue->start_time = ticks ? aux_ticks_to_time(&decoder->timebase, ticks) : 0;
     AUX_EACH (piece, &stream->pieces)
