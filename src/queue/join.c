@@ -191,13 +191,10 @@ bool aux_queue_settle(struct aux_queue *queue)
 }
 
 /* Whether AUX records told of trace beyond the last buffer. */
-static bool lacks_end(const struct aux_queue *queue, const struct aux_decoder *decoder)
+static bool lacks_end(const struct aux_queue *queue)
 {
-    if (queue->buffers.count)
-        return queue->due_to >
-               AUX_LAST(&queue->buffers).offset + AUX_LAST(&queue->buffers).trace.size;
-    /* Records that name no owner, as those of a thread that has exited, are of another queue. */
-    return queue->due_to && (decoder->per_cpu ? queue->cpu : queue->tid) != -1;
+    const struct aux_buffer_record *last = queue->buffers.count ? &AUX_LAST(&queue->buffers) : NULL;
+    return queue->due_to > (last ? last->offset + last->trace.size : 0);
 }
 
 /* If no snapshot has a sync point, one becomes a stream, whose decoding reports that. */
@@ -224,7 +221,7 @@ bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder
     const size_t loss = queue->losses_joined;
     queue->losses_joined = queue->losses.count;
     /* That gap begins where the saved trace ends, and not when a record told of the rest. */
-    if (lacks_end(queue, decoder))
+    if (lacks_end(queue))
         return break_stream(queue, queue->activity.started);
     return loss == queue->losses.count || break_stream(queue, queue->losses.items[loss].time);
 }

@@ -166,6 +166,18 @@ struct aux_error *aux_queues_apply(struct aux_queues *queues, const struct aux_d
     return NULL;
 }
 
+void aux_queues_excuse_strays(struct aux_queues *queues)
+{
+    bool by_cpu = false;
+    AUX_EACH (each, &queues->all)
+        by_cpu |= (*each)->buffers.count && (*each)->cpu >= 0;
+    AUX_EACH (each, &queues->all) {
+        struct aux_queue *queue = *each;
+        if (!queue->buffers.count && queue->cpu < 0 && (by_cpu || queue->tid == -1))
+            queue->due_to = 0;
+    }
+}
+
 void aux_queue_name(const struct aux_queue *queue, struct aux_text *text)
 {
     if (queue->cpu >= 0)

@@ -58,6 +58,12 @@ AUX_MUST_USE struct aux_error *aux_queues_apply(struct aux_queues *queues,
                                                 const struct aux_recording *recording,
                                                 const struct aux_record *record);
 
+/*
+ * After the last record. AUX records that name no owner, or only a thread where the buffers are by
+ * CPU, tell of trace in some other queue, so it is no loss that theirs has none.
+ */
+void aux_queues_excuse_strays(struct aux_queues *queues);
+
 /* With no clock, all that places a thread's sample is that it follows the trace that it holds. */
 static inline bool aux_samples_follow_trace(const struct aux_decoder *decoder)
 {

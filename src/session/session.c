@@ -108,6 +108,7 @@ struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_
     else
         AUX_TRY(aux_raw_load(session));
     AUX_TRY(aux_machine_finish(&session->machine));
+    aux_queues_excuse_strays(&session->queues);
     AUX_EACH (queue, &session->queues.all)
         AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));
     AUX_TRY_ALLOC(aux_queues_mark_holes(&session->queues, session->decoder));
