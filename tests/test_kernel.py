@@ -1,6 +1,8 @@
 """The code of the kernel and of guests, decoded by auxtrace and by perf."""
 
 import os
+import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,8 +11,10 @@ from support.binary import shared_library
 from support.flow import script_lines
 from support.kernel import (GUEST_KERNEL, KERNEL, KSYMBOL_BPF, KSYMBOL_OOL, LINK_ADDRESS, NOBODY,
                             SystemData, compile_object, link_vmlinux, write_proc)
-from support.perfdata import Switches, Task
+from support.perfdata import MISC_USER, Feature, Switches, Task
+from support.vdso import dump_vdso
 from support.visits import FIELDS, branches, ends, launch, visit
+from support.workload import Recording
 
 MAIN, GUEST_TASK = Task(100, 100), Task(7, 7)
 SLIDE, MODULE, PROGRAM = 0x1E00000, 0xFFFFFFFFC0000000, 0xFFFFFFFFC0100000
@@ -136,6 +140,73 @@ def test_the_running_kernel_names_a_real_recording(auxtrace, perf, tmp_path):
     # Aliases may differ, but the place in the function may not.
     assert all(a.rpartition("+")[2] == b.rpartition("+")[2]
                for a, b in zip(ours, perfs) if "[unknown]" not in b)
+
+
+OSRELEASE, HERE = 4, os.uname()
+# The release and architecture that a recording states, whether --symfs is given, and the verdict.
+ORIGINS = [(HERE.release, HERE.machine, False, True), (HERE.release, HERE.machine, True, False),
+           ("3.4.0", HERE.machine, False, False), (HERE.release, "i686", False, False),
+           (None, HERE.machine, False, False), (HERE.release, None, False, False),
+           (None, None, False, False)]
+
+
+class Stating(SystemData):
+    pipe = Recording.pipe
+
+    def __init__(self, release, arch):
+        super().__init__()
+        self.stated = {OSRELEASE: release, Feature.ARCH: arch}
+        launch(self, MAIN)
+
+    def _features(self, data_at):
+        features = super()._features(data_at) | {
+            key: text and struct.pack("<I128s", 128, text.encode())
+            for key, text in self.stated.items()}
+        return {key: body for key, body in sorted(features.items()) if body}
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("release, arch, symfs, ours", ORIGINS)
+def test_our_vdso_serves_only_our_kernel(auxtrace, tmp_path, release, arch, symfs, ours, piped):
+    data = Stating(release, arch)
+    data.mmap(20, MAIN, "[vdso]", USER, 0x2000)
+    visit(data, 1000, MAIN, USER + vdso_entry(tmp_path))
+    result = auxtrace("stats", "-i", "-" if piped else data.write(tmp_path / "perf.data"),
+                      *["--symfs", tmp_path] * symfs, input=data.pipe())
+    assert ("cannot read the code of [vdso]" not in result.stderr) == ours
+
+
+def vdso_entry(folder):
+    """The offset of a function in our vdso."""
+    listing = subprocess.check_output(["nm", "-D", dump_vdso(folder / "vdso").path], text=True)
+    return next(int(line.split()[0], 16) for line in listing.splitlines()
+                if "__vdso_clock_gettime" in line)
+
+
+def test_a_32_bit_process_has_another_vdso(auxtrace, tmp_path):
+    data, entry = Stating(HERE.release, HERE.machine), vdso_entry(tmp_path)
+    for time, base in (1000, USER), (2000, 0xF7F00000):
+        data.mmap(time - 500, MAIN, "[vdso]", base, 0x2000)
+        data.sample(time, MAIN, base + entry, MISC_USER)
+    output = auxtrace("script", "-i", data.write(tmp_path / "perf.data"), "-F", "ip,sym,dso").stdout
+    wide, narrow = output.splitlines()
+    assert wide.endswith("clock_gettime ([vdso])") and narrow.endswith("[unknown] ([vdso])")
+
+
+@pytest.mark.parametrize("release, arch, symfs, ours", ORIGINS)
+def test_our_kallsyms_serves_only_our_kernel(auxtrace, tmp_path, release, arch, symfs, ours):
+    with open("/proc/kallsyms") as listing:
+        text = next((int(line.split()[0], 16) for line in listing if line.endswith(" _stext\n")), 0)
+    if not text:
+        pytest.skip("the kernel hides its addresses")
+    data = Stating(release, arch)
+    data.kernel_mmap("[kernel.kallsyms]_stext", text, 0x1000, text)
+    data.sample(1000, MAIN, text, KERNEL)
+    options = "-i", "-", *["--symfs", tmp_path] * symfs
+    output = auxtrace("script", *options, "-F", "ip,sym", input=data.pipe()).stdout
+    assert (output.split()[1] != "[unknown]") == ours
+    auxtrace("pack", *options, "-o", tmp_path / "pack", input=data.pipe())
+    assert (b" _stext\n" in (tmp_path / "pack").read_bytes()) == ours
 
 
 def test_modules_and_bpf_come_from_the_kcore(auxtrace, perf, kernel, data, folder):

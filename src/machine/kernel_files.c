@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/utsname.h>
 
 /* The kernel's files have these names in a pack, and vmlinux has it in messages. */
 static struct aux_wanted_file wanted_as(const struct aux_kernel_facts *facts, const char *name)
@@ -77,7 +76,10 @@ static struct aux_build_id running_build_id(void)
     return id;
 }
 
-/* A recording in pipe form has no build ids. Its release and its KASLR offset then have to do. */
+/*
+ * A recording in pipe form has no build ids. Its KASLR offset then has to do, along with its
+ * release and architecture, by which the search is foreign or not.
+ */
 static bool try_running(struct aux_kernel_files *files, const struct aux_kernel_facts *facts,
                         bool same_boot_only)
 {
@@ -88,9 +90,7 @@ static bool try_running(struct aux_kernel_files *files, const struct aux_kernel_
         return aux_build_id_equal(&id, &facts->build_id) &&
                try_kallsyms(files, facts, "/proc/kallsyms", same_boot_only);
     }
-    struct utsname names;
-    return !facts->search.foreign && !uname(&names) &&
-           (!facts->release || strcmp(names.release, facts->release) == 0) &&
+    return !facts->search.foreign && !facts->search.symfs &&
            try_kallsyms(files, facts, "/proc/kallsyms", true);
 }
 

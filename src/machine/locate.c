@@ -220,9 +220,8 @@ static bool try_everywhere(struct search *search)
     search->absent_from_symfs = places->symfs && !search->cause;
 
     /* Outside a given root, only a build id can vouch for a file. */
-    const bool trusted = search->has_id || !places->foreign;
-    const bool on_host =
-        !is_vdso(search->wanted->path) && trusted && (!places->symfs || search->has_id);
+    const bool trusted = search->has_id || (!places->foreign && !places->symfs);
+    const bool on_host = trusted && !is_vdso(search->wanted->path);
     return (on_host && try_under(search, "")) || try_beside_input(search) ||
            try_cache(search, places->buildid_dir, "") ||
            try_cache(search, places->symfs, "/.debug") || (trusted && try_own_vdso(search)) ||
@@ -259,6 +258,11 @@ static void explain_failure(const struct search *search, struct aux_text *text)
     if (is_vdso(wanted->path) && search->has_id) {
         aux_text_add(text, "; run `perf archive` on the traced machine and unpack the result in "
                            "~/.debug");
+        return;
+    }
+    if (strcmp(wanted->path, "[vdso]") == 0) {
+        aux_text_add(text, "; with no build id, only the traced kernel can give it, so run "
+                           "`auxtrace pack` on that kernel, without --symfs");
         return;
     }
     aux_text_add(text, "; give --symfs DIR, where DIR holds the traced machine's files");

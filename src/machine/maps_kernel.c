@@ -147,6 +147,7 @@ static bool map_kernel_itself(struct aux_machine *machine, struct aux_system *sy
         facts->build_id = *kernel_build_id(machine, system, mmap);
         if (system->owner == AUX_HOST)
             facts->release = machine->recording->features.os_release;
+        facts->search.foreign |= !aux_machine_ran_this_kernel(machine);
         const char *bracket = strchr(mmap->path, ']');
         if (bracket && bracket[1] && mmap->file_offset) {
             facts->reference = aux_arena_strdup(&machine->arena, bracket + 1);

@@ -30,6 +30,14 @@ static bool is_named_after_map(const char *path)
     return false;
 }
 
+/* A 64-bit kernel gives a 32-bit process another vdso, under the same name. */
+static bool is_compat_vdso(const struct aux_machine *machine, const struct aux_mmap_record *mmap)
+{
+    const char *arch = machine->recording->features.arch;
+    return strcmp(mmap->path, "[vdso]") == 0 && mmap->start <= UINT32_MAX && arch &&
+           strstr(arch, "64");
+}
+
 static const struct aux_region *region_of(struct aux_machine *machine, struct aux_system *system,
                                           const struct aux_mmap_record *mmap, uint64_t size)
 {
@@ -44,10 +52,15 @@ static const struct aux_region *region_of(struct aux_machine *machine, struct au
         region.file_offset = mmap->start;
     } else if (strncmp(mmap->path, "[vdso", 5) == 0) {
         region.file_offset = 0; /* It is a whole ELF file, whatever offset is recorded. */
+        wanted.search.foreign |= !aux_machine_ran_this_kernel(machine);
     }
     const struct aux_build_id *id = aux_mapped_build_id(machine, system, mmap);
     if (id)
         wanted.build_id = *id;
+    if (!id && is_compat_vdso(machine, mmap)) {
+        wanted.name = "[vdso]";
+        wanted.path = "[vdso32]";
+    }
     region.binary = aux_catalog_binary(&machine->catalog, &wanted);
     return region.binary ? aux_catalog_region(&machine->catalog, region) : NULL;
 }

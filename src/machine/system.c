@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* The path, if there is such a file. `failed` is set when memory runs out. */
@@ -137,6 +138,14 @@ bool aux_machine_records_kernel(const struct aux_machine *machine)
             return true;
     }
     return false;
+}
+
+bool aux_machine_ran_this_kernel(const struct aux_machine *machine)
+{
+    const struct aux_features *stated = &machine->recording->features;
+    struct utsname ours;
+    return stated->os_release && stated->arch && !uname(&ours) &&
+           strcmp(stated->os_release, ours.release) == 0 && strcmp(stated->arch, ours.machine) == 0;
 }
 
 struct aux_wanted_file aux_system_wants(const struct aux_system *system, enum aux_binary_kind kind,

@@ -21,3 +21,9 @@ struct aux_wanted_file aux_system_wants(const struct aux_system *system, enum au
 
 /* Notes that `space` is about to change, for the next freeze. */
 AUX_MUST_USE bool aux_machine_touch(struct aux_machine *machine, struct aux_space *space);
+
+/*
+ * Whether the recording states the release and the architecture of the running kernel. A pipe
+ * states them after its first record, and before any mapping.
+ */
+bool aux_machine_ran_this_kernel(const struct aux_machine *machine);
