@@ -13,6 +13,7 @@ import pytest
 from support.binary import shared_library
 from support.flow import assert_same
 from support.jitdump import JitDump
+from support.kernel import KSYMBOL_BPF, SystemData, compile_object
 from support.perfdata import Task
 from support.visits import branches, ends, launch, visit
 from support.workload import Recording
@@ -112,6 +113,33 @@ def test_what_is_missing_is_named_and_not_taken_from_the_readers_machine(auxtrac
     split_library(path.parent)
     assert "it is not in the pack" in auxtrace("stats", "-i", tmp_path / "pack").stderr
     assert ends(branches(auxtrace, "-i", tmp_path / "pack", "--symfs", "/")) == ["hidden+0x2"]
+
+
+def test_missing_parts_of_a_kernel_get_one_warning_for_each_cause(auxtrace, tmp_path):
+    data, start = SystemData(), 0xFFFFFFFFC0000000
+    launch(data, MAIN)
+    for i in range(5):
+        path = tmp_path / f"driver{i}.ko"
+        data.kernel_mmap(path, start + i * 0x1000, 0x1000)
+        data.ksymbol(500, MAIN, KSYMBOL_BPF, f"bpf_prog_{i}", start + 0x100000 + i * 64, 16)
+        if i >= 3:
+            compile_object(path, {"probe": "ret"})
+            data.build_id(path, b"\1" * 20)
+    result = auxtrace("pack", "--strict", "-i", data.write(tmp_path / "perf.data"),
+                      "-o", tmp_path / "pack", check=False)
+    rebuilt, absent, programs = sorted(result.stderr.splitlines())
+    assert result.returncode == 3
+    assert ": 2 kernel modules" in rebuilt and "driver3.ko is another build" in rebuilt
+    assert ": 3 kernel modules" in absent and "[driver0]: no kcore" in absent
+    assert ": 5 BPF programs" in programs
+
+
+@pytest.mark.parametrize("command", [["script"], ["info"], ["dump"], ["pack", "-o", "again"]])
+def test_a_pack_in_a_pipe_is_refused(auxtrace, pack, command, monkeypatch):
+    monkeypatch.chdir(pack.parent)
+    result = auxtrace(*command, "-i", "-", input=pack.read_bytes(), check=False)
+    assert result.returncode == 1
+    assert "it is a pack" in result.stderr and "give its path" in result.stderr
 
 
 @pytest.mark.parametrize("change, words", [

@@ -38,19 +38,65 @@ static struct aux_error *check_usage(const struct cli_reader *reader, const char
     return NULL;
 }
 
-/* Says whether there were any. */
-static bool warn_of_missing_binaries(const struct aux_machine *machine)
+/* Binaries that are missing for one cause. The problem of the first stands for all. */
+struct omission {
+    const struct aux_wanted_file *wanted;
+    const struct aux_binary_file *file;
+    size_t count;
+};
+
+struct omissions {
+    struct omission *items;
+    size_t count, capacity;
+};
+
+/* A kernel lists all of its modules and BPF programs, whether they ran or not. */
+static const char *plural_of(enum aux_binary_kind kind)
 {
-    bool any = false;
+    if (kind == AUX_KIND_MODULE)
+        return "kernel modules";
+    return kind == AUX_KIND_BPF ? "BPF programs" : NULL;
+}
+
+static bool add_omission(struct omissions *omissions, const struct aux_wanted_file *wanted,
+                         const struct aux_binary_file *file)
+{
+    if (plural_of(wanted->kind))
+        AUX_EACH (known, omissions)
+            if (known->wanted->kind == wanted->kind && known->wanted->owner == wanted->owner &&
+                known->file->status == file->status) {
+                known->count++;
+                return true;
+            }
+    return AUX_PUSH(omissions, (struct omission){wanted, file, 1});
+}
+
+static struct aux_error *list_omissions(const struct aux_machine *machine,
+                                        struct omissions *omissions)
+{
     AUX_EACH (binary, &machine->catalog.binaries) {
         const struct aux_binary_file *file =
             aux_machine_needs(machine, *binary) ? aux_binary_file(*binary) : NULL;
-        if (file && file->status != AUX_BINARY_FOUND && file->status != AUX_BINARY_ANONYMOUS) {
-            cli_warn("left out of the pack: %s", file->problem);
-            any = true;
-        }
+        if (file && file->status != AUX_BINARY_FOUND && file->status != AUX_BINARY_ANONYMOUS)
+            AUX_TRY_ALLOC(add_omission(omissions, aux_binary_wanted(*binary), file));
     }
-    return any;
+    return NULL;
+}
+
+static struct aux_error *warn_of_omissions(const struct aux_machine *machine, bool *any)
+{
+    struct omissions omissions = {0};
+    struct aux_error *error = list_omissions(machine, &omissions);
+    AUX_EACH (omission, &omissions) {
+        if (omission->count == 1)
+            cli_warn("left out of the pack: %s", omission->file->problem);
+        else
+            cli_warn("left out of the pack: %zu %s, all for the same cause as the first: %s",
+                     omission->count, plural_of(omission->wanted->kind), omission->file->problem);
+    }
+    *any = omissions.count;
+    free(omissions.items);
+    return error;
 }
 
 static struct aux_error *run(struct cli_reader *reader, const char *output, bool *lacking)
@@ -63,8 +109,7 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     AUX_TRY(cli_draft_open(output, &draft));
     const struct aux_writer writer = aux_draft_writer(draft);
     AUX_TRY(aux_draft_close(draft, aux_session_pack(reader->session, &writer)));
-    *lacking = warn_of_missing_binaries(&reader->session->machine);
-    return NULL;
+    return warn_of_omissions(&reader->session->machine, lacking);
 }
 
 int cli_pack(int argc, char **argv)

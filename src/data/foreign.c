@@ -14,6 +14,7 @@ static const struct signature signatures[] = {
     {0, "PK\x03\x04", "it is a zip archive, so unpack it first with `unzip`"},
     {257, "ustar", "it is a tar archive, so unpack it first with `tar xf`"},
     {0, "\177ELF", "it is an ELF binary, so name the recording of its run instead"},
+    {0, "AUXPACK\n", "it is a pack, which cannot be read from a pipe, so give its path with -i"},
 };
 
 static const char pt_psb[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
