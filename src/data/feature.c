@@ -210,8 +210,11 @@ struct aux_error *aux_features_read(struct aux_recording *recording, struct aux_
     for (unsigned feature = 0; feature < AUX_FEATURE_BITS; feature++) {
         if (!aux_header_has(&recording->header, feature))
             continue;
+        const uint64_t entry = after_data.offset + table.position;
         const struct aux_section section = aux_section_read(&table, recording->header.big_endian);
         if (table.overrun || aux_section_end(section) > recording->file.size) {
+            if (!loss->features && !table.overrun)
+                loss->entry = entry;
             loss->features = true;
             loss->build_ids |= feature == AUX_FEATURE_BUILD_ID;
         }

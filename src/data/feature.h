@@ -4,9 +4,10 @@
 #include "base/cursor.h"
 #include "data/recording.h"
 
-/* What the end of a truncated file took with it. */
+/* What lies past the end of a truncated or damaged file. */
 struct aux_feature_loss {
     bool features, build_ids;
+    uint64_t entry; /* The offset of the table's first entry that points there. 0 if it is cut. */
 };
 
 /* Reads the sections that follow the records in file form, as far as the file holds them. */

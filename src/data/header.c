@@ -9,6 +9,7 @@ enum {
     MAGIC_SIZE = 8,
     FEATURELESS_HEADER_SIZE = 72,
     FILE_HEADER_SIZE = 104,
+    MAX_ATTR_ENTRY_SIZE = UINT16_MAX, /* An attr must also fit in a record. */
 };
 
 struct aux_section aux_section_read(struct aux_cursor *cursor, bool big_endian)
@@ -56,21 +57,38 @@ static struct aux_error *check_magic(const char *name, struct aux_bytes file)
     return NULL;
 }
 
-/* What is wrong with a header in file form, or NULL. */
-static const char *find_fault(const struct aux_header *header, uint64_t header_size)
+static struct aux_error *damaged(const char *name, unsigned field, const char *cause)
+{
+    return aux_error_create(
+        AUX_ERROR_INPUT, "the header of %s is damaged at offset %#x (%s): copy or record it again",
+        name, field, cause);
+}
+
+static struct aux_error *check_file_form(const char *name, const struct aux_header *header,
+                                         uint64_t header_size)
 {
     if (header_size != FEATURELESS_HEADER_SIZE && header_size < FILE_HEADER_SIZE)
-        return "its size fits neither a file nor a pipe";
+        return damaged(name, AUX_HEADER_AT_SIZE, "its size fits neither a file nor a pipe");
     if (header->data.offset < header_size)
-        return "the records overlap it";
+        return damaged(
+            name, header->data.offset < FILE_HEADER_SIZE ? AUX_HEADER_AT_DATA : AUX_HEADER_AT_SIZE,
+            "the records overlap it");
     if (aux_section_end(header->data) == UINT64_MAX)
-        return "the size of the records is impossible";
-    if (header->attr_entry_size < PERF_ATTR_SIZE_VER0 + AUX_SECTION_SIZE ||
-        header->attrs.size % header->attr_entry_size)
-        return "the size of an event's description is impossible";
+        return damaged(name, AUX_HEADER_AT_DATA_SIZE, "the size of the records is impossible");
+    const uint64_t entry_size = header->attr_entry_size;
+    if (entry_size < PERF_ATTR_SIZE_VER0 + AUX_SECTION_SIZE || entry_size > MAX_ATTR_ENTRY_SIZE)
+        return damaged(name, AUX_HEADER_AT_ATTR_ENTRY_SIZE,
+                       "the size of an event's description is impossible");
+    if (header->attrs.size % entry_size)
+        return damaged(
+            name, AUX_HEADER_AT_ATTR_ENTRY_SIZE,
+            "the size of an event's description does not divide that of their list, at 0x20");
     if (header->attrs.offset < aux_section_end(header->data) &&
         aux_section_end(header->attrs) > header->data.offset)
-        return "the events overlap the records";
+        return damaged(name,
+                       header->attrs.offset < header->data.offset ? AUX_HEADER_AT_ATTRS_SIZE
+                                                                  : AUX_HEADER_AT_ATTRS,
+                       "the events overlap the records");
     return NULL;
 }
 
@@ -100,6 +118,16 @@ static void read_file_form(struct aux_cursor *cursor, uint64_t header_size,
     header->form = header->data.size && !growing ? AUX_FORM_FILE : AUX_FORM_UNFINISHED;
 }
 
+struct aux_error *aux_header_points_past(const char *name, const char *part, unsigned field,
+                                         size_t file_size)
+{
+    return aux_error_create(
+        AUX_ERROR_INPUT,
+        "the header's field for the %s, at offset %#x, points past the end of %s, which is damaged "
+        "or truncated at offset %#zx: copy or record it again",
+        part, field, name, file_size);
+}
+
 struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
                                    struct aux_header *header)
 {
@@ -113,16 +141,15 @@ struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
     if (size != AUX_PIPE_HEADER_SIZE)
         read_file_form(&cursor, size, header);
 
-    if (cursor.overrun || header->data.offset > file.size)
+    if (cursor.overrun)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is truncated at offset %#zx, before its first record: copy or "
                                 "record it again",
                                 name, file.size);
-    const char *fault = header->form == AUX_FORM_PIPE ? NULL : find_fault(header, size);
-    if (fault)
-        return aux_error_create(AUX_ERROR_INPUT,
-                                "the header of %s is damaged (%s): copy or record it again", name,
-                                fault);
+    if (header->data.offset > file.size)
+        return aux_header_points_past(name, "records", AUX_HEADER_AT_DATA, file.size);
+    if (header->form != AUX_FORM_PIPE)
+        AUX_TRY(check_file_form(name, header, size));
     if (header->form != AUX_FORM_FILE)
         header->data.size = UINT64_MAX - header->data.offset;
     return NULL;

@@ -68,6 +68,17 @@ enum {
     AUX_PIPE_HEADER_SIZE = 16
 };
 
+/* Where the header's fields lie, for messages. */
+enum {
+    AUX_HEADER_AT_SIZE = 8,
+    AUX_HEADER_AT_ATTR_ENTRY_SIZE = 16,
+    AUX_HEADER_AT_ATTRS = 24,
+    AUX_HEADER_AT_ATTRS_SIZE = 32,
+    AUX_HEADER_AT_DATA = 40,
+    AUX_HEADER_AT_DATA_SIZE = 48,
+    AUX_HEADER_AT_FEATURES = 72,
+};
+
 /* Whether the bytes start as any perf.data that we read does, and as one in pipe form. */
 bool aux_starts_as_perf_data(struct aux_bytes start);
 bool aux_starts_as_pipe_form(struct aux_bytes start);
@@ -75,6 +86,10 @@ bool aux_starts_as_pipe_form(struct aux_bytes start);
 /* `name` is for the message. */
 AUX_MUST_USE struct aux_error *aux_header_parse(const char *name, struct aux_bytes file,
                                                 struct aux_header *header);
+
+/* The error for a `part` that nothing can be read without, and that starts beyond the file. */
+AUX_MUST_USE struct aux_error *aux_header_points_past(const char *name, const char *part,
+                                                      unsigned field, size_t file_size);
 
 static inline bool aux_header_has(const struct aux_header *header, unsigned feature)
 {

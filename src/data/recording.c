@@ -17,6 +17,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+struct field {
+    const char *name;
+    uint64_t offset;
+};
+
+/* The first of the fields that point past the end of the file. */
+static struct field field_past_end(const struct aux_recording *recording,
+                                   struct aux_feature_loss loss)
+{
+    if (aux_section_end(recording->header.data) > recording->file.size)
+        return (struct field){"size of the records", AUX_HEADER_AT_DATA_SIZE};
+    if (loss.entry)
+        return (struct field){"entry of the feature table", loss.entry};
+    if (loss.features)
+        return (struct field){"list of features", AUX_HEADER_AT_FEATURES};
+    return (struct field){"size of the list of events", AUX_HEADER_AT_ATTRS_SIZE};
+}
+
 /* The header says how long the file should be, so one warning can say all that a cut took. */
 static struct aux_error *warn_if_truncated(struct aux_recording *recording,
                                            struct aux_feature_loss loss)
@@ -34,12 +52,25 @@ static struct aux_error *warn_if_truncated(struct aux_recording *recording,
         snprintf(records, sizeof records, "%" PRIu64 " bytes of records are lost", data_end - size);
     const char *features = "";
     if (loss.build_ids)
-        features = "; build ids and features at its end are lost, so binaries may go unchecked";
+        features = "; some features are lost, with the build ids, so binaries may go unchecked";
     else if (loss.features)
-        features = "; features at its end are lost";
+        features = "; some features are lost";
+    const struct field field = field_past_end(recording, loss);
     return aux_recording_warn(
-        recording, "the file is truncated at offset %#zx: %s%s%s", size, records, features,
+        recording,
+        "the %s, at offset %#" PRIx64
+        ", points past the end of the file, which is damaged or truncated at offset %#zx: %s%s%s",
+        field.name, field.offset, size, records, features,
         events_lost ? "; the list of events is cut, so records may lack their times" : "");
+}
+
+/* A cut that took all the events has nearly always taken something before them too. */
+static struct aux_error *check_events(const struct aux_recording *recording, bool cut_earlier)
+{
+    if (cut_earlier || recording->header.attrs.offset <= recording->file.size)
+        return NULL;
+    return aux_header_points_past(recording->name, "events' descriptions", AUX_HEADER_AT_ATTRS,
+                                  recording->file.size);
 }
 
 static struct aux_error *read_description(struct aux_recording *recording)
@@ -57,15 +88,19 @@ static struct aux_error *read_description(struct aux_recording *recording)
         return NULL;
     AUX_TRY(aux_attrs_read(recording));
     recording->cut_short = recording->header.form == AUX_FORM_UNFINISHED;
-    if (recording->cut_short)
+    if (recording->cut_short) {
+        AUX_TRY(check_events(recording, false));
         return aux_recording_warn(
             recording,
             "the header is unfinished, so the recorder was killed or "
             "still runs: the records are read to the end of the file, at "
             "offset %#zx, and the build ids and features of its end are missing",
             recording->file.size);
+    }
     struct aux_feature_loss loss;
     AUX_TRY(aux_features_read(recording, &loss));
+    AUX_TRY(check_events(recording, loss.features || aux_section_end(recording->header.data) >
+                                                         recording->file.size));
     return warn_if_truncated(recording, loss);
 }
 
