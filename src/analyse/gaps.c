@@ -77,6 +77,7 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
             continue;
         const struct aux_gap gap = {.time = event->time,
                                     .ip = event->ip,
+                                    .offset = event->offset,
                                     .thread = context->thread,
                                     .binary = event->region ? event->region->binary : NULL,
                                     .cpu = context->cpu,

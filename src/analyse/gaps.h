@@ -18,6 +18,7 @@ enum aux_gap_doubt {
 
 struct aux_gap {
     uint64_t time, ip;
+    uint64_t offset;                 /* Of the damage in the input, or AUX_NO_OFFSET. */
     const struct aux_thread *thread; /* NULL if not known. */
     struct aux_binary *binary;       /* The one that it is about, or NULL. */
     int32_t cpu;

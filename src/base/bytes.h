@@ -12,6 +12,9 @@ struct aux_bytes {
     size_t size;
 };
 
+/* In place of an offset in a file that is not known. */
+#define AUX_NO_OFFSET UINT64_MAX
+
 static inline bool aux_bytes_hold(struct aux_bytes bytes, const uint8_t *place)
 {
     return (uintptr_t)place - (uintptr_t)bytes.data < bytes.size;

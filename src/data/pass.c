@@ -74,6 +74,7 @@ static struct aux_error *visit_frame(struct aux_pass *pass, const struct aux_fra
         return aux_recording_tolerate(pass->recording, error, aux_record_name(frame->type),
                                       "record", offset);
     record.lasting = aux_bytes_hold(pass->file, record.bytes.data);
+    record.in_place = offset != pass->last_compressed && !pass->recording->part_name;
     return pass->visit(pass->self, &record);
 }
 

@@ -95,6 +95,7 @@ struct aux_buffer_record {
     struct aux_bytes trace; /* With perf's padding. Valid until aux_recording_release(). */
     uint64_t offset;        /* Its place among all the bytes that the ring has held. */
     uint64_t reference;     /* The trace clock when the buffer was saved, or 0. */
+    uint64_t file_offset;   /* Of `trace` in the input, or AUX_NO_OFFSET. Its queue sets it. */
     uint32_t queue;
     int32_t tid, cpu;
     bool cut; /* The file ends within it, so its last bytes may be half a packet, not padding. */
@@ -104,7 +105,8 @@ struct aux_buffer_record {
 struct aux_record {
     uint32_t type;
     uint16_t misc;
-    bool lasting; /* `bytes`, and what points into them, last while the recording is open. */
+    bool lasting;  /* `bytes`, and what points into them, last while the recording is open. */
+    bool in_place; /* It lies at `file_offset` itself: not compressed, nor in a data.N file. */
     uint64_t file_offset;   /* Its own, or that of the compressed record which held its end. */
     struct aux_bytes bytes; /* The whole record, with its header. */
     struct aux_origin origin;

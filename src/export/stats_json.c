@@ -69,13 +69,15 @@ static json_t *row_json(const struct aux_stats_row *row)
 /* An address is a string, because most readers of JSON round numbers above 2^53. */
 static json_t *gap_json(const struct aux_gap *gap)
 {
-    return json_pack("{so so so so ss so}", "tid",
+    return json_pack("{so so so so ss so so}", "tid",
                      number_or_null(gap->thread, gap->thread ? gap->thread->tid : 0), "cpu",
                      number_or_null(gap->cpu >= 0, gap->cpu), "time_ns",
                      number_or_null(gap->time, (json_int_t)gap->time), "ip",
                      gap->ip ? json_sprintf("%#" PRIx64, gap->ip) : json_null(), "cause",
                      aux_gap_cause_name(gap->cause), "binary",
-                     name_or_null(gap->binary ? aux_binary_path(gap->binary) : NULL));
+                     name_or_null(gap->binary ? aux_binary_path(gap->binary) : NULL), "offset",
+                     gap->offset != AUX_NO_OFFSET ? json_sprintf("0x%" PRIx64, gap->offset)
+                                                  : json_null());
 }
 
 static int add_to_text(const char *data, size_t size, void *text)

@@ -37,4 +37,6 @@ void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap)
     }
     if (gap->ip)
         aux_text_printf(text, ", address %#" PRIx64, gap->ip);
+    if (gap->offset != AUX_NO_OFFSET)
+        aux_text_printf(text, ", file offset %#" PRIx64, gap->offset);
 }

@@ -64,6 +64,7 @@ struct aux_event {
         uint64_t
             ticks; /* Of the trace's own clock, plus one for each instruction since it moved. */
         uint64_t period;
+        uint64_t offset; /* Of a gap: where the damage lies in the input, or AUX_NO_OFFSET. */
     };
     uint32_t annex; /* One more than its index in the batch's annexes, or 0 for none. */
     uint32_t stint; /* Its index in the batch's stints. */

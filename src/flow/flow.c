@@ -138,9 +138,16 @@ void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct 
     struct aux_event *gap = aux_flow_emit(flow, AUX_EVENT_GAP, 0, NULL, 0, 0);
     flow->open_gap = gap == &flow->spare ? 0 : flow->batch->events.count;
     gap->region = region;
+    gap->offset = AUX_NO_OFFSET;
     gap->cause = (uint8_t)cause;
     flow->batch->has_gaps = true;
     aux_flow_move(flow, 0);
+}
+
+void aux_flow_place_gap(struct aux_flow *flow, uint64_t offset)
+{
+    if (flow->open_gap)
+        flow->batch->events.items[flow->open_gap - 1].offset = offset;
 }
 
 void aux_flow_end_gap(struct aux_flow *flow, uint64_t time)

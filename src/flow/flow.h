@@ -168,6 +168,8 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags);
 void aux_flow_mark_time(struct aux_flow *flow);
 /* Opens a gap, which takes over from one that is still open. */
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region);
+/* Says where in the input the damage lies that caused the open gap. */
+void aux_flow_place_gap(struct aux_flow *flow, uint64_t offset);
 /* Ends the open gap, if there is one. The flow's owner does so for any that a decoder leaves. */
 void aux_flow_end_gap(struct aux_flow *flow, uint64_t time);
 

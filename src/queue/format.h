@@ -26,8 +26,12 @@ struct aux_segment {
     const uint8_t
         *decoded;      /* The flow up to here has been given before, and is left out. Or NULL. */
     uint64_t position; /* Of `begin`, among all the trace of its queue. */
-    bool next_is_mistimed; /* The clock at the start of the next segment is damaged. */
+    const struct aux_stream *stream; /* That it is part of, or NULL. */
+    bool next_is_mistimed;           /* The clock at the start of the next segment is damaged. */
 };
+
+/* Where the segment's byte `at` lies in the input, or AUX_NO_OFFSET. */
+uint64_t aux_segment_file_offset(const struct aux_segment *segment, const uint8_t *at);
 
 /* What a decoder is set up from. */
 struct aux_format_setup {

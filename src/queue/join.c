@@ -71,12 +71,12 @@ static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_
         const uint64_t reached = buffer->offset + cursor.position;
         const uint64_t ahead = offset > reached ? offset - reached : 0;
         if (!aux_stream_append(AUX_LAST(&queue->streams), aux_cursor_take(&cursor, ahead),
-                               buffer->reference) ||
+                               buffer) ||
             !take_loss(queue, reached + ahead))
             return false;
     }
     return aux_stream_append(AUX_LAST(&queue->streams),
-                             aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer->reference);
+                             aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer);
 }
 
 static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *buffer)
@@ -130,7 +130,7 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_format *form
     } else if (!start_stream(queue, true)) {
         return false;
     }
-    return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer->reference);
+    return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer);
 }
 
 /* With no timestamps, equal bytes may be two turns of one loop, so no overlap is looked for. */
@@ -140,7 +140,7 @@ static bool join_sample(struct aux_queue *queue, const struct aux_buffer_record 
     if (!start_stream(queue, true))
         return false;
     AUX_LAST(&queue->streams)->sample = sample;
-    return aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer->reference);
+    return aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer);
 }
 
 static bool join_next(struct aux_queue *queue, const struct aux_decoder *decoder)
@@ -205,7 +205,7 @@ static bool keep_unsynced(struct aux_queue *queue)
     AUX_EACH (buffer, &queue->buffers)
         if (buffer->trace.size)
             return start_stream(queue, false) &&
-                   aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer->reference);
+                   aux_stream_append(AUX_LAST(&queue->streams), buffer->trace, buffer);
     return true;
 }
 

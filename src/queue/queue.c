@@ -59,11 +59,14 @@ static struct owner owner_of(const struct aux_decoder *decoder,
     return (struct owner){instance ? instance->cpu : origin->cpu, origin->tid};
 }
 
-static bool add_buffer(struct aux_queues *queues, const struct aux_buffer_record *buffer)
+/* The trace starts `skip` bytes after the start of `record`. */
+static bool add_buffer(struct aux_queues *queues, struct aux_buffer_record buffer,
+                       const struct aux_record *record, size_t skip)
 {
-    struct aux_queue *queue = queue_of(queues, (struct owner){buffer->cpu, buffer->tid});
-    queues->size += buffer->trace.size;
-    return queue && AUX_PUSH(&queue->buffers, *buffer);
+    buffer.file_offset = record->in_place ? record->file_offset + skip : AUX_NO_OFFSET;
+    struct aux_queue *queue = queue_of(queues, (struct owner){buffer.cpu, buffer.tid});
+    queues->size += buffer.trace.size;
+    return queue && AUX_PUSH(&queue->buffers, buffer);
 }
 
 /* The trace in a sample is a small snapshot. */
@@ -75,15 +78,16 @@ static bool add_sample(struct aux_queues *queues, const struct aux_decoder *deco
     if (timebase->mult && record->origin.time)
         buffer.reference = aux_duration_to_ticks(timebase, record->origin.time - timebase->zero);
     struct aux_bytes sample = record->bytes;
+    const size_t skip = (size_t)(record->aux.data - sample.data);
     if (!record->lasting) {
         uint8_t *copy = aux_arena_alloc(&queues->copies, sample.size);
         if (!copy)
             return false;
-        buffer.trace.data = copy + (record->aux.data - sample.data);
+        buffer.trace.data = copy + skip;
         sample.data = memcpy(copy, sample.data, sample.size);
     }
     struct aux_queue *queue = queue_of(queues, owner);
-    return queue && AUX_PUSH(&queue->samples, sample) && add_buffer(queues, &buffer);
+    return queue && AUX_PUSH(&queue->samples, sample) && add_buffer(queues, buffer, record, skip);
 }
 
 static bool add_span(struct aux_queue *queue, const struct aux_record *record)
@@ -136,7 +140,7 @@ static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
                   const struct aux_recording *recording, const struct aux_record *record)
 {
     if (record->type == AUX_RECORD_AUXTRACE)
-        return add_buffer(queues, &record->buffer);
+        return add_buffer(queues, record->buffer, record, record->bytes.size);
     if (!decoder)
         return true;
     const struct owner owner = owner_of(decoder, recording, &record->origin);

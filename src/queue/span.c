@@ -79,8 +79,9 @@ static void end_gap(struct aux_span *span, uint64_t from)
                          span->decoder->timebase.mult ? next_sync_time(span, from) : 0);
 }
 
-/* A gap that lies outside every segment. */
-static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t time)
+/* A gap that lies outside every segment. `damage` is a position in the stream, or its size. */
+static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t time,
+                       uint64_t damage)
 {
     struct aux_flow *flow = &span->flow;
     const bool timed = span->decoder->timebase.mult;
@@ -88,6 +89,7 @@ static void report_gap(struct aux_span *span, enum aux_gap_cause cause, uint64_t
     aux_flow_enter_context(flow, timed ? flow->time : AUX_ANY_TIME);
     aux_flow_move(flow, 0);
     aux_flow_gap(flow, cause, NULL);
+    aux_flow_place_gap(flow, aux_stream_file_offset(span->range.stream, damage));
     end_gap(span, cause == AUX_GAP_LOST_DATA ? span->range.stream->size : span->range.from);
 }
 
@@ -129,7 +131,7 @@ static void find_first_segment(struct aux_span *span)
     const bool excused =
         stream->starts_anywhere && (range->from < range->limit || span->decoder->snapshots);
     if (first && !excused && !is_padding(stream, range->from))
-        report_gap(span, AUX_GAP_NO_SYNC, 0);
+        report_gap(span, AUX_GAP_NO_SYNC, 0, 0);
     if (range->from < AUX_MIN(range->to, range->limit))
         span->next = aux_stamp_at(stream, span->decoder, range->from);
 }
@@ -139,7 +141,7 @@ static void skip_segment(struct aux_span *span)
 {
     span->flow.time = 0;
     span->flow.guest = false;
-    report_gap(span, AUX_GAP_BAD_PACKET, span->next.time);
+    report_gap(span, AUX_GAP_BAD_PACKET, span->next.time, span->stamp.sync);
     /* It starts where the last segment ended, and the sequencer moves it up to there. */
     if (span->flow.batch->events.count && !aux_needs_only_counts(span->flow.needs))
         AUX_LAST(&span->flow.batch->events).time = span->start_time;
@@ -219,10 +221,11 @@ static void hold_back_times(struct aux_span *span)
 /* A sync point that is too early cannot tell, so the segment before it does. */
 static void end_segment(struct aux_span *span)
 {
-    if (span->next.time && aux_is_past(span->stamp.time, span->next.time))
+    const bool next_is_early = span->next.time && aux_is_past(span->stamp.time, span->next.time);
+    if (next_is_early)
         doubt_clock(span);
     if (span->clock == CLOCK_DAMAGED)
-        report_gap(span, AUX_GAP_BAD_PACKET, 0);
+        report_gap(span, AUX_GAP_BAD_PACKET, 0, next_is_early ? span->next.sync : span->stamp.sync);
 }
 
 static void walk_segment(struct aux_span *span)
@@ -259,7 +262,7 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
     *done = !has_more(span);
     const struct aux_stream *ended = *done && span->range.ends_stream ? span->range.stream : NULL;
     if (ended && ended->ends_in_loss)
-        report_gap(span, AUX_GAP_LOST_DATA, ended->loss_time);
+        report_gap(span, AUX_GAP_LOST_DATA, ended->loss_time, ended->size);
     if (ended && ended->sample.size && span->gives_samples)
         AUX_TRY_ALLOC(give_sample(&span->flow, ended->sample));
     return aux_flow_close(&span->flow);

@@ -1,9 +1,15 @@
 #include "queue/stream.h"
 
-bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes, uint64_t reference)
+bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes,
+                       const struct aux_buffer_record *buffer)
 {
-    if (bytes.size &&
-        !AUX_PUSH(&stream->pieces, (struct aux_piece){bytes, stream->size, reference, reference}))
+    if (!bytes.size)
+        return true;
+    struct aux_piece piece = {bytes, stream->size, buffer->reference, buffer->reference,
+                              buffer->file_offset};
+    if (piece.file_offset != AUX_NO_OFFSET)
+        piece.file_offset += (uint64_t)(bytes.data - buffer->trace.data);
+    if (!AUX_PUSH(&stream->pieces, piece))
         return false;
     stream->size += bytes.size;
     return true;
@@ -98,6 +104,24 @@ uint64_t aux_stream_saved_at(const struct aux_stream *stream, uint64_t position)
     return piece_at(stream, position)->saved_at;
 }
 
+uint64_t aux_stream_file_offset(const struct aux_stream *stream, uint64_t position)
+{
+    if (position >= stream->size)
+        return AUX_NO_OFFSET;
+    const struct aux_piece *piece = piece_at(stream, position);
+    return piece->file_offset == AUX_NO_OFFSET ? AUX_NO_OFFSET
+                                               : piece->file_offset + (position - piece->position);
+}
+
+uint64_t aux_segment_file_offset(const struct aux_segment *segment, const uint8_t *at)
+{
+    const struct aux_stream *stream = segment->stream;
+    if (!stream)
+        return AUX_NO_OFFSET;
+    return aux_stream_file_offset(stream, segment->position - stream->position +
+                                              (uint64_t)(at - segment->begin));
+}
+
 bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
                         uint64_t limit, struct aux_scratch *scratch, struct aux_segment *segment)
 {
@@ -114,6 +138,7 @@ bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_
                                     .end = bytes + (end - begin),
                                     .limit = bytes + (limit - begin),
                                     .reference = piece->reference,
-                                    .position = stream->position + begin};
+                                    .position = stream->position + begin,
+                                    .stream = stream};
     return true;
 }

@@ -7,7 +7,8 @@ struct aux_piece {
     struct aux_bytes bytes;
     uint64_t position; /* Of its first byte in the stream. */
     uint64_t reference;
-    uint64_t saved_at; /* The reference that its buffer came with, or 0. */
+    uint64_t saved_at;    /* The reference that its buffer came with, or 0. */
+    uint64_t file_offset; /* Of its first byte in the input, or AUX_NO_OFFSET. */
 };
 
 /* All zeros is an empty stream. */
@@ -28,9 +29,12 @@ struct aux_scratch {
     size_t count, capacity;
 };
 
-/* False when memory runs out. */
+/* `bytes` are some of the buffer's trace. False when memory runs out. */
 AUX_MUST_USE bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes,
-                                    uint64_t reference);
+                                    const struct aux_buffer_record *buffer);
+
+/* Where the byte at `position` lies in the input, or AUX_NO_OFFSET. */
+uint64_t aux_stream_file_offset(const struct aux_stream *stream, uint64_t position);
 
 /* The first sync point from `from` up to `before`. The stream's size if there is none. */
 uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,

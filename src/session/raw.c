@@ -114,6 +114,8 @@ struct aux_error *aux_raw_load(struct aux_session *session)
     struct aux_record record = {.type = AUX_RECORD_AUXTRACE, .buffer = {.tid = -1, .cpu = -1}};
     AUX_EACH (range, &session->raw_trace) {
         record.buffer.trace = *range;
+        record.in_place = aux_bytes_hold(session->raw, range->data);
+        record.file_offset = record.in_place ? (uint64_t)(range->data - session->raw.data) : 0;
         AUX_TRY(aux_queues_apply(&session->queues, NULL, NULL, &record));
         record.buffer.offset += range->size;
     }

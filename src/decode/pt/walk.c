@@ -116,10 +116,10 @@ static void replay(struct aux_pt_walker *walker, const uint8_t *until)
     const uint8_t *const end = walker->reader.end;
     flow->needs = (struct aux_needs){.quick = needs.quick};
     walker->reader.end = AUX_MAX(until, walker->reader.at);
-    struct aux_pt_packet packet;
-    for (aux_pt_next_packet(walker, &packet); packet.type != AUX_PT_END;
-         aux_pt_next_packet(walker, &packet)) {
-        on_packet(walker, &packet);
+    struct aux_pt_packet *packet = &walker->packet;
+    for (aux_pt_next_packet(walker, packet); packet->type != AUX_PT_END;
+         aux_pt_next_packet(walker, packet)) {
+        on_packet(walker, packet);
         walker->pips = 0;
     }
     walker->reader.end = end;
@@ -145,6 +145,8 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
         .tnt = {.type = AUX_PT_TNT},
         .switch_ip = aux_machine_switch_ip(flow->machine),
         .plain_until = segment->begin,
+        .packet = {.start = segment->begin},
+        .segment = *segment,
     };
     const struct aux_pt_psb psb = aux_pt_read_psb(&walker->reader);
     aux_pt_timing_init(&walker->timing, config, segment, &walker->reader, &walker->next, flow);
@@ -172,13 +174,12 @@ bool aux_pt_walk(void *self)
     struct aux_pt_walker *walker = self;
     while (!aux_flow_is_full(walker->flow) || aux_flow_awaits_gap_end(walker->flow)) {
         aux_pt_walk_fast(walker);
-        struct aux_pt_packet packet;
-        aux_pt_next_packet(walker, &packet);
-        on_packet(walker, &packet);
+        aux_pt_next_packet(walker, &walker->packet);
+        on_packet(walker, &walker->packet);
         walker->pips = 0;
         if (AUX_UNLIKELY(walker->flow->open_gap))
             end_gap_if_resumed(walker);
-        if (packet.type == AUX_PT_END)
+        if (walker->packet.type == AUX_PT_END)
             return true;
     }
     return false;

@@ -102,11 +102,21 @@ void aux_pt_end_tracing(struct aux_pt_walker *walker)
     walker->state = AUX_PT_OFF;
 }
 
+static uint64_t packet_offset(const struct aux_pt_walker *walker)
+{
+    const uint8_t *at = walker->packet.start;
+    while (at < walker->reader.end && *at == 0)
+        at++;
+    return aux_segment_file_offset(&walker->segment, at);
+}
+
 void aux_pt_lose(struct aux_pt_walker *walker, enum aux_gap_cause cause,
                  const struct aux_region *region)
 {
     aux_pt_timing_stamp_gap(&walker->timing, &walker->reader);
     aux_flow_gap(walker->flow, cause, region);
+    if (cause == AUX_GAP_BAD_PACKET || cause == AUX_GAP_MISMATCH)
+        aux_flow_place_gap(walker->flow, packet_offset(walker));
     walker->state = AUX_PT_LOST;
     walker->returns.depth = 0;
     walker->had_gap = true;

@@ -49,6 +49,10 @@ struct aux_pt_walker {
     const struct aux_region *gap_region;
 
     const uint8_t *plain_until; /* The fast path has declined the bytes before this. */
+
+    /* For telling where damage lies. */
+    struct aux_pt_packet packet; /* The one that the plain walk is at. */
+    struct aux_segment segment;
 };
 
 /* Reads on to a packet that needs the walk's attention, and takes in those before it. */
