@@ -308,6 +308,39 @@ def test_the_command_gets_its_signals_back(unit, auxtrace, data):
     assert result.returncode == 128 + signal.SIGPIPE
 
 
+def test_ignored_signals_stay_ignored(unit, auxtrace, data):
+    def ignore():
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+
+    with recorder(auxtrace, "-o", data, *unit, "sh", "-c", "kill -PIPE $$; exit 7",
+                  preexec_fn=ignore) as child:
+        assert child.wait(120) == 7
+
+
+def test_closed_standard_descriptors(unit, auxtrace, data):
+    def close():
+        os.close(1)
+        os.close(2)
+
+    with recorder(auxtrace, "-o", data, *unit, "sh", "-c", "sleep 0.2; test ! -e /dev/fd/2",
+                  preexec_fn=close) as child:
+        assert child.wait(120) == 0
+
+
+def test_signals_end_a_recorder_whose_output_is_blocked(auxtrace, program):
+    with recorder(auxtrace, "-q", "-N", "-o", "-", *SOFTWARE, program, "spin", 100_000) as child:
+        pid = int(child.stderr.readline())
+        until(lambda: "pipe_write" in Path(f"/proc/{child.pid}/wchan").read_text())
+        until(lambda: child.terminate() or child.poll() is not None)
+        assert child.returncode == 128 + signal.SIGTERM
+        until(lambda: is_gone(pid))
+
+
+def test_a_second_trigger_is_refused(auxtrace, data):
+    result = auxtrace("record", "-o", data, "--trigger=a", "--trigger=b", "true", check=False)
+    assert result.returncode == 2 and "only one --trigger" in result.stderr
+
+
 def test_the_virtual_clock_is_declared(auxtrace, data):
     with data.open("wb") as file:
         auxtrace("record", "-o", "-", *SOFTWARE, "true", stdout=file)

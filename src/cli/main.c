@@ -50,10 +50,21 @@ static int run_command(const char *word, int argc, char **argv)
         AUX_ERROR_USAGE, "\"%s\" is not a command; `auxtrace --help` lists them", word));
 }
 
+/* A write then fails with an error. Ignoring them would do that too, but pass to a recorded
+ * command. */
+static void hold_write_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
 int main(int argc, char **argv)
 {
     argp_err_exit_status = CLI_USAGE;
-    signal(SIGPIPE, SIG_IGN);
+    hold_write_signals();
     if (argc < 2) {
         struct aux_text text = overview();
         fputs(aux_text_string(&text), stderr);

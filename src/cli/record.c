@@ -10,13 +10,29 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+enum {
+    PATIENCE_SECONDS = 2
+};
 
 static const int HANDLED[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR2};
 
 /* For the signal handler, which can be given nothing. */
 static struct aux_recorder *_Atomic running;
-static volatile sig_atomic_t stopping;
+static _Atomic time_t last_stop;
+static volatile sig_atomic_t stops;
+
+/* Signals that come far apart count as one, since a command such as a shell may handle each. */
+static int count_stop(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    stops = now.tv_sec - last_stop <= PATIENCE_SECONDS ? stops + 1 : 1;
+    last_stop = now.tv_sec;
+    return stops;
+}
 
 static void handle_signal(int number, siginfo_t *info, void *context)
 {
@@ -30,8 +46,11 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     }
     /* What comes from the terminal has reached the command too. */
     const int first = info->si_code == SI_KERNEL && number != SIGHUP ? 0 : number;
-    aux_recorder_stop(recorder, stopping ? SIGKILL : first);
-    stopping = true;
+    const int count = count_stop();
+    /* The recorder may be stuck on an output that nobody reads. The command dies with us. */
+    if (count > 2)
+        _exit(128 + number);
+    aux_recorder_stop(recorder, count > 1 ? SIGKILL : first);
 }
 
 /* A signal that we were told to ignore, as by nohup, stays ignored for us and for the command. */
@@ -45,7 +64,6 @@ static void handle_signals(struct aux_recorder *recorder)
         if (sigaction(HANDLED[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(HANDLED[i], &action, NULL);
     }
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 /* Removes what an earlier --kcore made. A folder that holds anything else stays. */
@@ -136,8 +154,8 @@ static struct aux_error *plan_output(struct cli_record *record, struct aux_text 
 /* The last recording is moved aside only once this one is sure to start. */
 static struct aux_error *run(struct cli_record *record, struct aux_recorder *recorder, int *status)
 {
-    handle_signals(recorder);
     AUX_TRY(open_output(record));
+    handle_signals(recorder);
     struct aux_record_report report = aux_recorder_report(recorder);
     if (!record->quiet)
         cli_record_tell_unit(&report, record->options.unit);
@@ -173,10 +191,22 @@ static int record_and_report(struct cli_record *record)
     return cli_finish(error) == CLI_USAGE ? CLI_USAGE : status;
 }
 
+/* Or our messages would go into whatever we opened next. The command finds them closed. */
+static void fill_closed_standard_descriptors(void)
+{
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
 int cli_record(int argc, char **argv)
 {
     struct cli_record record;
     cli_record_parse(&record, argc, argv);
+    fill_closed_standard_descriptors();
     signal(SIGCHLD, SIG_DFL); /* If it were ignored, the command's status would be lost. */
     const int status = record.check ? cli_record_check(&record) : record_and_report(&record);
     free(record.options.target.pids.items);

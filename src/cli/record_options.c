@@ -164,6 +164,8 @@ static error_t parse_snapshot_option(int key, const char *argument,
             snapshot->size = parse_size(argument, 1, 0x1p40, "-S takes a size, as in -S256K");
         return 0;
     case KEY_TRIGGER:
+        if (snapshot->trigger)
+            exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "only one --trigger can be given")));
         snapshot->trigger = argument;
         return 0;
     case KEY_SLOWER_THAN:

@@ -28,8 +28,8 @@ AUX_MUST_USE struct aux_error *aux_command_find(const char *name, struct aux_are
                                                 const char **path);
 
 /*
- * Forks. The program starts with no signal blocked and SIGPIPE and SIGXFSZ at their defaults, and
- * inherits the descriptors that lack FD_CLOEXEC. It is killed if the calling thread dies.
+ * Forks. The program starts with no signal blocked, and inherits the ignored signals and the
+ * descriptors that lack FD_CLOEXEC. It is killed if the calling thread dies.
  */
 AUX_MUST_USE struct aux_error *aux_command_init(struct aux_command *command,
                                                 const struct aux_command_setup *setup);

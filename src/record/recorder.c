@@ -43,8 +43,8 @@ static struct aux_error *pick_unit(struct aux_recorder *recorder)
     if (!error)
         return NULL;
     struct aux_error *both =
-        aux_error_create(error->code, "%s. Nor can the software unit do the job: %s",
-                         recorder->hardware_error->message, error->message);
+        aux_error_create(error->code, "%s. Nor can the hardware do the job: %s", error->message,
+                         recorder->hardware_error->message);
     aux_error_destroy(error);
     return both;
 }

@@ -47,7 +47,7 @@ static struct aux_error *read_term(const struct aux_event_term *term, uint8_t *v
     char *end;
     const unsigned long value = strtoul(term->value, &end, 0);
     if (*end || end == term->value || value < fields[i].least || value > fields[i].most)
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+        return aux_error_create(AUX_ERROR_USAGE,
                                 "the software unit cannot do %s=%s; it takes from %u to %u",
                                 term->name, term->value, fields[i].least, fields[i].most);
     values[i] = (uint8_t)value;
