@@ -17,7 +17,7 @@ export AUXTRACE_BUILD := $(abspath $(BUILD))
 export AUXTRACE_CORPUS := $(if $(ARCHIVES),$(abspath $(CORPUS)))
 export PYTHONPYCACHEPREFIX := $(AUXTRACE_BUILD)/pycache
 
-C_FILES = $(sort $(shell find src tests bench examples -name '*.[ch]'))
+C_FILES = $(sort $(shell find include src tests bench examples -name '*.[ch]'))
 SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
@@ -28,7 +28,7 @@ configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_
 
 all: packages-build $(BUILD)/build.ninja
 	@$(call configure)
-	ninja -C $(BUILD) auxtrace auxtrace-qemu.so
+	meson compile -C $(BUILD) auxtrace:executable auxtrace:shared_library auxtrace-qemu
 
 demo: packages-build+record all
 	@scripts/demo.sh

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import shutil
 import signal
 import struct
 import subprocess
@@ -314,11 +313,7 @@ def test_guests_are_among_the_machines(session, tmp_path):
 
 @pytest.fixture
 def live(tmp_path):
-    """The software unit looks for its plugin beside the program."""
-    shutil.copy(BUILD / "tests/api/api_session", tmp_path)
-    (tmp_path / "auxtrace-qemu.so").symlink_to(BUILD / "auxtrace-qemu.so")
-    program = Program(tmp_path / "api_session", tmp_path)
-    program.env["LD_LIBRARY_PATH"] = str(BUILD)
+    program = Program(BUILD / "tests/api/api_session", tmp_path)
     return lambda *args: rows_from(program)("-s", "live", *args)
 
 

@@ -2,9 +2,11 @@
 
 #include "record/command.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
 #include <libgen.h>
+#include <link.h>
 #include <stdio.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -27,10 +29,14 @@ static struct aux_error *find_qemu(struct aux_emulator *emulator)
                                     QEMU);
 }
 
+/* It lies beside the file that holds this code: the shared library, or the program. */
 static struct aux_error *find_plugin(struct aux_emulator *emulator)
 {
+    Dl_info info;
+    struct link_map *own = NULL;
+    dladdr1(PLUGIN, &info, (void **)&own, RTLD_DL_LINKMAP);
     char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
+    if (!realpath(own && *own->l_name ? own->l_name : "/proc/self/exe", program))
         return aux_error_system(errno, "cannot find this program's own file");
     snprintf(emulator->plugin, sizeof emulator->plugin, "%s/%s", dirname(program), PLUGIN);
     if (access(emulator->plugin, R_OK) != 0)

@@ -185,7 +185,7 @@ bool aux_pt_has_ptwrite_mark(const struct aux_block *block)
 }
 
 /* The 64 conditional branches after the mark spell the value. */
-void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block)
+void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker)
 {
     struct aux_pt_reader ahead = walker->reader;
     ahead.end = walker->limit;

@@ -29,5 +29,5 @@ static inline bool aux_pt_marks_ptwrite(const struct aux_flow *flow, const struc
            aux_flow_wants(flow, AUX_NOTE_PTWRITE) && aux_pt_has_ptwrite_mark(block);
 }
 
-/* Notes that stand-in, once `block` has run its jump. */
-void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker, const struct aux_block *block);
+/* Notes that stand-in, once the jump has run. */
+void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker);

@@ -43,7 +43,7 @@ static bool step(struct aux_pt_walker *walker, struct loop_guard *guard)
     const struct aux_block *block = flow->block;
     aux_flow_follow(flow, block->last.exit == AUX_EXIT_DIRECT);
     if (aux_pt_marks_ptwrite(flow, block))
-        aux_pt_note_emulated_ptwrite(walker, block);
+        aux_pt_note_emulated_ptwrite(walker);
     if (AUX_UNLIKELY(flow->ip == walker->switch_ip))
         aux_pt_timing_switch_thread(&walker->timing, &walker->reader);
     return true;
