@@ -82,6 +82,22 @@ def test_corpus_file_has_its_known_number_of_samples(auxtrace, corpus, file):
     assert auxtrace("script", "-i", "-", *options, input=path.read_bytes()).stdout == from_file
 
 
+@pytest.mark.parametrize("file", [file for file in COUNTS if "sleep" in file])
+def test_newer_corpus_files_have_perfs_samples(auxtrace, both, corpus, tmp_path, file):
+    """perf 6.1 reads a copy with smaller attrs and no compression, which has the same records."""
+    path, copy = corpus / "perf-data" / file, tmp_path / "copy.data"
+    options = "--no-itrace", "-F", FIELDS
+    auxtrace("inject", "-i", path, "-o", copy)
+    ours = lines(auxtrace("script", "--ns", "-i", path, *options).stdout)
+    assert ours == both(copy, *options) and len(ours) == COUNTS[file]
+
+
+def test_corpus_aux_samples_are_perfs(both, corpus):
+    file = "memgaze/ptwrite-aux-sample.data"
+    script = both(corpus / "perf-data" / file, "--no-itrace", "-F", FIELDS)
+    assert sum(not CALLER.fullmatch(line) for line in script) == COUNTS[file]
+
+
 @pytest.mark.parametrize("share", range(3))
 def test_corpus_files_have_perfs_samples(both, corpus, share):
     files = sorted((corpus / "perf-data/quipper").glob("perf.data.*"))

@@ -216,6 +216,22 @@ def test_features_of_every_age_suit_a_pipe(auxtrace, read, corpus, output, file)
 # The output file, and mistakes
 
 
+def test_the_input_is_never_replaced(auxtrace, tmp_path):
+    data = Container([CYCLES]).file([])
+    path = written(tmp_path, data)
+    (tmp_path / "link").symlink_to(path)
+    result = auxtrace("inject", "-i", tmp_path / "link", "-o", path, "--itrace=i", check=False)
+    assert result.returncode == 2 and "is the input" in result.stderr
+    assert path.read_bytes() == data
+
+
+def test_an_unread_pipe_gets_a_warning(auxtrace, tmp_path, output, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    written(tmp_path, Container([CYCLES]).file([]))
+    assert "-i -" in auxtrace("inject", "-o", output, input=b"x").stderr
+    assert not auxtrace("inject", "-i", "perf.data", "-o", output, input=b"x").stderr
+
+
 def test_a_failure_leaves_the_old_output(auxtrace, tmp_path, output):
     c = Container([CYCLES])
     output.write_text("old")

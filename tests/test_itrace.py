@@ -189,6 +189,13 @@ def test_timeless_does_not_guess_among_the_threads_of_a_cpu(script, work):
     assert set(script.ours("--itrace=eZ")) == {"error 5"}
 
 
+@pytest.mark.parametrize("letter", "fmMta")
+def test_arms_letters_add_nothing(script, work, letter):
+    script.load(work.record())
+    lines = script.agreed(f"--itrace=b{letter} -F tid,flags,ip,addr")
+    assert lines and script.ours(f"--itrace=b{letter}T") == script.ours("--itrace=b")
+
+
 @pytest.mark.parametrize("letters", ["x", "bx", "i1ix", "qxi"])
 def test_transactions(script, library, letters):
     start = "tip.pge atomic; mode.tsx begin; fup begin"

@@ -69,10 +69,12 @@ struct aux_decoder_type {
      */
     uint64_t (*start_ticks)(const void *decoder, const struct aux_segment_info *segment);
 
-    /* A walker is so many bytes, which own nothing: a walk may be dropped between calls. */
-    size_t walker_size;
-    /* Sets up a walker for a segment, which decodes on its own. Copy what is needed of `segment`.
+    /*
+     * A walker is so many bytes, aligned for any type and not zeroed. It stays in place, though
+     * not on one thread, and owns nothing: a walk may be dropped between calls.
      */
+    size_t walker_size;
+    /* Sets up a walker for a segment, which decodes on its own. `segment` does not last. */
     void (*begin)(void *walker, const void *decoder, const struct aux_segment_info *segment,
                   struct aux_walk *walk);
     /* Goes on until aux_walk_is_full(), or until the segment is done, which gives true. */

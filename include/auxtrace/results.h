@@ -4,7 +4,7 @@
 
 #include <auxtrace/base.h>
 
-/* What kind of branch it is. The values are perf's. */
+/* What kind of branch it is. The values are perf's, and all will fit in 32 bits. */
 enum aux_branch_flags {
     AUX_BRANCH_ANY = 1 << 0, /* Every branch has this one. */
     AUX_BRANCH_CALL = 1 << 1,

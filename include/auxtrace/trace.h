@@ -55,7 +55,7 @@ struct aux_live_options {
 AUX_API AUX_CHECKED struct aux_error *aux_trace_open_file(const char *path,
                                                           const struct aux_trace_options *options,
                                                           struct aux_trace **trace);
-/* Reads from the descriptor's position on. It stays the caller's, who may close it at once. */
+/* Reads from the descriptor's position on, and may move that. The caller may close it at once. */
 AUX_API AUX_CHECKED struct aux_error *
 aux_trace_open_fd(int fd, const struct aux_trace_options *options, struct aux_trace **trace);
 /* `data` is not copied, and must stay as it is until the session is closed. */
@@ -139,7 +139,8 @@ struct aux_sample_info {
     size_t call_chain_count;
     const void *branch_stack; /* Of struct perf_branch_entry, the newest first. */
     size_t branch_stack_count;
-    const void *raw; /* A tracepoint's fields, or the payload of a PTWRITE and the like. */
+    /* A tracepoint's fields, in the recording's byte order, or the payload of a PTWRITE or such. */
+    const void *raw;
     size_t raw_size;
 };
 
@@ -150,7 +151,8 @@ struct aux_record_info {
     uint64_t time;    /* Its own or, if it has none, that of the record before. */
     uint64_t type;    /* PERF_RECORD_* */
     const char *name; /* "MMAP2" and so on, or NULL for a type that is not known. */
-    const void *data; /* From its struct perf_event_header on, without the trace that follows it. */
+    /* From its struct perf_event_header on, little-endian, without the trace that follows it. */
+    const void *data;
     size_t data_size;
 };
 

@@ -167,6 +167,7 @@ static struct aux_error *decode_span(struct aux_bare *bare, struct aux_span *spa
 static struct aux_error *decode(struct aux_bare *bare, struct aux_bytes trace, struct pass *pass,
                                 struct aux_totals *totals)
 {
+    AUX_TRY(aux_sized_check(totals, "aux_totals"));
     struct aux_piece piece = {.bytes = trace};
     const struct aux_stream stream = {
         .pieces = {&piece, trace.size > 0, 1}, .size = trace.size, .starts_anywhere = true};

@@ -13,8 +13,7 @@ bool aux_trace_machine(const struct aux_trace *trace, size_t index,
         return false;
     const struct aux_machine_info info = {.pid = index ? model->guests.items[index - 1]->owner : 0,
                                           .is_guest = index > 0};
-    aux_sized_write(machine, &info, sizeof info);
-    return true;
+    return aux_sized_write(machine, &info, sizeof info);
 }
 
 bool aux_trace_thread(const struct aux_trace *trace, size_t index, struct aux_thread_info *thread)
@@ -33,8 +32,7 @@ bool aux_trace_thread(const struct aux_trace *trace, size_t index, struct aux_th
                                          .instructions = counts.instructions,
                                          .taken_branches = counts.taken_branches,
                                          .calls = counts.calls};
-    aux_sized_write(thread, &info, sizeof info);
-    return true;
+    return aux_sized_write(thread, &info, sizeof info);
 }
 
 struct aux_event_info aux_export_event(const struct aux_attr *attr)
@@ -49,8 +47,7 @@ bool aux_trace_event(const struct aux_trace *trace, size_t index, struct aux_eve
     if (index >= recording->attrs.count)
         return false;
     const struct aux_event_info info = aux_export_event(recording->attrs.items[index]);
-    aux_sized_write(event, &info, sizeof info);
-    return true;
+    return aux_sized_write(event, &info, sizeof info);
 }
 
 const char *aux_trace_warning(const struct aux_trace *trace, size_t index)

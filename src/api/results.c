@@ -46,8 +46,7 @@ bool aux_view_symbol(const struct aux_view *view, uint64_t address, struct aux_s
                                          .name = place.symbol,
                                          .file_offset = place.file_offset,
                                          .offset = place.symbol_offset};
-    aux_sized_write(symbol, &info, sizeof info);
-    return place.region;
+    return aux_sized_write(symbol, &info, sizeof info) && place.region;
 }
 
 struct aux_gap_info aux_export_gap(const struct aux_event *gap,

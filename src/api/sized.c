@@ -21,15 +21,21 @@ static size_t size_of(const void *theirs)
     return size;
 }
 
+struct aux_error *aux_sized_check(const void *theirs, const char *name)
+{
+    if (!theirs || is_possible(size_of(theirs)))
+        return NULL;
+    return aux_error_create(AUX_ERROR_USAGE, "struct %s has a size of %zu: set it with sizeof",
+                            name, size_of(theirs));
+}
+
 struct aux_error *aux_sized_read(void *ours, size_t size, const void *theirs, const char *name)
 {
     memset(ours, 0, size);
     if (!theirs)
         return NULL;
+    AUX_TRY(aux_sized_check(theirs, name));
     const size_t given = size_of(theirs);
-    if (!is_possible(given))
-        return aux_error_create(AUX_ERROR_USAGE, "struct %s has a size of %zu: set it with sizeof",
-                                name, given);
     for (size_t at = size; at < given; at++)
         if (((const uint8_t *)theirs)[at])
             return aux_error_create(AUX_ERROR_UNSUPPORTED,
@@ -40,14 +46,15 @@ struct aux_error *aux_sized_read(void *ours, size_t size, const void *theirs, co
     return NULL;
 }
 
-void aux_sized_write(void *theirs, const void *ours, size_t size)
+bool aux_sized_write(void *theirs, const void *ours, size_t size)
 {
     const size_t given = theirs ? size_of(theirs) : 0;
     if (!is_possible(given))
-        return;
+        return !theirs;
     memset(theirs, 0, given);
     memcpy(theirs, ours, AUX_MIN(size, given));
     memcpy(theirs, &given, sizeof given);
+    return true;
 }
 
 struct aux_error *aux_check_flags(uint64_t flags, uint64_t known, const char *name)

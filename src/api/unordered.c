@@ -1,6 +1,7 @@
 /* The runs that need no order: branches in parallel, and totals. */
 #include "analyse/stats.h"
 #include "api/results.h"
+#include "api/sized.h"
 #include "api/trace.h"
 
 struct run {
@@ -52,6 +53,7 @@ static bool keep_counts(struct aux_trace *trace, const struct aux_stats *stats)
 
 struct aux_error *aux_trace_count(struct aux_trace *trace, struct aux_totals *totals)
 {
+    AUX_TRY(aux_sized_check(totals, "aux_totals"));
     AUX_TRY(aux_trace_enter(trace));
     struct aux_stats stats = {0};
     struct aux_error *error =

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/reader.h"
 #include "cli/signals.h"
+#include "cli/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,21 @@ static const struct argp argp = {
            "\vExample: auxtrace inject -i perf.data -o branches.data --itrace=i1000il --strip",
 };
 
+static bool is_same_file(const char *input, const char *output)
+{
+    struct stat in, out;
+    return !(strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in)) &&
+           !stat(output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+}
+
+/* perf's inject reads its standard input by default. */
+static void warn_of_unread_pipe(const struct cli_reader *reader)
+{
+    struct stat status;
+    if (!reader->names_input && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
+        cli_warn("the input is %s; to read the pipe instead, give -i -", reader->options.input);
+}
+
 static struct aux_error *check_request(const struct cli_reader *reader,
                                        const struct request *request)
 {
@@ -77,6 +93,10 @@ static struct aux_error *check_request(const struct cli_reader *reader,
     if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "the output is not text: name a file with -o, or pipe it to perf");
+    if (is_same_file(reader->options.input, request->output))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "%s is the input, which would be lost: give -o another file",
+                                request->output);
     return NULL;
 }
 
@@ -102,6 +122,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
                              struct aux_gap_log *gaps)
 {
     AUX_TRY(check_request(reader, request));
+    warn_of_unread_pipe(reader);
     reader->options.ignore_clock = request->inject.itrace.timeless;
     AUX_TRY(cli_reader_prepare(reader, false));
     struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};

@@ -40,6 +40,7 @@ struct cli_reader {
     const char *times;
     const char *search_option; /* The name of one that says where code is, if any was given. */
     enum cli_yield yield;
+    bool names_input;
     bool strict;
     bool shows_times; /* cli_reader_prepare() sets it, and a view with none clears it. */
     struct aux_run_options run;

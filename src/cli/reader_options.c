@@ -266,6 +266,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case 'i':
         session->input = argument;
+        reader->names_input = true;
         break;
     case 'j':
         reader->run.workers = cli_parse_count("-j", argument, AUX_MAX_WORKERS);

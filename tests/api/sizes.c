@@ -103,6 +103,24 @@ static void every_structure_from_the_caller_is_checked(void **state)
     aux_bare_destroy(bare);
 }
 
+static void results_with_no_size_are_refused(void **state)
+{
+    (void)state;
+    struct aux_trace *trace;
+    struct aux_bare *bare;
+    struct aux_totals totals = {0};
+    assert_null(open_empty(NULL, &trace));
+    assert_refused(aux_trace_count(trace, &totals), AUX_ERR_USAGE, "aux_totals");
+    struct aux_machine_info machine = {0};
+    assert_false(aux_trace_machine(trace, 0, &machine));
+    machine.size = sizeof machine;
+    assert_true(aux_trace_machine(trace, 0, &machine));
+    aux_trace_close(trace);
+    assert_null(aux_bare_create(NULL, &bare));
+    assert_refused(aux_bare_branches(bare, "", 0, NULL, &totals), AUX_ERR_USAGE, "aux_totals");
+    aux_bare_destroy(bare);
+}
+
 static void results_are_written_to_the_size_of_the_caller(void **state)
 {
     (void)state;
@@ -152,6 +170,7 @@ int main(void)
         cmocka_unit_test(longer_options_work_unless_they_ask_for_more),
         cmocka_unit_test(impossible_sizes_are_refused),
         cmocka_unit_test(every_structure_from_the_caller_is_checked),
+        cmocka_unit_test(results_with_no_size_are_refused),
         cmocka_unit_test(results_are_written_to_the_size_of_the_caller),
         cmocka_unit_test(senseless_arguments_are_refused),
     };
