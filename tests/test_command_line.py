@@ -188,20 +188,21 @@ def is_waiting_or_gone(child):
     return Path(f"/proc/{child.pid}/stat").read_text().rpartition(") ")[2][0] in "SZ"
 
 
-@pytest.mark.parametrize("command", ["script --itrace=b", "dump"])
+@pytest.mark.parametrize("command", ["script --itrace=b", "dump", "inject --itrace=b"])
 def test_a_non_blocking_stdout_waits_for_its_reader(auxtrace, long_source, command):
-    words = [*command.split(), *long_source, "-j1"]
+    words = [*command.split(), *long_source, "--jobs=1"]
     reading, writing = os.pipe()
     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PAGE)
     os.set_blocking(writing, False)
-    with start(auxtrace, *words, stdout=writing) as child, open(reading) as pipe:
+    with start(auxtrace, *words, stdout=writing) as child, open(reading, "rb") as pipe:
         os.close(writing)
         select.select([pipe], [], [], TIMEOUT_SECONDS)
         while not is_waiting_or_gone(child):
             time.sleep(0.01)
         output = pipe.read()
         assert finish(child)[0] == 0
-    assert len(output) > PAGE and output == auxtrace(*words).stdout
+    expected = subprocess.check_output(auxtrace.command(*words), env=auxtrace.env)
+    assert len(output) > PAGE and output == expected
 
 
 @pytest.mark.parametrize("command", ["script --itrace=i1i -j1", "script --itrace=i1i -j2", "dump"])

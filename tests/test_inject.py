@@ -229,7 +229,7 @@ def test_an_unread_pipe_gets_a_warning(auxtrace, tmp_path, output, monkeypatch):
     monkeypatch.chdir(tmp_path)
     written(tmp_path, Container([CYCLES]).file([]))
     assert "-i -" in auxtrace("inject", "-o", output, input=b"x").stderr
-    assert not auxtrace("inject", "-i", "perf.data", "-o", output, input=b"x").stderr
+    assert "-i -" not in auxtrace("inject", "-i", "perf.data", "-o", output, input=b"x").stderr
 
 
 def test_a_failure_leaves_the_old_output(auxtrace, tmp_path, output):

@@ -345,8 +345,10 @@ def test_libraries_that_share_an_address(record, habits, perf, tmp_path):
     assert_perf_agrees(perf, recording)
 
 
-def test_generated_code_decodes(record, habits):
-    recording = record(habits, "generates")
+def test_generated_code_decodes(record, habits, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    recording = record(habits, "generates", name="elsewhere/perf")
+    assert {dump.parent for dump in tmp_path.rglob("jit-*.dump")} == {recording.path.parent}
     recording.checked_stats()
     made = Counter(tid for tid, _, symbol in (line[:3] for line in recording.script(
         "i1i", "tid,ip,sym")) if symbol.startswith("jit_"))

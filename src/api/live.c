@@ -1,6 +1,7 @@
 #include "api/live.h"
 
 #include "api/sized.h"
+#include "base/file.h"
 #include "record/recorder.h"
 
 #include <errno.h>
@@ -98,18 +99,6 @@ static void *record(void *self)
     return NULL;
 }
 
-static bool write_all(int descriptor, const char *data, size_t size)
-{
-    while (size) {
-        const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor, data, size));
-        if (count < 0)
-            return false;
-        data += count;
-        size -= (size_t)count;
-    }
-    return true;
-}
-
 /* Either reader may go away, and the other still gets everything. */
 static void *copy(void *self)
 {
@@ -118,11 +107,11 @@ static void *copy(void *self)
     char data[COPY_SIZE];
     bool saving = true;
     for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(tee->input, data, sizeof data))) > 0;) {
-        if (saving && !write_all(tee->file, data, (size_t)size)) {
+        if (saving && !aux_write_all(tee->file, data, (size_t)size)) {
             fail(live, aux_error_system(errno, "cannot write %s", tee->path));
             saving = false;
         }
-        if (tee->output >= 0 && !write_all(tee->output, data, (size_t)size))
+        if (tee->output >= 0 && !aux_write_all(tee->output, data, (size_t)size))
             shut(&tee->output);
     }
     shut(&tee->output);

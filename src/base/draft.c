@@ -1,5 +1,7 @@
 #include "base/draft.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,14 +24,9 @@ struct aux_error *aux_draft_open(struct aux_draft *draft, const char *path)
 static struct aux_error *write_all(void *self, const char *data, size_t size)
 {
     const struct aux_draft *draft = self;
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = write(draft->fd, data + done, size - done);
-        if (count >= 0)
-            done += (size_t)count;
-        else if (errno != EINTR)
-            return aux_error_system(errno, "cannot write %s", draft->path);
-    }
-    return NULL;
+    return aux_write_all(draft->fd, data, size)
+               ? NULL
+               : aux_error_system(errno, "cannot write %s", draft->path);
 }
 
 struct aux_writer aux_draft_writer(struct aux_draft *draft)

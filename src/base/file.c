@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -69,17 +70,25 @@ struct aux_error *aux_file_temporary(int *fd)
     return NULL;
 }
 
+bool aux_write_all(int fd, const void *data, size_t size)
+{
+    struct pollfd room = {.fd = fd, .events = POLLOUT};
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno != EAGAIN || TEMP_FAILURE_RETRY(poll(&room, 1, -1)) < 0)
+            return false;
+    }
+    return true;
+}
+
 struct aux_error *aux_file_write_temporary(int fd, struct aux_bytes bytes)
 {
-    while (bytes.size) {
-        const ssize_t count = write(fd, bytes.data, bytes.size);
-        if (count >= 0)
-            bytes = (struct aux_bytes){bytes.data + count, bytes.size - (size_t)count};
-        else if (errno != EINTR)
-            return aux_error_system(errno, "cannot write a temporary file in %s (TMPDIR moves it)",
-                                    temporary_folder());
-    }
-    return NULL;
+    if (aux_write_all(fd, bytes.data, bytes.size))
+        return NULL;
+    return aux_error_system(errno, "cannot write a temporary file in %s (TMPDIR moves it)",
+                            temporary_folder());
 }
 
 static struct aux_error *copy_to_temporary(int source, const char *name, int copy)

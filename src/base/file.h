@@ -24,6 +24,9 @@ struct aux_bytes aux_whole_pages(struct aux_bytes bytes);
 /* Takes the whole pages in a part of a mapped file out of memory. They can still be read. */
 void aux_file_drop_pages(struct aux_bytes part);
 
+/* Waits for room even if `fd` does not block. False, with errno set, if it fails. */
+bool aux_write_all(int fd, const void *data, size_t size);
+
 /* Creates a file with no name, in $TMPDIR or /tmp. */
 AUX_MUST_USE struct aux_error *aux_file_temporary(int *fd);
 AUX_MUST_USE struct aux_error *aux_file_write_temporary(int fd, struct aux_bytes bytes);

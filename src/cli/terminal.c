@@ -1,9 +1,9 @@
 #include "cli/terminal.h"
 
+#include "base/file.h"
 #include "cli/cli.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -13,24 +13,9 @@ static const double FIRST_PROGRESS_SECONDS = 0.5;
 static const double PROGRESS_SECONDS = 0.1;
 
 /* Whoever shares a descriptor may have made it non-blocking. False leaves the cause in errno. */
-static bool write_all(int descriptor, const char *data, size_t size)
-{
-    struct pollfd room = {.fd = descriptor, .events = POLLOUT};
-    while (size) {
-        const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, data, size));
-        if (written >= 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (errno != EAGAIN || TEMP_FAILURE_RETRY(poll(&room, 1, -1)) < 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 struct aux_error *cli_write(const char *data, size_t size)
 {
-    return write_all(STDOUT_FILENO, data, size)
+    return aux_write_all(STDOUT_FILENO, data, size)
                ? NULL
                : aux_error_system(errno, "cannot write the output");
 }
@@ -59,7 +44,7 @@ static void say(const char *prefix, const char *message)
     const char *line = aux_text_string(&text);
     if (text.failed)
         line = "auxtrace: out of memory\n";
-    write_all(STDERR_FILENO, line, strlen(line));
+    aux_write_all(STDERR_FILENO, line, strlen(line));
     aux_text_deinit(&text);
 }
 

@@ -1,7 +1,8 @@
 #include "data/write_stream.h"
 
+#include "base/file.h"
+
 #include <errno.h>
-#include <unistd.h>
 
 enum {
     BATCH_SIZE = 128 * 1024
@@ -31,14 +32,9 @@ void aux_data_stream_deinit(struct aux_data_stream *stream)
 
 static struct aux_error *write_all(const struct aux_data_output *output, struct aux_bytes bytes)
 {
-    while (bytes.size) {
-        const ssize_t written = write(output->descriptor, bytes.data, bytes.size);
-        if (written < 0 && errno != EINTR)
-            return aux_error_system(errno, "cannot write %s", output->name);
-        if (written > 0)
-            bytes = (struct aux_bytes){bytes.data + written, bytes.size - (size_t)written};
-    }
-    return NULL;
+    return aux_write_all(output->descriptor, bytes.data, bytes.size)
+               ? NULL
+               : aux_error_system(errno, "cannot write %s", output->name);
 }
 
 static struct aux_error *write_pending(struct aux_data_stream *stream)

@@ -112,7 +112,6 @@ static struct aux_error *prepare_replay(struct software *self)
     replay->snapshot = &self->request->options->snapshot;
     replay->cache = self->request->options->buildid_dir;
     replay->jit.machine = self->merge.shared->emulator.machine;
-    choose_jit_folder(self->request->options, replay->jit.folder);
     AUX_EACH (filter, &self->request->filters)
         replay->starts_stopped |= filter->action == AUX_FILTER_START;
     self->link.now = replay->start_time = aux_real_time();
@@ -242,6 +241,7 @@ static struct aux_error *start_thread(struct software *self)
 static struct aux_error *start(struct aux_unit *unit)
 {
     struct software *self = software_of(unit);
+    choose_jit_folder(self->request->options, self->replay.jit.folder);
     const struct aux_command_setup setup = {.path = self->launch.arguments[0],
                                             .arguments = self->launch.arguments,
                                             .environment = self->launch.environment,

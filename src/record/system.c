@@ -1,5 +1,6 @@
 #include "record/system.h"
 
+#include "base/draft.h"
 #include "session/selection.h"
 
 #include <ctype.h>
@@ -128,16 +129,8 @@ struct aux_error *aux_make_parents(const char *path)
 
 struct aux_error *aux_save_file(const char *path, struct aux_bytes bytes)
 {
-    char draft[PATH_MAX];
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    const int descriptor = mkostemp(draft, O_CLOEXEC);
-    if (descriptor < 0)
-        return aux_error_system(errno, "cannot write %s", path);
-    for (ssize_t written; bytes.size && (written = write(descriptor, bytes.data, bytes.size)) > 0;)
-        bytes = (struct aux_bytes){bytes.data + written, bytes.size - (size_t)written};
-    if (close(descriptor) == 0 && !bytes.size && rename(draft, path) == 0)
-        return NULL;
-    struct aux_error *error = aux_error_system(errno, "cannot write %s", path);
-    unlink(draft);
-    return error;
+    struct aux_draft draft;
+    AUX_TRY(aux_draft_open(&draft, path));
+    const struct aux_writer writer = aux_draft_writer(&draft);
+    return aux_draft_close(&draft, writer.write(writer.self, (const char *)bytes.data, bytes.size));
 }
