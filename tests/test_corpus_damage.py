@@ -125,10 +125,12 @@ def test_a_file_that_is_not_perf_data(auxtrace, tmp_path, command, content, caus
         assert words in result.stderr
 
 
-@pytest.mark.parametrize("command", DECODERS)
-def test_a_file_without_aux_data(auxtrace, corpus, command):
-    result = auxtrace(command, "-i", corpus / "perf-data/linux-perf-data/sleep.data", check=False)
-    assert (result.returncode, result.stdout) == (1, "")
+@pytest.mark.parametrize("command, status, lines", [("stats", 1, 0), ("script --itrace=b", 0, 7)])
+def test_a_file_without_aux_data(auxtrace, corpus, command, status, lines):
+    """`script` still prints the file's own samples."""
+    path = corpus / "perf-data/linux-perf-data/sleep.data"
+    result = auxtrace(*command.split(), "-i", path, check=False)
+    assert (result.returncode, len(result.stdout.splitlines())) == (status, lines)
     assert re.search(r"\bno (AUX|hardware trace)", result.stderr)
     assert "-e intel_pt" in result.stderr
 

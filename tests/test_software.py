@@ -324,10 +324,15 @@ def test_qemu_is_named_when_it_is_absent(auxtrace, record, tmp_path):
 
 @pytest.mark.parametrize("options, advice", [
     (["-e", "intel_pt//k"], "only user code"), (["-e", "intel_pt/ptw/u"], 'no term "ptw"'),
-    (["-e", "intel_pt/psb_period=16/u"], "from 0 to 15"), (["-e", "cycles"], "cannot record"),
+    (["-e", "cycles"], "cannot record"),
     (["-a"], "only a command")])
 def test_what_it_cannot_do(record, options, advice):
     assert advice in record("true", options=options, status=125).stderr
+
+
+def test_a_term_out_of_range_is_a_mistake(record):
+    options = "-e", "intel_pt/psb_period=16/u"
+    assert "from 0 to 15" in record("true", options=options, status=2).stderr
 
 
 # Code that comes and goes.

@@ -62,7 +62,8 @@ struct aux_decoder_type {
     void (*describe)(const void *decoder, char *text, size_t capacity);
 
     /* The first sync point from `from` up to `before`, or NULL. May read up to `limit`. */
-    const uint8_t *(*find_sync)(const uint8_t *from, const uint8_t *before, const uint8_t *limit);
+    const uint8_t *(*find_sync)(const void *decoder, const uint8_t *from, const uint8_t *before,
+                                const uint8_t *limit);
     /*
      * The clock at the start of a segment, or 0. It may be given only the first 512 bytes from the
      * sync point on. Without it, the trace has no clock.

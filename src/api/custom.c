@@ -54,6 +54,13 @@ static void describe(const struct aux_decoder *decoder, struct aux_text *text)
     aux_text_append(text, phrase, strnlen(phrase, sizeof phrase));
 }
 
+static const uint8_t *find_sync(const struct aux_decoder *decoder, const uint8_t *from,
+                                const uint8_t *before, const uint8_t *limit)
+{
+    const struct custom *custom = custom_of(decoder);
+    return custom->type.find_sync(custom->theirs, from, before, limit);
+}
+
 static uint64_t start_ticks(const struct aux_decoder *decoder, const struct aux_segment *segment)
 {
     const struct custom *custom = custom_of(decoder);
@@ -141,7 +148,7 @@ static struct aux_error *configure(struct custom *custom, const struct aux_decod
         .title = custom->type.title,
         .destroy = destroy,
         .describe = describe,
-        .find_sync = custom->type.find_sync,
+        .find_sync = find_sync,
         .start_ticks = start_ticks,
         .walker_size = sizeof(struct walker) + custom->type.walker_size,
         .begin = begin,
@@ -167,6 +174,7 @@ struct aux_error *aux_custom_create(const struct aux_decoder_type *type,
         return error;
     }
     error = configure(custom, &theirs, setup->ignore_clock);
+    custom->decoder.bare = !setup->recording;
     if (error)
         destroy(&custom->decoder);
     else

@@ -149,7 +149,7 @@ static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printe
         return out;
     if (fields & AUX_FIELD_SYM) {
         room = put_name(put(room, " "), printer, location->symbol);
-        if (fields & AUX_FIELD_SYMOFF && location->offset != AUX_NO_OFFSET)
+        if (fields & AUX_FIELD_SYMOFF && location->offset != AUX_NO_SYMBOL)
             room = aux_put_hex(put(room, "+0x"), location->offset);
     }
     return fields & AUX_FIELD_DSO ? put(put_name(put(room, " ("), printer, location->binary), ")")
@@ -179,7 +179,7 @@ static char *put_indent(char *out, struct aux_printer *printer, const struct aux
     if (!start)
         return out;
     out = put_spaces(start, indent);
-    out = location->offset == AUX_NO_OFFSET ? aux_put_address(out, ip)
+    out = location->offset == AUX_NO_SYMBOL ? aux_put_address(out, ip)
                                             : put_name(out, printer, location->symbol);
     return put_spaces(out, aux_indent_padding((size_t)(out - start)));
 }

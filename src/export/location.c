@@ -48,7 +48,7 @@ const struct aux_location *aux_locations_fill(struct aux_locations *locations,
     *location = (struct aux_location){
         .ip = ip,
         .view = view->id,
-        .offset = place.symbol ? (uint32_t)place.symbol_offset : AUX_NO_OFFSET,
+        .offset = place.symbol ? (uint32_t)place.symbol_offset : AUX_NO_SYMBOL,
         .symbol = excerpt_of(locations, place.symbol ? place.symbol : aux_unknown_name),
         .binary = excerpt_of(locations, aux_dso_name(&place)),
     };

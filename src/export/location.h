@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "machine/machine.h"
 
-#define AUX_NO_OFFSET UINT32_MAX
+#define AUX_NO_SYMBOL UINT32_MAX
 
 enum {
     AUX_LOCATION_BITS = 14
@@ -18,7 +18,7 @@ struct aux_excerpt {
 struct aux_location {
     uint64_t ip;
     uint32_t view;
-    uint32_t offset; /* In the symbol, or AUX_NO_OFFSET if there is none. */
+    uint32_t offset; /* In the symbol, or AUX_NO_SYMBOL if there is none. */
     struct aux_excerpt symbol, binary;
 };
 

@@ -49,7 +49,8 @@ struct aux_decoder {
     bool per_cpu;                 /* Each queue is of a CPU, and not of a thread. */
     uint16_t notes;               /* A bit for each enum aux_note that the trace can hold. */
     bool snapshots;               /* Buffers may overlap, or have holes between them. */
-    const char *no_flow;          /* Why the trace cannot give a flow, or NULL if it can. */
+    bool bare; /* It has no recording: no code depends on its clock, which may start again. */
+    const char *no_flow; /* Why the trace cannot give a flow, or NULL if it can. */
 };
 
 struct aux_format {
@@ -63,7 +64,8 @@ struct aux_format {
     void (*describe)(const struct aux_decoder *decoder, struct aux_text *text);
 
     /* The first sync point from `from` up to `before`, or NULL. May read up to `limit`. */
-    const uint8_t *(*find_sync)(const uint8_t *from, const uint8_t *before, const uint8_t *limit);
+    const uint8_t *(*find_sync)(const struct aux_decoder *decoder, const uint8_t *from,
+                                const uint8_t *before, const uint8_t *limit);
     /* The clock at the start of a segment, or 0. */
     uint64_t (*start_ticks)(const struct aux_decoder *decoder, const struct aux_segment *segment);
     /* Whether a guest, whose clock may have any offset, runs in a segment. May be NULL. */

@@ -65,7 +65,7 @@ static bool hand_out_segments(struct aux_frontier *frontier, const struct aux_st
     struct aux_range range = {stream,       frontier->position, frontier->position,
                               stream->size, frontier->decoded,  false};
     uint64_t sync =
-        aux_stream_find_sync(stream, decoder->format, range.to + frontier->synced, stream->size);
+        aux_stream_find_sync(stream, decoder, range.to + frontier->synced, stream->size);
     while (sync < stream->size &&
            (idle || sync + AUX_LOOKAHEAD + AUX_BUFFER_ALIGNMENT <= stream->size)) {
         const struct aux_stamp stamp = aux_stamp_at(stream, decoder, sync);
@@ -141,7 +141,7 @@ static struct aux_stamp probe(const struct aux_range *range, const struct aux_de
 {
     const struct aux_stream *stream = range->stream;
     struct aux_stamp earlier =
-        aux_stamp_at(stream, decoder, aux_stream_find_sync(stream, decoder->format, from, before));
+        aux_stamp_at(stream, decoder, aux_stream_find_sync(stream, decoder, from, before));
     while (earlier.sync < before && earlier.next < AUX_MIN(range->to, stream->size)) {
         const struct aux_stamp stamp = aux_stamp_at(stream, decoder, earlier.next);
         if (earlier.time && stamp.time >= earlier.time)

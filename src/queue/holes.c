@@ -26,7 +26,7 @@ static uint64_t time_of(const struct aux_decoder *decoder, uint64_t ticks)
 static struct cover cover_of(const struct aux_queue *queue, const struct aux_stream *stream,
                              const struct aux_decoder *decoder)
 {
-    const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
+    const uint64_t sync = aux_stream_find_sync(stream, decoder, 0, stream->size);
     const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
     if (!ticks)
         return (struct cover){.start = UINT64_MAX};

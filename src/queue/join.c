@@ -110,14 +110,14 @@ static bool abuts(const struct aux_queue *queue, const struct aux_buffer_record 
 }
 
 /* One with no sync point gives nothing, and must not hide an overlap between its neighbours. */
-static bool join_snapshot(struct aux_queue *queue, const struct aux_format *format,
+static bool join_snapshot(struct aux_queue *queue, const struct aux_decoder *decoder,
                           const struct aux_buffer_record *buffer)
 {
     struct aux_bytes fresh = buffer->trace;
-    if (!fresh.size ||
-        !format->find_sync(fresh.data, fresh.data + fresh.size, fresh.data + fresh.size))
+    if (!fresh.size || !decoder->format->find_sync(decoder, fresh.data, fresh.data + fresh.size,
+                                                   fresh.data + fresh.size))
         return true;
-    const struct aux_overlap overlap = aux_find_overlap(format, queue->last_snapshot, fresh);
+    const struct aux_overlap overlap = aux_find_overlap(decoder, queue->last_snapshot, fresh);
     const bool follows_on = abuts(queue, buffer);
     queue->last_snapshot = fresh;
     if (overlap.repeated) {
@@ -149,8 +149,7 @@ static bool join_next(struct aux_queue *queue, const struct aux_decoder *decoder
     const struct aux_buffer_record *buffer = &queue->buffers.items[index];
     if (aux_samples_follow_trace(decoder) && index < queue->samples.count)
         return join_sample(queue, buffer, queue->samples.items[index]);
-    return decoder->snapshots ? join_snapshot(queue, decoder->format, buffer)
-                              : join_in_turn(queue, buffer);
+    return decoder->snapshots ? join_snapshot(queue, decoder, buffer) : join_in_turn(queue, buffer);
 }
 
 /* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
@@ -159,7 +158,7 @@ static void read_start(struct aux_queue *queue, const struct aux_decoder *decode
     if (queue->start_is_read || !queue->streams.count || !decoder->timebase.mult)
         return;
     const struct aux_stream *stream = queue->streams.items[0];
-    const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
+    const uint64_t sync = aux_stream_find_sync(stream, decoder, 0, stream->size);
     const bool damaged = aux_stamp_at(stream, decoder, sync).damaged;
     const uint64_t ticks = damaged ? 0 : aux_stream_ticks(stream, decoder, sync);
     queue->start_is_read = sync < stream->size || queue->streams.count > 1;

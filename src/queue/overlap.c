@@ -10,10 +10,11 @@ size_t aux_possible_padding(struct aux_bytes buffer)
 }
 
 /* The first sync point from `from` on, or NULL. */
-static const uint8_t *find_sync(const struct aux_format *format, struct aux_bytes trace,
+static const uint8_t *find_sync(const struct aux_decoder *decoder, struct aux_bytes trace,
                                 const uint8_t *from)
 {
-    return format->find_sync(from, trace.data + trace.size, trace.data + trace.size);
+    return decoder->format->find_sync(decoder, from, trace.data + trace.size,
+                                      trace.data + trace.size);
 }
 
 /* Where `earlier` ends in `later`, if all of it from `tail` on is at `copy` too. Otherwise 0. */
@@ -30,22 +31,22 @@ static size_t end_of_copy(struct aux_bytes earlier, const uint8_t *tail, struct 
  * left of `earlier` is the same in both. That is the first of `later`, unless it reaches back
  * further, as a larger sample does.
  */
-struct aux_overlap aux_find_overlap(const struct aux_format *format, struct aux_bytes earlier,
+struct aux_overlap aux_find_overlap(const struct aux_decoder *decoder, struct aux_bytes earlier,
                                     struct aux_bytes later)
 {
     const size_t padding = aux_possible_padding(earlier);
     earlier.size -= padding;
     if (!earlier.size || !later.size)
         return (struct aux_overlap){0};
-    const uint8_t *const first_tail = find_sync(format, earlier, earlier.data);
-    const uint8_t *const first_copy = find_sync(format, later, later.data);
+    const uint8_t *const first_tail = find_sync(decoder, earlier, earlier.data);
+    const uint8_t *const first_copy = find_sync(decoder, later, later.data);
     if (!first_tail || !first_copy)
         return (struct aux_overlap){0};
 
     size_t end = 0;
-    for (const uint8_t *at = first_tail; at && !end; at = find_sync(format, earlier, at + 1))
+    for (const uint8_t *at = first_tail; at && !end; at = find_sync(decoder, earlier, at + 1))
         end = end_of_copy(earlier, at, later, first_copy);
-    for (const uint8_t *at = first_copy; at && !end; at = find_sync(format, later, at + 1))
+    for (const uint8_t *at = first_copy; at && !end; at = find_sync(decoder, later, at + 1))
         end = end_of_copy(earlier, first_tail, later, at);
     return (struct aux_overlap){end, end ? padding : 0};
 }

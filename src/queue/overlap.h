@@ -16,5 +16,5 @@ struct aux_overlap {
 /* How many zeros at the end of a buffer may be perf's, and not trace. */
 size_t aux_possible_padding(struct aux_bytes buffer);
 
-struct aux_overlap aux_find_overlap(const struct aux_format *format, struct aux_bytes earlier,
+struct aux_overlap aux_find_overlap(const struct aux_decoder *decoder, struct aux_bytes earlier,
                                     struct aux_bytes later);

@@ -61,7 +61,7 @@ static uint64_t next_sync_time(const struct aux_span *span, uint64_t from)
     const struct aux_decoder *decoder = span->decoder;
     const struct aux_stream *stream = span->range.stream;
     for (unsigned tries = 0; stream && tries < MAX_TRIES; tries++) {
-        const uint64_t sync = aux_stream_find_sync(stream, decoder->format, from, stream->size);
+        const uint64_t sync = aux_stream_find_sync(stream, decoder, from, stream->size);
         const uint64_t time = aux_stamp_at(stream, decoder, sync).time;
         if (time && !aux_is_past(span->stamp.time, time))
             return time;
@@ -122,8 +122,8 @@ static void find_first_segment(struct aux_span *span)
     range->limit = AUX_MIN(range->limit, stream->size);
     const bool first = range->from == 0 && !range->decoded;
     const uint64_t before = first ? range->limit : range->to;
-    range->from = AUX_MIN(aux_stream_find_sync(stream, span->decoder->format, range->from, before),
-                          range->limit);
+    range->from =
+        AUX_MIN(aux_stream_find_sync(stream, span->decoder, range->from, before), range->limit);
     span->flow.restarts = first && stream->starts_anywhere && (range->from || stream->position);
     /* No segment will say so, and the stream's sample must not get an earlier one's past. */
     if (span->flow.restarts && range->from == range->limit && stream->sample.size)
@@ -173,7 +173,7 @@ static struct aux_error *begin_segment(struct aux_span *span)
 /* The clock has done what it cannot, unless a guest's offset accounts for that. */
 static void doubt_clock(struct aux_span *span)
 {
-    if (span->clock != CLOCK_SOUND)
+    if (span->clock != CLOCK_SOUND || span->decoder->bare)
         return;
     const struct aux_decoder *decoder = span->decoder;
     const bool guest =

@@ -15,7 +15,7 @@ static uint64_t time_at(const struct aux_stream *stream, const struct aux_decode
 static uint64_t sync_after(const struct aux_stream *stream, const struct aux_decoder *decoder,
                            uint64_t sync)
 {
-    return aux_stream_find_sync(stream, decoder->format, sync + 1, stream->size);
+    return aux_stream_find_sync(stream, decoder, sync + 1, stream->size);
 }
 
 /* A snapshot's ring may go on filling after its reference is taken. */
@@ -56,7 +56,7 @@ struct aux_stamp aux_stamp_at(const struct aux_stream *stream, const struct aux_
         return stamp;
     stamp.time = time_at(stream, decoder, sync);
     stamp.ceiling = ceiling_at(stream, decoder, stamp.next - 1);
-    stamp.damaged = is_too_late(stream, decoder, &stamp);
+    stamp.damaged = !decoder->bare && is_too_late(stream, decoder, &stamp);
     if (stamp.damaged)
         stamp.time = 0;
     return stamp;

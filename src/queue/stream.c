@@ -40,7 +40,7 @@ static void copy_range(const struct aux_stream *stream, uint64_t from, uint64_t 
     }
 }
 
-uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,
+uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_decoder *decoder,
                               uint64_t from, uint64_t before)
 {
     before = AUX_MIN(before, stream->size);
@@ -59,7 +59,8 @@ uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_
             window = seam;
         }
         starts = AUX_MIN(starts, before - from);
-        const uint8_t *sync = format->find_sync(window, window + starts, window + size);
+        const uint8_t *sync =
+            decoder->format->find_sync(decoder, window, window + starts, window + size);
         if (sync)
             return from + (uint64_t)(sync - window);
         from += starts;

@@ -37,7 +37,7 @@ AUX_MUST_USE bool aux_stream_append(struct aux_stream *stream, struct aux_bytes 
 uint64_t aux_stream_file_offset(const struct aux_stream *stream, uint64_t position);
 
 /* The first sync point from `from` up to `before`. The stream's size if there is none. */
-uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_format *format,
+uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_decoder *decoder,
                               uint64_t from, uint64_t before);
 
 /* The trace's clock at the sync point `sync`. 0 if it gives none, or `sync` is the stream's size.

@@ -21,7 +21,7 @@ static bool add_queue(const struct aux_session *session, const struct aux_queue 
     uint64_t seen_until = 0;
     AUX_EACH (each, &queue->streams) {
         const struct aux_stream *stream = *each;
-        const uint64_t sync = aux_stream_find_sync(stream, decoder->format, 0, stream->size);
+        const uint64_t sync = aux_stream_find_sync(stream, decoder, 0, stream->size);
         const uint64_t ticks = aux_stream_ticks(stream, decoder, sync);
         if (!ticks)
             continue;

@@ -70,8 +70,10 @@ static void describe(const void *decoder, char *text, size_t capacity)
     snprintf(text, capacity, "for %s", (const char *)decoder);
 }
 
-static const uint8_t *find_sync(const uint8_t *from, const uint8_t *before, const uint8_t *limit)
+static const uint8_t *find_sync(const void *decoder, const uint8_t *from, const uint8_t *before,
+                                const uint8_t *limit)
 {
+    (void)decoder;
     called[FIND_SYNC] = true;
     for (; from < before && (size_t)(limit - from) >= sizeof SYNC; from++)
         if (memcmp(from, SYNC, sizeof SYNC) == 0)

@@ -143,6 +143,7 @@ static struct aux_error *configure(struct aux_pt_config *config,
     } else {
         /* Nothing tells the speed of a bare trace's clock, so a tick passes for a nanosecond. */
         config->decoder.timebase.mult = 1;
+        config->decoder.bare = true;
         config->compresses_returns = true;
         config->decoder.notes = possible_notes(UINT64_MAX, false);
     }

@@ -25,6 +25,13 @@ static bool has_guest(const struct aux_decoder *decoder, const struct aux_segmen
     }
 }
 
+static const uint8_t *find_sync(const struct aux_decoder *decoder, const uint8_t *from,
+                                const uint8_t *before, const uint8_t *limit)
+{
+    (void)decoder;
+    return aux_pt_find_psb(from, before, limit);
+}
+
 const struct aux_format aux_pt_format = {
     .type = 1,
     .name = "pt",
@@ -32,7 +39,7 @@ const struct aux_format aux_pt_format = {
     .create = aux_pt_create,
     .destroy = aux_pt_destroy,
     .describe = aux_pt_describe,
-    .find_sync = aux_pt_find_psb,
+    .find_sync = find_sync,
     .start_ticks = start_ticks,
     .has_guest = has_guest,
     .walker_size = sizeof(struct aux_pt_walker),
