@@ -90,8 +90,9 @@ int main(int count, char **words) {
 
 @pytest.fixture
 def reloading(compiled, tmp_path):
-    """reloading(HOW) is a command that runs two builds, with the ids aa... and bb..., at one path."""
-    builds = [compiled(f"{name}.so", f"void {name}(void) {{ {body} }} void run(void) {{ {name}(); }}",
+    """reloading(HOW) is a command that runs two builds, with ids aa... and bb..., at one path."""
+    builds = [compiled(f"{name}.so",
+                       f"void {name}(void) {{ {body} }} void run(void) {{ {name}(); }}",
                        "-shared", "-fPIC", f"-Wl,--build-id=0x{byte * 20}")
               for name, byte, body in [("first", "aa", ""),
                                        ("second", "bb", "for (int i = 0; i < 9; i++);")]]

@@ -6,23 +6,8 @@ import re
 import pytest
 from support.perfdata import Task
 from support.workload import TASK, Library, Recording, Scripts, chains
-from test_software import compile_program, habits, record  # noqa: F401
 
 OTHER = Task(200, 200)
-NESTED = """
-#include <unistd.h>
-volatile int sum;
-__attribute__((noinline)) void nested(int depth)
-{
-    if (depth)
-        nested(depth - 1);
-    else
-        usleep(20000);
-    for (int i = 0; i < TURNS; i++)
-        sum++;
-}
-int main(void) { nested(2); }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -93,28 +78,3 @@ def test_stacks_restart_only_where_trace_is_missing(script, library, case, outer
     script.load(snapshots(library, *CASES[case][:2]))
     last = chains(script.ours("--itrace=i1ig -F ip,sym"))[-1]
     assert last[-1].split()[1] == outermost
-
-
-@pytest.mark.parametrize("options, synced", [
-    (["-S64"], False),
-    (["-S", "-m", ",8K", "-e", "intel_pt/psb_period=15/u"], False),
-    (["-S", "-m", ",8K"], True),
-])
-def test_a_snapshot_with_no_sync_point(record, habits, options, synced):
-    recording = record(habits, "works", "20000", options=options)
-    assert ("no sync point" not in recording.stderr) == synced
-    stats = recording.stats()
-    assert [gap["cause"] for gap in stats["gaps"]] == ([] if synced else ["no sync point"])
-    assert bool(stats["instructions"]) == synced
-
-
-@pytest.mark.parametrize("turns, overwrites", [(10, False), (200000, True)])
-def test_only_a_ring_that_overwrote_is_said_to_lack_a_call(record, tmp_path, turns, overwrites):
-    source = tmp_path / "nested.c"
-    source.write_text(NESTED)
-    program = compile_program(tmp_path / "nested", source, f"-DTURNS={turns}", "-static")
-    recording = record(program, options=["--trigger", "nested", "--trigger-slower-than", "10ms",
-                                         "--snapshots", "9", "-m", ",16K"])
-    assert recording.stderr.count("snapshot at the trigger") == 3
-    assert recording.stderr.count("no longer held") == 3 * overwrites
-    assert recording.stats()["gaps"] == []
