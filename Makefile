@@ -17,7 +17,7 @@ export AUXTRACE_BUILD := $(abspath $(BUILD))
 export AUXTRACE_CORPUS := $(if $(ARCHIVES),$(abspath $(CORPUS)))
 export PYTHONPYCACHEPREFIX := $(AUXTRACE_BUILD)/pycache
 
-C_FILES = $(sort $(shell find include src tests bench examples -name '*.[ch]'))
+C_FILES = $(sort $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cc'))
 SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 
 # An option stays as it was last set, so going from one target to another rebuilds nothing.

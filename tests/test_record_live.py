@@ -348,7 +348,9 @@ def test_the_virtual_clock_is_declared(auxtrace, data):
     assert auxtrace("script", "-i", data, "--itrace=e").stderr.count("times are virtual") == 1
 
 
+@pytest.mark.slow
 def test_check(auxtrace):
+    """The workload is auxtrace itself, and qemu cannot hold a sanitizer's shadow memory."""
     result = auxtrace("record", "--check")
     assert result.stdout.startswith("ok: ") and "because" in result.stderr
 

@@ -17,7 +17,8 @@ static bool is_same_binary(const struct aux_wanted_file *a, const struct aux_wan
     return a->kind == b->kind && a->owner == b->owner && a->start == b->start &&
            a->size == b->size && strcmp(a->path, b->path) == 0 &&
            aux_build_id_equal(&a->build_id, &b->build_id) &&
-           (!a->map_path || strcmp(a->map_path, b->map_path) == 0);
+           (a->map_path && b->map_path ? strcmp(a->map_path, b->map_path) == 0
+                                       : a->map_path == b->map_path);
 }
 
 struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog,

@@ -6,6 +6,8 @@ bool aux_synth_record(const struct aux_synth *synth, const struct aux_batch *bat
                       const struct aux_event *event, struct aux_record *record)
 {
     struct aux_bytes bytes = aux_bytes_of(batch, aux_annex_of(batch, event)->payload);
+    if (!bytes.data)
+        return false;
     bytes.size = ((const struct perf_event_header *)bytes.data)->size;
     return aux_recording_reparse(synth->session->recording, bytes, record);
 }

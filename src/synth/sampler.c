@@ -217,7 +217,8 @@ static void take_note(struct aux_sampler *sampler, struct aux_sampler_queue *sta
     }
     /* Each sync point repeats the frequency, and only a change is news. */
     if (note->note == AUX_NOTE_FREQUENCY) {
-        const uint8_t frequency = aux_bytes_of(batch, aux_annex_of(batch, note)->payload).data[4];
+        const struct aux_bytes payload = aux_bytes_of(batch, aux_annex_of(batch, note)->payload);
+        const uint8_t frequency = payload.data ? payload.data[4] : 0;
         if (frequency == state->frequency)
             return;
         state->frequency = frequency;

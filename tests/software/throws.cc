@@ -9,9 +9,18 @@
 static volatile sig_atomic_t ticks, raised;
 static sigjmp_buf recovery;
 
-static void on_tick(int) { ticks = ticks + 1; }
-static void on_raise(int) { raised = raised + 1; }
-static void on_fault(int) { siglongjmp(recovery, 1); }
+static void on_tick(int)
+{
+    ticks = ticks + 1;
+}
+static void on_raise(int)
+{
+    raised = raised + 1;
+}
+static void on_fault(int)
+{
+    siglongjmp(recovery, 1);
+}
 
 [[gnu::noinline]] static int descend(int depth)
 {
