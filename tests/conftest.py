@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from support.workload import Library, Scripts
+
 ROOT = Path(__file__).resolve().parent.parent
 # No test may reach a server that it did not start.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -113,6 +115,16 @@ def auxtrace(build, tmp_path_factory):
 def perf(tmp_path_factory):
     """Linux perf, as an oracle."""
     return Program("perf", tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    return Library(tmp_path_factory.mktemp("sysroot"))
+
+
+@pytest.fixture
+def script(auxtrace, perf, library, tmp_path):
+    return Scripts(auxtrace, perf, library, tmp_path)
 
 
 def pytest_collection_modifyitems(items):

@@ -18,21 +18,10 @@ from support.flow import assert_same, script_lines
 from support.kernel import LINK_ADDRESS, SystemData, link_vmlinux
 from support.packets import encode
 from support.perfdata import Record, Switches, Task
-from support.workload import (MS, SAMPLE_AUX, SAMPLE_RAW, TASK, TIMED, Library, Recording, Scripts,
-                              Workload, chains)
+from support.workload import MS, SAMPLE_AUX, SAMPLE_RAW, TASK, TIMED, Recording, Workload, chains
 
 FLOW = "--itrace=be -F tid,flags,ip,addr"
 TIMED_FLOW = f"{FLOW},time --ns"
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("sysroot"))
-
-
-@pytest.fixture
-def script(auxtrace, perf, library, tmp_path):
-    return Scripts(auxtrace, perf, library, tmp_path)
 
 
 @pytest.fixture(scope="module")

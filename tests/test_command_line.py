@@ -11,16 +11,11 @@ from pathlib import Path
 import pytest
 from conftest import TIMEOUT_SECONDS, judge
 
-from support.workload import Library, Workload
+from support.workload import Workload
 
 READERS = ["info", "dump", "stats", "script", "inject", "pack"]
 COMMANDS = ["record", *READERS]
 PAGE = os.sysconf("SC_PAGESIZE")
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("sysroot"))
 
 
 @pytest.fixture(scope="module")

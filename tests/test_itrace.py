@@ -4,23 +4,12 @@ import pytest
 
 from support import perfdata
 from support.flow import assert_same
-from support.workload import (TASK, TIMED, Library, Recording, Scripts, Workload, as_in_perf_6_1,
-                              chains, one_thread)
+from support.workload import TASK, TIMED, Recording, Workload, as_in_perf_6_1, chains, one_thread
 
 POWER, FUP_ON_PTW, PTW, EVENT_TRACE, NO_TNT = 1 << 4, 1 << 5, 1 << 12, 1 << 31, 1 << 55
 RAW_PMU, AUX_OUTPUT, PRECISE = 4, 1 << 31, 3 << 15
 FLOW = "-F tid,cpu,time,event,flags,ip,addr --ns"
 WRITES = "tip.pge writer; ptw 8 0x6f6c6c6568 ip; fup write1; tsc 6000; ptw 4 7 ip; fup write2"
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("sysroot"))
-
-
-@pytest.fixture
-def script(auxtrace, perf, library, tmp_path):
-    return Scripts(auxtrace, perf, library, tmp_path)
 
 
 @pytest.fixture(scope="module")

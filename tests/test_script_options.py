@@ -9,8 +9,7 @@ import pytest
 
 from support import perfdata
 from support.flow import assert_same
-from support.workload import (BASE, LIBRARY, MS, TIMED, Library, Scripts, Workload, as_in_perf_6_1,
-                              chains)
+from support.workload import BASE, LIBRARY, MS, TIMED, Scripts, Workload, as_in_perf_6_1, chains
 
 FAST_FIELDS = ("comm pid tid cpu time period event flags ip addr sym symoff dso insn insnlen "
                "disasm callindent ipc").split()
@@ -20,11 +19,6 @@ TIMED_FLOW = "--itrace=be --ns -F cpu,tid,time,flags,ip,addr"
 @pytest.fixture(scope="module")
 def work(library):
     return Workload(library, 1)
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("sysroot"))
 
 
 @pytest.fixture

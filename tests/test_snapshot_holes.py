@@ -5,19 +5,9 @@ import re
 
 import pytest
 from support.perfdata import Task
-from support.workload import TASK, Library, Recording, Scripts, chains
+from support.workload import TASK, Recording, chains
 
 OTHER = Task(200, 200)
-
-
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return Library(tmp_path_factory.mktemp("sysroot"))
-
-
-@pytest.fixture
-def script(auxtrace, perf, library, tmp_path):
-    return Scripts(auxtrace, perf, library, tmp_path)
 
 
 def snapshots(library, turns, saves):
