@@ -9,6 +9,7 @@ enum cli_status {
 };
 
 int cli_dump(int argc, char **argv);
+int cli_export(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_inject(int argc, char **argv);
 int cli_pack(int argc, char **argv);

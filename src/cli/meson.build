@@ -2,3 +2,4 @@ cli_sources = files(
   'dump.c', 'info.c', 'inject.c', 'main.c', 'pack.c', 'reader.c', 'reader_options.c', 'script.c', 'stats.c', 'terminal.c')
 cli_sources += files('help.c', 'signals.c', 'unmatched.c')
 cli_sources += files('record.c', 'record_check.c', 'record_options.c', 'record_report.c')
+cli_sources += files('amount.c', 'export.c')

@@ -1,3 +1,4 @@
+#include "cli/amount.h"
 #include "cli/cli.h"
 #include "cli/help.h"
 #include "cli/reader.h"
@@ -73,49 +74,18 @@ static const struct argp_option options[] = {
     {0},
 };
 
-struct suffix {
-    const char *name;
-    double factor;
-};
-
-static _Noreturn void refuse(const char *text, const char *advice)
-{
-    exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", advice, text)));
-}
-
-/* A positive number and one of the suffixes, which end at a NULL name. Exits if it is neither. */
-static uint64_t parse_amount(const char *text, const struct suffix *suffixes, double limit,
-                             const char *advice)
-{
-    char *end;
-    const double number = strtod(text, &end);
-    for (; suffixes->name; suffixes++) {
-        const double amount = number * suffixes->factor;
-        if (strcasecmp(end, suffixes->name) == 0 && amount >= 1 && amount <= limit)
-            return (uint64_t)(amount + 0.25);
-    }
-    refuse(text, advice);
-}
-
 static uint64_t parse_count(const char *text, double limit, const char *advice)
 {
     if (text[strspn(text, "0123456789")])
-        refuse(text, advice);
-    return parse_amount(text, (const struct suffix[]){{"", 1}, {0}}, limit, advice);
-}
-
-static uint64_t parse_size(const char *text, double unit, double limit, const char *advice)
-{
-    const struct suffix suffixes[] = {{"", unit},     {"B", 1},       {"K", 1 << 10},
-                                      {"M", 1 << 20}, {"G", 1 << 30}, {0}};
-    return parse_amount(text, suffixes, limit, advice);
+        cli_refuse(text, advice);
+    return cli_parse_amount(text, (const struct cli_suffix[]){{"", 1}, {0}}, limit, advice);
 }
 
 static uint64_t parse_time(const char *text)
 {
-    static const struct suffix suffixes[] = {{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
-                                             {"s", 1e9}, {"m", 6e10}, {0}};
-    return parse_amount(text, suffixes, 1e18, "a time has a unit, as in 250us, 5ms or 1.5s");
+    static const struct cli_suffix suffixes[] = {{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
+                                                 {"s", 1e9}, {"m", 6e10}, {0}};
+    return cli_parse_amount(text, suffixes, 1e18, "a time has a unit, as in 250us, 5ms or 1.5s");
 }
 
 /* As in perf, a size is rounded up to a power of two pages. */
@@ -124,8 +94,8 @@ static uint64_t parse_ring_size(const char *text)
     if (!text || !*text)
         return 0;
     uint64_t size = (uint64_t)sysconf(_SC_PAGESIZE);
-    const uint64_t wanted = parse_size(text, (double)size, 0x1p40,
-                                       "-m takes pages or sizes, as in 128, 512K,64M or ,4M");
+    const uint64_t wanted = cli_parse_size(text, (double)size, 0x1p40,
+                                           "-m takes pages or sizes, as in 128, 512K,64M or ,4M");
     while (size < wanted)
         size *= 2;
     return size;
@@ -161,7 +131,7 @@ static error_t parse_snapshot_option(int key, const char *argument,
         /* perf's "e" asks for a snapshot on exit, which we always take. */
         argument = argument ? argument + strspn(argument, "e") : "";
         if (*argument)
-            snapshot->size = parse_size(argument, 1, 0x1p40, "-S takes a size, as in -S256K");
+            snapshot->size = cli_parse_size(argument, 1, 0x1p40, "-S takes a size, as in -S256K");
         return 0;
     case KEY_TRIGGER:
         if (snapshot->trigger)
@@ -211,9 +181,10 @@ static error_t parse_trace_option(int key, const char *argument, struct aux_reco
         parse_ring_sizes(record, argument);
         return 0;
     case KEY_AUX_SAMPLE:
-        record->aux_sample_size = argument ? (uint32_t)parse_size(argument, 1, MAX_AUX_SAMPLE,
-                                                                  "--aux-sample takes up to 60K")
-                                           : DEFAULT_AUX_SAMPLE;
+        record->aux_sample_size = argument
+                                      ? (uint32_t)cli_parse_size(argument, 1, MAX_AUX_SAMPLE,
+                                                                 "--aux-sample takes up to 60K")
+                                      : DEFAULT_AUX_SAMPLE;
         return 0;
     case KEY_LOSSY:
         record->lossy = true;

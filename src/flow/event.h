@@ -116,6 +116,7 @@ struct aux_needs {
     uint16_t notes;    /* A bit for each enum aux_note. */
     bool indirect;     /* Indirect jumps too. */
     bool runs;         /* Every event, so that each instruction is accounted for. */
+    bool edges;        /* No event, but a tally of each block and branch: see tally.h. */
     /*
      * If 1, no code is read: each address that the trace gives is a sample. If 2, only those at
      * sync points are.

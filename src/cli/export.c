@@ -1,0 +1,150 @@
+#include "export/export.h"
+
+#include "cli/amount.h"
+#include "cli/cli.h"
+#include "cli/reader.h"
+#include "cli/signals.h"
+#include "cli/unmatched.h"
+
+#include <unistd.h>
+
+enum {
+    KEY_FORMAT = CLI_FIRST_KEY,
+    KEY_BINARY,
+    KEY_MAX_SIZE,
+};
+
+static const struct argp_option options[] = {
+    {"format", KEY_FORMAT, "FORMAT", 0, "One of the formats below", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE, or to stdout for -", 0},
+    {"binary", KEY_BINARY, "FILE", 0, "The program or library to describe, by its path or its name",
+     0},
+    {"max-size", KEY_MAX_SIZE, "SIZE", 0, "Keep a timeline within SIZE, as in 20M", 0},
+    {0},
+};
+
+struct command {
+    const char *format, *output;
+    struct aux_export job;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct command *command = state->input;
+    switch (key) {
+    case KEY_FORMAT:
+        command->format = argument;
+        return 0;
+    case 'o':
+        command->output = argument;
+        return 0;
+    case KEY_BINARY:
+        command->job.binary = cli_parse_names("--binary", argument);
+        return 0;
+    case KEY_MAX_SIZE:
+        command->job.max_size =
+            cli_parse_size(argument, 1, 0x1p50, "--max-size takes a size, as in 20M");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* argp frees what this returns, unless that is `text` itself. */
+static char *list_formats(int key, const char *text, void *input)
+{
+    (void)input;
+    if (key != ARGP_KEY_HELP_POST_DOC)
+        return (char *)text;
+    struct aux_text list = {0};
+    aux_text_add(&list, "Formats:\n");
+    const struct aux_export_format *format;
+    for (size_t i = 0; (format = aux_export_format_at(i)); i++)
+        aux_text_printf(&list, "  %-14s%s\n", format->name, format->summary);
+    aux_text_printf(&list, "\n%s", text);
+    char *result = strdup(aux_text_string(&list));
+    aux_text_deinit(&list);
+    return result;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .help_filter = list_formats,
+    .doc = "Write what ran as a file for another tool."
+           "\vExample: auxtrace export -i perf.data --format lcov -o coverage.info",
+};
+
+static bool is_stdout(const char *output)
+{
+    return strcmp(output, "-") == 0;
+}
+
+static struct aux_error *check_usage(const struct command *command,
+                                     const struct aux_export_format *format)
+{
+    if (!command->output || !*command->output)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "export needs a file to write: give -o FILE, or -o - for stdout");
+    if (command->job.binary && !(format->traits & AUX_EXPORT_TAKES_BINARY))
+        return aux_error_create(AUX_ERROR_USAGE, "--format %s has no --binary", format->name);
+    if (command->job.max_size && !(format->traits & AUX_EXPORT_TAKES_MAX_SIZE))
+        return aux_error_create(AUX_ERROR_USAGE, "--format %s has no --max-size", format->name);
+    if (format->traits & AUX_EXPORT_IS_NOT_TEXT && is_stdout(command->output) &&
+        isatty(STDOUT_FILENO))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--format %s is not text, and stdout is a terminal: give -o FILE",
+                                format->name);
+    return NULL;
+}
+
+static struct aux_error *write_output(struct command *command,
+                                      const struct aux_export_format *format)
+{
+    if (is_stdout(command->output)) {
+        command->job.writer = cli_stdout;
+        return aux_export_write(&command->job, format);
+    }
+    struct aux_draft *draft;
+    AUX_TRY(cli_draft_open(command->output, &draft));
+    command->job.writer = aux_draft_writer(draft);
+    return aux_draft_close(draft, aux_export_write(&command->job, format));
+}
+
+static void tell_remarks(struct aux_text *remarks)
+{
+    for (const char *line = aux_text_string(remarks); *line;) {
+        const size_t length = strcspn(line, "\n");
+        cli_note("%.*s", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+static struct aux_error *run(struct cli_reader *reader, struct command *command)
+{
+    const struct aux_export_format *format;
+    AUX_TRY(aux_export_find_format(command->format, &format));
+    AUX_TRY(check_usage(command, format));
+    AUX_TRY(cli_reader_prepare(reader, is_stdout(command->output)));
+    reader->shows_times = format->traits & AUX_EXPORT_SHOWS_TIMES;
+    command->job.session = reader->session;
+    command->job.selection = &reader->selection;
+    command->job.run = &reader->run;
+    struct aux_error *error = write_output(command, format);
+    cli_progress_end(&reader->progress);
+    if (!error)
+        tell_remarks(&command->job.remarks);
+    else if (error->code == AUX_ERROR_INPUT && reader->session->loaded)
+        cli_warn_if_unmatched(reader);
+    return error;
+}
+
+int cli_export(int argc, char **argv)
+{
+    struct cli_reader reader = {0};
+    struct command command = {0};
+    cli_reader_parse(&reader, &argp, &command, argc, argv);
+    const int status = cli_reader_finish(&reader, &command.job.gaps, run(&reader, &command));
+    aux_export_deinit(&command.job);
+    return status;
+}
