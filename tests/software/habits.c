@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -228,19 +230,24 @@ static int warms(char **arguments)
     return 0;
 }
 
-static void *count_and_exit(void *unused)
+static void *count_and_wake(void *word)
 {
     before(100000);
-    return unused;
+    while (syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1) == 0)
+        usleep(1000);
+    return NULL;
 }
 
+/* It waits on a futex of its own, since a join makes no system call if the thread is over. */
 static int waits(char **arguments)
 {
     (void)arguments;
     usleep(50000);
-    pthread_join(start(count_and_exit, NULL), NULL);
+    int word = 0;
+    const pthread_t thread = start(count_and_wake, &word);
+    const long failed = syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL);
     after(1);
-    return 0;
+    return failed || pthread_join(thread, NULL);
 }
 
 /* Works, says so, waits for a line, and then does the same again. */
