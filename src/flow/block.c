@@ -1,4 +1,5 @@
 #include "flow/block.h"
+#include "flow/arm.h"
 
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ bool aux_code_init(struct aux_code *code, struct aux_bytes bytes, uint64_t size,
         .bytes = bytes,
         .size = (uint32_t)size,
         .isa = isa,
-        .lengths = calloc(size + 1, sizeof *code->lengths),
+        .lengths = calloc(aux_isa_is_arm(isa) ? 1 : size + 1, sizeof *code->lengths),
         .buckets = calloc(size / BUCKET_BYTES + 1, sizeof *code->buckets),
     };
     if (code->lengths && code->buckets)
@@ -30,6 +31,11 @@ void aux_code_deinit(struct aux_code *code)
     free(code->buckets);
 }
 
+static struct aux_bytes bytes_at(const struct aux_code *code, uint32_t offset)
+{
+    return (struct aux_bytes){code->bytes.data + offset, code->bytes.size - offset};
+}
+
 /* Blocks overlap wherever a branch lands inside another, and `lengths` spares decoding twice. */
 static struct aux_insn classify(struct aux_code *code, uint32_t offset)
 {
@@ -37,28 +43,57 @@ static struct aux_insn classify(struct aux_code *code, uint32_t offset)
     if (known && !(known & ENDS_BLOCK))
         return (struct aux_insn){.length = known, .exit = AUX_EXIT_NEXT};
 
-    const struct aux_insn insn = aux_x86_classify(
-        code->isa, (struct aux_bytes){code->bytes.data + offset, code->bytes.size - offset});
+    const struct aux_insn insn = aux_x86_classify(code->isa, bytes_at(code, offset));
     atomic_store_explicit(&code->lengths[offset],
                           insn.length | (insn.exit == AUX_EXIT_NEXT ? 0 : ENDS_BLOCK),
                           memory_order_relaxed);
     return insn;
 }
 
-/* Stops before bytes that are no instruction, so that they get an empty block of their own. */
+/*
+ * Returns whether the block may take another instruction. It stops before bytes that are none, so
+ * that they get an empty block of their own.
+ */
+static AUX_ALWAYS_INLINE bool append(struct aux_block *block, struct aux_insn insn)
+{
+    if (insn.exit == AUX_EXIT_INVALID)
+        return false;
+    block->last = insn;
+    block->size = (uint16_t)(block->size + insn.length);
+    block->instructions++;
+    return insn.exit == AUX_EXIT_NEXT && block->instructions < AUX_BLOCK_MAX_INSTRUCTIONS &&
+           block->offset + block->size < block->code->size;
+}
+
+static void read_arm_block(struct aux_block *block)
+{
+    const struct aux_code *code = block->code;
+    unsigned guarded = 0; /* How many instructions of an IT block are still to come. */
+    struct aux_insn insn;
+    do {
+        const struct aux_bytes rest = bytes_at(code, block->offset + block->size);
+        insn = aux_arm_classify(code->isa, rest);
+        if (guarded) {
+            guarded--;
+            insn = aux_arm_make_conditional(insn);
+        } else if (code->isa == AUX_ISA_T32 && insn.length == 2) {
+            guarded = aux_t32_it_count((uint16_t)aux_load_le(rest.data, 2));
+            /* An IT block stays in one piece. */
+            if (block->instructions + guarded >= AUX_BLOCK_MAX_INSTRUCTIONS)
+                return;
+        }
+    } while (append(block, insn));
+}
+
 static void read_block(struct aux_block *block)
 {
     block->last.exit = AUX_EXIT_INVALID;
-    do {
-        const struct aux_insn insn = classify(block->code, block->offset + block->size);
-        if (insn.exit == AUX_EXIT_INVALID)
-            break;
-        block->last = insn;
-        block->size = (uint16_t)(block->size + insn.length);
-        block->instructions++;
-    } while (block->last.exit == AUX_EXIT_NEXT &&
-             block->instructions < AUX_BLOCK_MAX_INSTRUCTIONS &&
-             block->offset + block->size < block->code->size);
+    if (aux_isa_is_arm(block->code->isa)) {
+        read_arm_block(block);
+        return;
+    }
+    while (append(block, classify(block->code, block->offset + block->size)))
+        continue;
 }
 
 static struct aux_block *search_bucket(struct aux_block *block, uint32_t offset)
@@ -94,14 +129,17 @@ struct aux_block *aux_code_block(struct aux_code *code, uint32_t offset, struct 
 
 unsigned aux_block_insn_length(const struct aux_block *block, unsigned at)
 {
-    return atomic_load_explicit(&block->code->lengths[block->offset + at], memory_order_relaxed) &
+    const struct aux_code *code = block->code;
+    if (aux_isa_is_arm(code->isa))
+        return aux_arm_length(code->isa, code->bytes.data + block->offset + at);
+    return atomic_load_explicit(&code->lengths[block->offset + at], memory_order_relaxed) &
            ~(unsigned)ENDS_BLOCK;
 }
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena)
 {
     const uint64_t offset = block->offset + aux_block_step(block, taken);
-    if (offset >= block->code->size)
+    if (offset >= block->code->size || (taken && block->last.exit == AUX_EXIT_EXCHANGE))
         return NULL;
     struct aux_block *next = aux_code_block(block->code, (uint32_t)offset, arena);
     if (next)

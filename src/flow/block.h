@@ -20,7 +20,7 @@ struct aux_code {
     struct aux_bytes bytes; /* To the end of the file: an instruction may straddle the region's. */
     uint32_t size;          /* Where instructions may start. */
     enum aux_isa isa;
-    _Atomic(uint8_t) *lengths;            /* Of the instruction at each offset, once it is known. */
+    _Atomic(uint8_t) *lengths;            /* Of the x86 instruction at each offset, once known. */
     _Atomic(struct aux_block *) *buckets; /* The blocks that start in each few bytes. */
 };
 
@@ -61,7 +61,7 @@ static inline uint64_t aux_block_step(const struct aux_block *block, bool taken)
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena);
 
-/* The block that comes next. NULL if it lies outside the region, or memory runs out. */
+/* The block that comes next. NULL if it lies outside this code, or memory runs out. */
 static inline struct aux_block *aux_block_next(struct aux_block *block, bool taken,
                                                struct aux_arena *arena)
 {

@@ -157,6 +157,13 @@ static inline void aux_flow_branch(struct aux_flow *flow, uint64_t target, unsig
     aux_flow_move(flow, target);
 }
 
+/* Runs the present block, and takes its direct branch from A32 to T32 or back. */
+static inline void aux_flow_exchange(struct aux_flow *flow)
+{
+    aux_flow_branch(flow, aux_exchange_target(flow->isa, aux_flow_direct_target(flow)), 0);
+    flow->isa = aux_other_isa(flow->isa);
+}
+
 /* Whether one of the present block's instructions starts at `ip`. */
 bool aux_flow_block_has(const struct aux_flow *flow, uint64_t ip);
 /* Runs the instructions of the present block that come before the one at `ip`. */

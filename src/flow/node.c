@@ -37,6 +37,35 @@ static void absorb(struct aux_node *node, struct aux_node_blocks *blocks, struct
     blocks->last = block;
 }
 
+/* The count of instructions bounds the fold, also where the code loops. */
+static void fold_x86(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_arena *arena)
+{
+    for (struct aux_block *next = blocks->first; next && has_room(node, next);) {
+        absorb(node, blocks, next);
+        if (aux_needs_trace(node->exit))
+            break;
+        next = aux_block_next(next, true, arena);
+    }
+}
+
+static void fold_arm(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_arena *arena)
+{
+    struct aux_block *last = blocks->first;
+    node->instructions = last->instructions;
+    while (last->last.exit < AUX_EXIT_WAIT) {
+        struct aux_block *next = aux_block_next(last, false, arena);
+        if (!next || !has_room(node, next))
+            break;
+        node->instructions = (uint8_t)(node->instructions + next->instructions);
+        last = next;
+    }
+    node->exit = last->last.exit;
+    node->taken_branches = aux_is_plain_branch(last->last.flags);
+    node->calls = aux_is_plain_call(last->last.flags);
+    node->return_offset = node->calls ? last->offset + last->size : 0;
+    blocks->last = blocks->call = last;
+}
+
 struct aux_node *aux_block_node(struct aux_block *block, struct aux_builder *builder)
 {
     struct aux_node *published = atomic_load_explicit(&block->node, memory_order_acquire);
@@ -48,13 +77,10 @@ struct aux_node *aux_block_node(struct aux_block *block, struct aux_builder *bui
 
     struct aux_node_blocks *blocks = (struct aux_node_blocks *)aux_node_blocks(node);
     blocks->first = block;
-    /* The count of instructions bounds the fold, also where the code loops. */
-    for (struct aux_block *next = block; next && has_room(node, next);) {
-        absorb(node, blocks, next);
-        if (aux_needs_trace(node->exit))
-            break;
-        next = aux_block_next(next, true, &builder->blocks);
-    }
+    if (aux_isa_is_arm(block->code->isa))
+        fold_arm(node, blocks, &builder->blocks);
+    else
+        fold_x86(node, blocks, &builder->blocks);
     return atomic_compare_exchange_strong(&block->node, &published, node) ? node : published;
 }
 
@@ -70,11 +96,19 @@ uint64_t aux_node_link_offset(const struct aux_node *node, enum aux_link link)
     return origin->offset + aux_block_step(origin, link == AUX_LINK_TAKEN);
 }
 
+static bool atom_decides(enum aux_exit exit, enum aux_link link)
+{
+    return aux_takes_atom(exit) && (link == AUX_LINK_NOT_TAKEN || exit < AUX_EXIT_INDIRECT);
+}
+
 struct aux_node *aux_node_link(struct aux_node *node, enum aux_link link,
                                struct aux_builder *builder)
 {
-    struct aux_block *block =
-        aux_block_next(link_origin(node, link), link == AUX_LINK_TAKEN, &builder->blocks);
+    struct aux_block *origin = link_origin(node, link);
+    if (aux_isa_is_arm(origin->code->isa) && link != AUX_LINK_RETURN &&
+        !atom_decides(node->exit, link))
+        return NULL;
+    struct aux_block *block = aux_block_next(origin, link == AUX_LINK_TAKEN, &builder->blocks);
     struct aux_node *next = block ? aux_block_node(block, builder) : NULL;
     if (next)
         atomic_store_explicit(&node->links[link], next, memory_order_release);

@@ -2,6 +2,11 @@
  * The upper level of the code graph, for walks that only count. A node runs from a block to the
  * next point that needs trace data, with direct jumps and calls folded in, so following a trace
  * bit is one load. Nodes are shared as blocks are.
+ *
+ * On Arm every branch takes an atom, so a node runs to the first instruction that may take one. Its
+ * branches, its calls and its return count only if that atom is E. The links for N and E are set
+ * only where the atom alone says where control goes, so a walk that finds one need test nothing
+ * else. AUX_LINK_RETURN always leads past the node's last instruction.
  */
 #pragma once
 
@@ -60,6 +65,7 @@ struct aux_node *aux_block_node(struct aux_block *block, struct aux_builder *bui
 
 /* Where a link leads, as an offset in the node's code. It may lie outside, modulo 2^64. */
 uint64_t aux_node_link_offset(const struct aux_node *node, enum aux_link link);
-/* Sets a link and returns its node. NULL if it lies outside the region, or memory runs out. */
+/* Sets a link and returns its node. NULL if it cannot be set, as above, if it lies outside the
+ * region, or if memory runs out. */
 struct aux_node *aux_node_link(struct aux_node *node, enum aux_link link,
                                struct aux_builder *builder);
