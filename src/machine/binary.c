@@ -233,14 +233,61 @@ static bool read_lines(struct aux_binary *binary)
     return true;
 }
 
+static bool has_lines(struct aux_binary *binary)
+{
+    return binary->wanted.kind == AUX_KIND_FILE && has_read_symbols(binary) &&
+           once(binary, &binary->lines_read, read_lines) && binary->lines;
+}
+
 bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,
                             unsigned *line)
 {
     if (binary->wanted.kind == AUX_KIND_KERNEL)
         return aux_kernel_source_line(binary->wanted.kernel, file_offset, file, line);
-    return binary->wanted.kind == AUX_KIND_FILE && has_read_symbols(binary) &&
-           once(binary, &binary->lines_read, read_lines) && binary->lines &&
-           aux_lines_find(binary->lines, file_offset, file, line);
+    return has_lines(binary) && aux_lines_find(binary->lines, file_offset, file, line);
+}
+
+size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
+                                struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES])
+{
+    if (binary->wanted.kind == AUX_KIND_KERNEL)
+        return aux_kernel_source_frames(binary->wanted.kernel, file_offset, frames);
+    return has_lines(binary) ? aux_lines_find_frames(binary->lines, file_offset, frames) : 0;
+}
+
+/* Passes on the symbols that lie in a part of a kernel, moved by `slide` to their addresses. */
+struct kernel_part {
+    uint64_t start, size, slide;
+    aux_code_symbol_visitor *visit;
+    void *self;
+};
+
+static bool visit_in_part(void *self, const struct aux_code_symbol *symbol)
+{
+    const struct kernel_part *part = self;
+    struct aux_code_symbol moved = *symbol;
+    moved.file_offset += part->slide;
+    return (part->size && moved.file_offset - part->start >= part->size) ||
+           part->visit(part->self, &moved);
+}
+
+bool aux_binary_visit_code_symbols(struct aux_binary *binary, aux_code_symbol_visitor *visit,
+                                   void *self)
+{
+    const struct aux_wanted_file *wanted = &binary->wanted;
+    if (!aux_kind_is_kernel(wanted->kind))
+        return has_read_symbols(binary) &&
+               (!binary->symbols || aux_symbols_visit_code(binary->symbols, visit, self));
+    if (wanted->kind != AUX_KIND_KERNEL && wanted->kind != AUX_KIND_MODULE)
+        return visit(self,
+                     &(struct aux_code_symbol){wanted->path, wanted->start, AUX_CODE_FUNCTION});
+
+    struct kernel_part part = {wanted->start, wanted->size, 0, visit, self};
+    if (!aux_kernel_visit_code_symbols(wanted->kernel, visit_in_part, &part) ||
+        !has_read_symbols(binary))
+        return false;
+    part.slide = wanted->start - binary->module_text.file_offset;
+    return !binary->symbols || aux_symbols_visit_code(binary->symbols, visit_in_part, &part);
 }
 
 bool aux_binary_list_files(struct aux_binary *binary, struct aux_members *members)

@@ -8,6 +8,33 @@ struct aux_symbol {
     uint64_t file_offset, size;
 };
 
+enum aux_code_kind {
+    AUX_CODE_FUNCTION,
+    AUX_CODE_RESOLVER, /* Of an IFUNC. */
+    AUX_CODE_STUB,     /* In the PLT, under the name of its target. */
+};
+
+/* One of the names of some code. */
+struct aux_code_symbol {
+    const char *linkage_name;
+    uint64_t file_offset;
+    enum aux_code_kind kind;
+};
+
+/* Gives false to stop the visit, which then gives false too. */
+typedef bool aux_code_symbol_visitor(void *self, const struct aux_code_symbol *symbol);
+
+enum {
+    AUX_MAX_SOURCE_FRAMES = 32
+};
+
+/* A place in the source of a function. The strings last as long as the binary. */
+struct aux_source_frame {
+    const char *inlined; /* The function's name. NULL for the one that the symbol names. */
+    const char *file;    /* NULL if it is not known. */
+    unsigned line;
+};
+
 /* A part of a file that a loader would map as code. */
 struct aux_load_segment {
     uint64_t address, file_offset, size;
@@ -44,6 +71,17 @@ bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct a
  */
 bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,
                             unsigned *line);
+
+/*
+ * The same, and then the call of each function that is inlined there, innermost first. Returns how
+ * many: 0 without DWARF. The last is in the function that was not inlined.
+ */
+size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
+                                struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+
+/* Visits every name of every function, aliases too, in no order. */
+bool aux_binary_visit_code_symbols(struct aux_binary *binary, aux_code_symbol_visitor *visit,
+                                   void *self);
 
 /* Finds its files, and appends those that no kernel holds. False when memory runs out. */
 AUX_MUST_USE bool aux_binary_list_files(struct aux_binary *binary, struct aux_members *members);

@@ -155,3 +155,46 @@ bool aux_kernel_source_line(struct aux_kernel *kernel, uint64_t address, const c
     return kernel->lines && vmlinux_offset(kernel, address, &offset) &&
            aux_lines_find(kernel->lines, offset, file, line);
 }
+
+size_t aux_kernel_source_frames(struct aux_kernel *kernel, uint64_t address,
+                                struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES])
+{
+    aux_kernel_files(kernel);
+    once(kernel, &kernel->lines_read, read_lines);
+    uint64_t offset;
+    return kernel->lines && vmlinux_offset(kernel, address, &offset)
+               ? aux_lines_find_frames(kernel->lines, offset, frames)
+               : 0;
+}
+
+struct image_visit {
+    const struct aux_kernel_files *files;
+    aux_code_symbol_visitor *visit;
+    void *self;
+};
+
+static bool visit_by_address(void *self, const struct aux_code_symbol *symbol)
+{
+    const struct image_visit *image = self;
+    AUX_EACH (segment, &image->files->vmlinux_segments)
+        if (symbol->file_offset - segment->file_offset < segment->size) {
+            struct aux_code_symbol moved = *symbol;
+            moved.file_offset +=
+                segment->address - segment->file_offset + image->files->vmlinux_slide;
+            return image->visit(image->self, &moved);
+        }
+    return true;
+}
+
+bool aux_kernel_visit_code_symbols(struct aux_kernel *kernel, aux_code_symbol_visitor *visit,
+                                   void *self)
+{
+    aux_kernel_files(kernel);
+    once(kernel, &kernel->symbols_read, read_symbols);
+    if (!kernel->symbols)
+        return true;
+    return kernel->files.kallsyms.bytes.size
+               ? aux_symbols_visit_code(kernel->symbols, visit, self)
+               : aux_symbols_visit_code(kernel->symbols, visit_by_address,
+                                        &(struct image_visit){&kernel->files, visit, self});
+}

@@ -28,3 +28,8 @@ uint64_t aux_kernel_switch_ip(struct aux_kernel *kernel);
 bool aux_kernel_symbol(struct aux_kernel *kernel, uint64_t address, struct aux_symbol *symbol);
 bool aux_kernel_source_line(struct aux_kernel *kernel, uint64_t address, const char **file,
                             unsigned *line);
+size_t aux_kernel_source_frames(struct aux_kernel *kernel, uint64_t address,
+                                struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+/* The `file_offset` of each is an address. */
+bool aux_kernel_visit_code_symbols(struct aux_kernel *kernel, aux_code_symbol_visitor *visit,
+                                   void *self);

@@ -1,6 +1,7 @@
 #include "machine/lines.h"
 
 #include "machine/elf.h"
+#include "machine/inlines.h"
 
 #include <elfutils/libdw.h>
 #include <pthread.h>
@@ -16,6 +17,7 @@ struct aux_lines {
     struct aux_elf elf;
     uint8_t *copy;
     Dwarf *dwarf;
+    struct aux_inlines inlines;
     pthread_mutex_t lock; /* libdw fills its caches as it is asked. */
 };
 
@@ -95,6 +97,7 @@ void aux_lines_destroy(struct aux_lines *lines)
         aux_elf_deinit(&lines->elf);
     }
     pthread_mutex_destroy(&lines->lock);
+    aux_inlines_deinit(&lines->inlines);
     free(lines->copy);
     free(lines->ranges.items);
     free(lines->segments.items);
@@ -128,4 +131,19 @@ bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **
     pthread_mutex_unlock(&lines->lock);
     *line = (unsigned)number;
     return *file;
+}
+
+size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
+                             struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES])
+{
+    uint64_t address;
+    frames[0] = (struct aux_source_frame){0};
+    if (!aux_lines_find(lines, file_offset, &frames[0].file, &frames[0].line) ||
+        !address_of(lines, file_offset, &address))
+        return 0;
+    Dwarf_Die *unit = &lines->ranges.items[AUX_RANK(&lines->ranges, start, address) - 1].unit;
+    pthread_mutex_lock(&lines->lock);
+    const size_t count = aux_inlines_find(&lines->inlines, unit, address, frames);
+    pthread_mutex_unlock(&lines->lock);
+    return count;
 }

@@ -1,9 +1,7 @@
 /* The DWARF line tables of one binary, read through libdw one compilation unit at a time. */
 #pragma once
 
-#include "base/bytes.h"
-
-#include <stdbool.h>
+#include "machine/binary.h"
 
 struct aux_lines;
 
@@ -17,3 +15,6 @@ void aux_lines_destroy(struct aux_lines *lines);
 /* Any thread may call this. */
 bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **file,
                     unsigned *line);
+/* As aux_binary_source_frames(). Any thread may call this. */
+size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
+                             struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);

@@ -7,3 +7,4 @@ sources += files(
   'maps_user.c', 'module.c', 'pack.c', 'patch.c', 'sideband.c', 'space.c', 'symbol_text.c',
   'system.c')
 sources += files('unwind.c')
+sources += files('functions.c', 'inlines.c')

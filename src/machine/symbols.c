@@ -28,11 +28,12 @@ struct entry {
         uint32_t order;     /* Before the aliases are merged: its place among those read. */
         uint32_t enclosing; /* After: the rank of the last earlier entry that holds its start. */
     };
-    uint8_t origin, binding;
+    uint8_t origin, binding, type;
 };
 
 struct aux_symbols {
     AUX_VEC(struct entry) entries; /* By offset. */
+    size_t alias_count;            /* Those that lost to another at their offset lie after them. */
     pthread_mutex_t lock;          /* Guards `names`. */
     struct aux_arena names;
 };
@@ -97,7 +98,8 @@ static bool add_table(const struct loader *loader, const struct aux_elf *source,
         struct entry entry = {.size = symbol.st_size,
                               .name = name,
                               .origin = (uint8_t)origin,
-                              .binding = GELF_ST_BIND(symbol.st_info)};
+                              .binding = GELF_ST_BIND(symbol.st_info),
+                              .type = GELF_ST_TYPE(symbol.st_info)};
         if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE ||
             !aux_elf_section_at(source, symbol.st_shndx, &section) ||
             !is_wanted(&symbol, &section) || !find_offset(loader, &symbol, &entry.offset) ||
@@ -177,13 +179,16 @@ static void merge_aliases(struct aux_symbols *symbols)
     for (size_t first = 0, next = 0; first < count; first = next) {
         while (next < count && entries[next].offset == entries[first].offset)
             next++;
-        struct entry best = *best_alias(&entries[first], next - first);
+        const size_t index = (size_t)(best_alias(&entries[first], next - first) - entries);
+        struct entry best = entries[index];
+        entries[index] = entries[kept];
         if (!best.size)
             best.size =
                 next < count ? entries[next].offset - best.offset : -best.offset % PAGE + PAGE;
         entries[kept++] = best;
     }
     symbols->entries.count = kept;
+    symbols->alias_count = count - kept;
 }
 
 /* The rank of the last entry that holds `offset`, among the first `rank`. Zero if none does. */
@@ -335,4 +340,19 @@ bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct 
         name = cache_shown_name(symbols, entry);
     *symbol = (struct aux_symbol){name, entry->offset, entry->size};
     return name != NULL;
+}
+
+bool aux_symbols_visit_code(const struct aux_symbols *symbols, aux_code_symbol_visitor *visit,
+                            void *self)
+{
+    for (size_t i = 0; i < symbols->entries.count + symbols->alias_count; i++) {
+        const struct entry *entry = &symbols->entries.items[i];
+        const struct aux_code_symbol symbol = {entry->name, entry->offset,
+                                               entry->origin == FROM_PLT      ? AUX_CODE_STUB
+                                               : entry->type == STT_GNU_IFUNC ? AUX_CODE_RESOLVER
+                                                                              : AUX_CODE_FUNCTION};
+        if (entry->name && entry->type != STT_OBJECT && !visit(self, &symbol))
+            return false;
+    }
+    return true;
 }

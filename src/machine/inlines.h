@@ -1,0 +1,24 @@
+/* The functions that DWARF says are inlined at an address. One thread at a time. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "machine/binary.h"
+
+#include <elfutils/libdw.h>
+
+/* All zeros is one that has read nothing. */
+struct aux_inlines {
+    struct aux_table units; /* The functions of each unit that was asked about, by its DIE. */
+    struct aux_table names; /* Demangled, by the address of the mangled. */
+    struct aux_arena arena;
+};
+
+void aux_inlines_deinit(struct aux_inlines *inlines);
+
+/*
+ * Completes the frames, of which the first has its file and line, and returns how many there are.
+ * What is damaged, or finds no memory, reads as not inlined.
+ */
+size_t aux_inlines_find(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+                        struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
