@@ -13,11 +13,11 @@ static bool list_buffer(struct listing *listing, const struct aux_queue *queue,
                         const struct aux_buffer_record *buffer)
 {
     const struct aux_decoder *decoder = listing->decoder;
-    uint64_t state = 0;
+    uint64_t state[AUX_LISTING_WORDS] = {0};
     for (size_t at = 0; at < buffer->trace.size;) {
         const struct aux_bytes rest = {buffer->trace.data + at, buffer->trace.size - at};
         listing->text.count = 0;
-        const size_t size = decoder->format->list_packet(decoder, rest, &state, &listing->text);
+        const size_t size = decoder->format->list_packet(decoder, rest, state, &listing->text);
         const struct aux_packet_info packet = {.size = sizeof packet,
                                                .cpu = queue->cpu,
                                                .tid = queue->tid,

@@ -30,11 +30,11 @@ static struct aux_error *flush_if_full(struct dump *dump)
 static struct aux_error *dump_packets(struct dump *dump, struct aux_bytes trace)
 {
     const struct aux_decoder *decoder = dump->session->decoder;
-    uint64_t state = 0;
+    uint64_t state[AUX_LISTING_WORDS] = {0};
     for (size_t at = 0; decoder && trace.data && at < trace.size;) {
         dump->packet.count = 0;
         const struct aux_bytes rest = {trace.data + at, trace.size - at};
-        const size_t size = decoder->format->list_packet(decoder, rest, &state, &dump->packet);
+        const size_t size = decoder->format->list_packet(decoder, rest, state, &dump->packet);
         char hex[3 * SHOWN_BYTES + 1] = "";
         for (size_t i = 0; i < AUX_MIN(size, SHOWN_BYTES); i++)
             aux_put_byte(stpcpy(hex + 3 * i, " "), rest.data[i]);

@@ -15,6 +15,8 @@ enum {
     AUX_LOOKAHEAD = 512,
     /* How many nanoseconds a sync point's time can slip behind the time worked out before it. */
     AUX_MAX_SLIP = 100000,
+    /* How many words a listing carries from packet to packet. */
+    AUX_LISTING_WORDS = 8,
 };
 
 /* The trace from one sync point up to the next. Each segment decodes on its own. */
@@ -80,7 +82,7 @@ struct aux_format {
 
     /*
      * Appends the text of the packet at the start of `bytes`, and returns its size, at least 1.
-     * `state` is for the format to carry from packet to packet, and starts as 0.
+     * `state` is AUX_LISTING_WORDS words for the format to carry on, and starts as zeros.
      */
     size_t (*list_packet)(const struct aux_decoder *decoder, struct aux_bytes bytes,
                           uint64_t *state, struct aux_text *text);
