@@ -1,1 +1,2 @@
 sources += files('gaps.c', 'stats.c')
+sources += files('edge_counter.c', 'edges.c')

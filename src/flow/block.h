@@ -20,6 +20,7 @@ struct aux_code {
     struct aux_bytes bytes; /* To the end of the file: an instruction may straddle the region's. */
     uint32_t size;          /* Where instructions may start. */
     enum aux_isa isa;
+    const struct aux_region *region;
     _Atomic(uint8_t) *lengths;            /* Of the x86 instruction at each offset, once known. */
     _Atomic(struct aux_block *) *buckets; /* The blocks that start in each few bytes. */
 };
@@ -57,6 +58,21 @@ static inline unsigned aux_block_last(const struct aux_block *block)
 static inline uint64_t aux_block_step(const struct aux_block *block, bool taken)
 {
     return block->size + (taken ? (uint64_t)(int64_t)block->last.displacement : 0);
+}
+
+/* The instruction of `block` that lies `at` bytes from its start. */
+static inline struct aux_insn aux_block_insn(const struct aux_block *block, unsigned at)
+{
+    return at == aux_block_last(block)
+               ? block->last
+               : (struct aux_insn){.length = (uint8_t)aux_block_insn_length(block, at)};
+}
+
+/* Whether it ends in a direct branch that stays in its code. */
+static inline bool aux_block_knows_target(const struct aux_block *block)
+{
+    return (block->last.exit == AUX_EXIT_DIRECT || block->last.exit == AUX_EXIT_CONDITIONAL) &&
+           block->offset + aux_block_step(block, true) < block->code->size;
 }
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena);

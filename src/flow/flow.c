@@ -108,6 +108,9 @@ void aux_flow_run_until(struct aux_flow *flow, uint64_t ip)
     }
     if (flow->needs.runs)
         aux_flow_emit(flow, AUX_EVENT_RUN, flow->state_flags, flow->block, instructions, last);
+    struct aux_tally *tally = aux_flow_tally(flow);
+    if (tally)
+        aux_tally_add_pass(tally, flow->block, instructions, false, &flow->context.view, 0);
     flow->ticks += instructions;
     flow->counts.instructions += instructions;
     aux_flow_move(flow, ip);

@@ -6,6 +6,7 @@
 
 #include "flow/event.h"
 #include "flow/graph.h"
+#include "flow/tally.h"
 
 struct aux_flow {
     /* Set by the flow's owner. A flow may move to another worker between batches. */
@@ -119,6 +120,14 @@ static AUX_ALWAYS_INLINE struct aux_event *aux_flow_emit(struct aux_flow *flow,
     return event;
 }
 
+/* The tally to which what runs now has to be added, or NULL. */
+static inline struct aux_tally *aux_flow_tally(const struct aux_flow *flow)
+{
+    return AUX_UNLIKELY(flow->needs.edges) && aux_tally_selects(flow->finder->tally, &flow->context)
+               ? flow->finder->tally
+               : NULL;
+}
+
 /* Runs the whole of the present block, and leaves `ip` to the caller. */
 static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool taken, uint64_t target,
                                                  unsigned extra_flags)
@@ -133,6 +142,10 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
     else if (flow->needs.runs)
         aux_flow_emit(flow, AUX_EVENT_RUN, flags, block, block->instructions,
                       aux_block_last(block));
+    struct aux_tally *tally = aux_flow_tally(flow);
+    if (tally)
+        aux_tally_add_pass(tally, block, block->instructions, taken && aux_is_plain_branch(flags),
+                           &flow->context.view, target);
     flow->ticks += block->instructions;
     flow->counts.instructions += block->instructions;
     if (taken) {

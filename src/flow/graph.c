@@ -50,8 +50,10 @@ static struct aux_code *create_code(const struct aux_region *region, enum aux_is
         aux_patch_code(&region->version, copy, patched);
         bytes = (struct aux_bytes){copy, patched};
     }
-    if (code && aux_code_init(code, bytes, region->size, isa))
+    if (code && aux_code_init(code, bytes, region->size, isa)) {
+        code->region = region;
         return code;
+    }
     free(code);
     return NULL;
 }

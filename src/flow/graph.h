@@ -33,6 +33,7 @@ struct aux_finder {
     struct aux_place places[1 << AUX_FINDER_BITS]; /* A cache, for the targets that traces give. */
     struct aux_graph *graph;
     struct aux_builder builder;
+    struct aux_tally *tally; /* The worker's, if the consumer needs `edges`. */
     bool out_of_memory;
 };
 

@@ -1,2 +1,3 @@
 sources += files('a32.c', 'a64.c', 'arm.c', 'block.c', 'event.c', 'flow.c', 'graph.c', 'node.c',
   't32.c', 'x86.c', 'x86_newer.c')
+sources += files('tally.c')

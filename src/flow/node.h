@@ -31,7 +31,7 @@ struct aux_node {
 /* The cold fields. */
 struct aux_node_blocks {
     struct aux_block *first, *last, *call;
-    void *padding;
+    _Atomic uint32_t number; /* From 1, once a tally has met it. */
 };
 
 enum {

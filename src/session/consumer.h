@@ -18,12 +18,15 @@ struct aux_consumer {
     struct aux_needs needs;
     bool ignores_trace;                /* It wants only records. */
     const struct aux_intervals *times; /* If there are any, other segments are not decoded. */
+    struct aux_tally *const *tallies;  /* With `needs.edges`: one for each worker. */
     void *self;
 
     /* Sees each record as it is read, and may ask to have it as an event. */
     struct aux_error *(*sift)(void *self, const struct aux_record *record, bool *keep);
     /* Comes before any event, once the session knows its events and its decoder. */
     struct aux_error *(*begin)(void *self);
+    /* Comes after the last event, while the blocks of the code graph are still there. */
+    struct aux_error *(*end)(void *self);
 
     struct aux_error *(*observe)(void *self, unsigned worker, const struct aux_queue *queue,
                                  const struct aux_batch *batch);

@@ -200,6 +200,8 @@ static struct aux_error *decode(const struct aux_pipeline *pipeline, unsigned wo
                                 struct aux_batch *batch, bool *done)
 {
     const struct aux_consumer *consumer = pipeline->consumer;
+    if (consumer->needs.edges)
+        pipeline->finders[worker]->tally = consumer->tallies[worker];
     AUX_TRY(aux_span_decode(span, pipeline->finders[worker], batch, done));
     return consumer->observe ? consumer->observe(consumer->self, worker, queue, batch) : NULL;
 }

@@ -85,7 +85,8 @@ static struct aux_error *read_and_decode(struct run *run)
     AUX_TRY(run->session->loaded ? offer_kept(run)
                                  : aux_session_load_with(run->session, visit, run));
     AUX_TRY(aux_engine_plan_rest(run->engine));
-    return decode(run);
+    AUX_TRY(decode(run));
+    return run->consumer->end ? run->consumer->end(run->consumer->self) : NULL;
 }
 
 struct aux_error *aux_session_run(struct aux_session *session, const struct aux_consumer *consumer,

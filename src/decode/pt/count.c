@@ -6,6 +6,9 @@ enum {
     MAX_FRAMES = AUX_PT_RETURN_DEPTH + AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS + 1,
 };
 
+_Static_assert(AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS <= AUX_TRAIL_MAX_STEPS,
+               "a trail holds a whole run");
+
 /* A node, and the address at which its region is mapped. */
 struct spot {
     struct aux_node *node;
@@ -53,18 +56,41 @@ static AUX_ALWAYS_INLINE struct spot follow(struct aux_flow *flow, struct spot f
 }
 
 /* What the loop changes. It lives in registers, and reaches the walker only if the run succeeds. */
-struct tally {
+struct progress {
     struct aux_counts counts;
-    struct spot *top; /* Of the stack of calls. */
+    struct spot *top;  /* Of the stack of calls. */
+    bool leaves_trail; /* A constant in each copy of the loop. */
+    struct aux_trail trail;
 };
 
-static AUX_ALWAYS_INLINE void run_node(struct tally *tally, struct spot spot)
+static AUX_ALWAYS_INLINE void run_node(struct progress *progress, struct spot spot, unsigned taken)
 {
-    tally->counts.instructions += spot.node->instructions;
-    tally->counts.taken_branches += spot.node->taken_branches;
-    tally->counts.calls += spot.node->calls;
+    if (progress->leaves_trail)
+        aux_trail_step(&progress->trail, spot.node, taken);
+    progress->counts.instructions += spot.node->instructions;
+    progress->counts.taken_branches += spot.node->taken_branches;
+    progress->counts.calls += spot.node->calls;
     if (spot.node->return_offset)
-        *tally->top++ = spot;
+        *progress->top++ = spot;
+}
+
+static AUX_ALWAYS_INLINE struct spot leap(struct progress *progress, struct spot from,
+                                          struct spot to)
+{
+    if (progress->leaves_trail)
+        aux_trail_leap(&progress->trail, from.node, to.node);
+    return to;
+}
+
+/* Follows a direct branch. One that leaves the region has no link to tell its target later. */
+static AUX_ALWAYS_INLINE struct spot branch(struct aux_flow *flow, struct progress *progress,
+                                            struct spot from, unsigned taken)
+{
+    struct aux_node *next = atomic_load_explicit(&from.node->links[taken], memory_order_acquire);
+    if (AUX_LIKELY(next))
+        return (struct spot){next, from.base};
+    const struct spot to = follow_slowly(flow, from, taken);
+    return taken && !from.node->links[taken] ? leap(progress, from, to) : to;
 }
 
 static struct spot *load_returns(const struct aux_pt_returns *returns, struct spot *frames)
@@ -74,14 +100,16 @@ static struct spot *load_returns(const struct aux_pt_returns *returns, struct sp
     return frames + returns->depth;
 }
 
-static void commit(struct aux_pt_walker *walker, struct tally tally, const struct spot *frames,
-                   uint64_t ip)
+static AUX_ALWAYS_INLINE void commit(struct aux_pt_walker *walker, struct progress progress,
+                                     const struct spot *frames, uint64_t ip)
 {
-    aux_counts_add(&walker->flow->counts, &tally.counts);
+    aux_counts_add(&walker->flow->counts, &progress.counts);
+    if (progress.leaves_trail)
+        aux_tally_add_trail(walker->flow->finder->tally, progress.trail);
     aux_flow_move(walker->flow, ip);
     walker->returns.depth = 0;
-    const struct spot *frame = tally.top - AUX_MIN(tally.top - frames, AUX_PT_RETURN_DEPTH);
-    for (; frame < tally.top; frame++)
+    const struct spot *frame = progress.top - AUX_MIN(progress.top - frames, AUX_PT_RETURN_DEPTH);
+    for (; frame < progress.top; frame++)
         aux_pt_push_return(&walker->returns, frame->base + frame->node->return_offset);
 }
 
@@ -92,13 +120,17 @@ static unsigned exits_with_tip(const struct aux_pt_walker *walker)
            (aux_pt_timing_is_settled(&walker->timing) ? 1U << AUX_EXIT_FAR : 0);
 }
 
-bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct aux_pt_run *run,
+                                    bool leaves_trail)
 {
     struct aux_flow *const flow = walker->flow;
     const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
     const unsigned tip_exits = exits_with_tip(walker);
     struct spot frames[MAX_FRAMES];
-    struct tally tally = {.top = load_returns(&walker->returns, frames)};
+    struct progress progress = {.top = load_returns(&walker->returns, frames),
+                                .leaves_trail = leaves_trail};
+    if (leaves_trail)
+        progress.trail = aux_tally_trail(flow->finder->tally);
     const uint8_t *token = run->tokens;
     const uint8_t *const *tip = run->tips;
     uint64_t last_ip = walker->reader.last_ip;
@@ -109,23 +141,23 @@ bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
         const enum aux_exit exit = spot.node->exit;
         if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && *token <= AUX_PT_TOKEN_TAKEN)) {
             const unsigned taken = *token++;
-            run_node(&tally, spot);
-            tally.counts.taken_branches += taken;
-            spot = follow(flow, spot, taken);
+            run_node(&progress, spot, taken);
+            progress.counts.taken_branches += taken;
+            spot = branch(flow, &progress, spot, taken);
         } else if (AUX_UNLIKELY(deferred) && *token == AUX_PT_TOKEN_TIP) {
             deferred--;
             token++;
         } else if (AUX_UNLIKELY(*token == AUX_PT_TOKEN_END)) {
-            commit(walker, tally, frames, spot.base + aux_node_blocks(spot.node)->first->offset);
+            commit(walker, progress, frames, spot.base + aux_node_blocks(spot.node)->first->offset);
             walker->reader.at = run->end;
             walker->reader.last_ip = last_ip;
             return true;
         } else if (exit == AUX_EXIT_RETURN && *token == AUX_PT_TOKEN_TAKEN) {
             token++;
-            run_node(&tally, spot);
-            if (tally.top == frames || !walker->config->compresses_returns)
+            run_node(&progress, spot, true);
+            if (progress.top == frames || !walker->config->compresses_returns)
                 break;
-            spot = follow(flow, *--tally.top, AUX_LINK_RETURN);
+            spot = leap(&progress, spot, follow(flow, *--progress.top, AUX_LINK_RETURN));
         } else if (tip_exits >> exit & 1) {
             if (AUX_LIKELY(*token == AUX_PT_TOKEN_TIP))
                 token++;
@@ -135,24 +167,36 @@ bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run
                 deferred++;
             else
                 break;
-            run_node(&tally, spot);
-            tally.top -= exit == AUX_EXIT_RETURN && tally.top > frames;
+            run_node(&progress, spot, true);
+            progress.top -= exit == AUX_EXIT_RETURN && progress.top > frames;
             const uint8_t *packet = *tip++;
             last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
-            spot = find(flow, key, last_ip);
+            spot = leap(&progress, spot, find(flow, key, last_ip));
             /* A jump into code that we lack is common, and all that came before it is sound. */
             if (AUX_UNLIKELY(!spot.node) && !deferred) {
-                commit(walker, tally, frames, last_ip);
+                commit(walker, progress, frames, last_ip);
                 walker->reader.at = packet + 1 + aux_pt_ip_size(*packet);
                 walker->reader.last_ip = last_ip;
                 return true;
             }
         } else if (!aux_needs_trace(exit) && free_steps--) {
-            run_node(&tally, spot);
-            spot = follow(flow, spot, AUX_LINK_TAKEN);
+            run_node(&progress, spot, true);
+            spot = branch(flow, &progress, spot, true);
         } else {
             break;
         }
     }
     return false;
+}
+
+/* Out of line, so that each copy has the registers to itself. */
+static __attribute__((noinline)) bool count_with_trail(struct aux_pt_walker *walker,
+                                                       const struct aux_pt_run *run)
+{
+    return count(walker, run, true);
+}
+
+bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+{
+    return aux_flow_tally(walker->flow) ? count_with_trail(walker, run) : count(walker, run, false);
 }

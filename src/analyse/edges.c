@@ -1,0 +1,172 @@
+#include "analyse/edges.h"
+
+#include "machine/elf.h"
+
+void aux_edges_deinit(struct aux_edges *edges)
+{
+    AUX_EACH (binary, &edges->binaries) {
+        free(binary->instructions.items);
+        free(binary->edges.items);
+    }
+    free(edges->binaries.items);
+    aux_arena_deinit(&edges->strings);
+}
+
+struct aux_binary_id aux_binary_id_of(struct aux_binary *binary)
+{
+    const struct aux_wanted_file *wanted = aux_binary_wanted(binary);
+    struct aux_binary_id id = {.path = wanted->path,
+                               .map_path = wanted->map_path ? wanted->map_path : "",
+                               .build_id = wanted->build_id,
+                               .kind = wanted->kind,
+                               .owner = wanted->owner,
+                               .start = wanted->start,
+                               .size = wanted->size};
+    const struct aux_binary_file *file =
+        id.kind == AUX_KIND_FILE && !id.build_id.size ? aux_binary_file(binary) : NULL;
+    struct aux_elf elf;
+    if (file && aux_elf_init(&elf, file->bytes)) {
+        id.build_id = aux_elf_build_id(&elf);
+        aux_elf_deinit(&elf);
+    }
+    return id;
+}
+
+/* Zeros at the end make no difference, as in aux_build_id_equal(). */
+static int compare_build_ids(const struct aux_build_id *a, const struct aux_build_id *b)
+{
+    int order = 0;
+    for (size_t i = 0; i < AUX_BUILD_ID_MAX && !order; i++)
+        order = (i < a->size ? a->bytes[i] : 0) - (i < b->size ? b->bytes[i] : 0);
+    return order;
+}
+
+int aux_binary_id_compare(const struct aux_binary_id *a, const struct aux_binary_id *b)
+{
+    const int orders[] = {
+        strcmp(a->path, b->path),         compare_build_ids(&a->build_id, &b->build_id),
+        strcmp(a->map_path, b->map_path), AUX_COMPARE(a->kind, b->kind),
+        AUX_COMPARE(a->owner, b->owner),  AUX_COMPARE(a->start, b->start),
+        AUX_COMPARE(a->size, b->size)};
+    for (size_t i = 0; i < AUX_COUNT(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux_catalog *catalog)
+{
+    AUX_EACH (binary, &catalog->binaries) {
+        if (strcmp(aux_binary_path(*binary), id->path) != 0)
+            continue;
+        const struct aux_binary_id known = aux_binary_id_of(*binary);
+        if (!aux_binary_id_compare(&known, id))
+            return *binary;
+    }
+    return aux_catalog_binary(catalog, &(struct aux_wanted_file){.path = id->path,
+                                                                 .build_id = id->build_id,
+                                                                 .owner = id->owner,
+                                                                 .search = catalog->search});
+}
+
+static int by_id(const void *id, const void *binary)
+{
+    return aux_binary_id_compare(id, &((const struct aux_binary_edges *)binary)->id);
+}
+
+const struct aux_binary_edges *aux_edges_of(const struct aux_edges *edges,
+                                            const struct aux_binary_id *id)
+{
+    return edges->binaries.count ? bsearch(id, edges->binaries.items, edges->binaries.count,
+                                           sizeof *edges->binaries.items, by_id)
+                                 : NULL;
+}
+
+uint64_t aux_edges_instructions(const struct aux_binary_edges *binary)
+{
+    uint64_t sum = 0;
+    AUX_EACH (instruction, &binary->instructions)
+        sum += instruction->count;
+    return sum;
+}
+
+/* Patched code, or another instruction set, can put two instructions at one offset. */
+static uint64_t form_of(const struct aux_insn_count *item)
+{
+    return (uint64_t)item->isa << 32 | (uint64_t)item->length << 24 | (uint64_t)item->exit << 16 |
+           item->flags;
+}
+
+static int compare_instructions(const struct aux_insn_count *a, const struct aux_insn_count *b)
+{
+    return a->offset != b->offset ? AUX_COMPARE(a->offset, b->offset)
+                                  : AUX_COMPARE(form_of(a), form_of(b));
+}
+
+int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b)
+{
+    if (a->from != b->from)
+        return AUX_COMPARE(a->from, b->from);
+    if (a->to_binary != b->to_binary)
+        return AUX_COMPARE(a->to_binary, b->to_binary);
+    return a->to != b->to ? AUX_COMPARE(a->to, b->to) : AUX_COMPARE(a->flags, b->flags);
+}
+
+bool aux_insn_counts_add(struct aux_insn_counts *list, struct aux_insn_count item)
+{
+    if (!AUX_RESERVE(list, 1))
+        return false;
+    size_t at = list->count;
+    while (at && compare_instructions(&list->items[at - 1], &item) > 0)
+        at--;
+    if (at && !compare_instructions(&list->items[at - 1], &item)) {
+        list->items[at - 1].count += item.count;
+        return true;
+    }
+    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof item);
+    list->items[at] = item;
+    return true;
+}
+
+bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item)
+{
+    if (!AUX_RESERVE(list, 1))
+        return false;
+    size_t at = list->count;
+    while (at && aux_edge_compare(&list->items[at - 1], &item) > 0)
+        at--;
+    if (at && !aux_edge_compare(&list->items[at - 1], &item)) {
+        list->items[at - 1].count += item.count;
+        return true;
+    }
+    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof item);
+    list->items[at] = item;
+    return true;
+}
+
+uint64_t aux_edges_count_at(const struct aux_binary_edges *binary, uint64_t offset)
+{
+    const struct aux_insn_counts *list = &binary->instructions;
+    uint64_t count = 0;
+    for (size_t i = AUX_RANK(list, offset, offset); i && list->items[i - 1].offset == offset; i--)
+        count += list->items[i - 1].count;
+    return count;
+}
+
+struct aux_edge_list aux_edges_from(const struct aux_binary_edges *binary, uint64_t offset)
+{
+    const size_t end = AUX_RANK(&binary->edges, from, offset);
+    size_t first = end;
+    while (first && binary->edges.items[first - 1].from == offset)
+        first--;
+    return (struct aux_edge_list){first < end ? binary->edges.items + first : NULL, end - first, 0};
+}
+
+uint64_t aux_edges_taken_at(const struct aux_binary_edges *binary, uint64_t offset)
+{
+    const struct aux_edge_list edges = aux_edges_from(binary, offset);
+    uint64_t count = 0;
+    AUX_EACH (edge, &edges)
+        count += edge->count;
+    return count;
+}
