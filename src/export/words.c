@@ -1,6 +1,7 @@
 #include "export/words.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 void aux_text_count(struct aux_text *text, uint64_t count, int width)
 {
@@ -18,6 +19,19 @@ void aux_text_count(struct aux_text *text, uint64_t count, int width)
 void aux_text_time(struct aux_text *text, uint64_t time)
 {
     aux_text_printf(text, "%" PRIu64 ".%09" PRIu64, time / 1000000000, time % 1000000000);
+}
+
+void aux_text_duration(struct aux_text *text, uint64_t duration, int width)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double value = (double)duration;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < AUX_COUNT(units); unit++)
+        value /= 1000;
+    const int places = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    char shown[32];
+    snprintf(shown, sizeof shown, "%.*f %s", places, value, units[unit]);
+    aux_text_printf(text, "%*s", width, shown);
 }
 
 void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap)
