@@ -1,7 +1,6 @@
 #include "export/branch_stack.h"
 
 #include "export/fields.h"
-#include "export/instruction.h"
 #include "export/place.h"
 
 #include <inttypes.h>
@@ -62,6 +61,7 @@ void aux_text_branch_stack(struct aux_text *text, unsigned fields, const struct 
 }
 
 struct listing {
+    struct aux_disassembler *disassembler;
     struct aux_text *text;
     unsigned fields;
     const struct aux_view *view;
@@ -104,7 +104,8 @@ static size_t add_instruction(struct listing *listing, uint64_t ip,
                               const struct perf_branch_entry *branch, unsigned instructions)
 {
     struct aux_text *text = listing->text;
-    const struct aux_instruction instruction = aux_instruction_at(listing->view, ip);
+    const struct aux_instruction instruction =
+        aux_instruction_at(listing->disassembler, listing->view, ip);
     if (!instruction.bytes.size)
         return 0;
     const struct aux_whereabouts place = aux_whereabouts_of(listing->view, ip, true);
@@ -112,7 +113,7 @@ static size_t add_instruction(struct listing *listing, uint64_t ip,
     aux_text_printf(text, "\t%016" PRIx64 "\t", ip);
     const size_t start = text->count;
     if (listing->fields & AUX_FIELD_BRSTACKDISASM) {
-        aux_text_disassembly(text, instruction);
+        aux_text_disassembly(text, listing->disassembler, instruction);
     } else {
         aux_text_add(text, "insn: ");
         aux_text_instruction_bytes(text, instruction);
@@ -149,14 +150,16 @@ static void add_block(struct listing *listing, uint64_t ip, uint64_t last,
         aux_text_add(listing->text, "\tmismatch of LBR data and executable\n");
 }
 
-void aux_text_branch_listing(struct aux_text *text, unsigned fields, const struct aux_view *view,
+void aux_text_branch_listing(struct aux_text *text, struct aux_disassembler *disassembler,
+                             unsigned fields, const struct aux_view *view,
                              const struct aux_sample *sample)
 {
     size_t left = aux_sample_branch_count(sample);
     if (!left ||
         !(fields & (AUX_FIELD_BRSTACKINSN | AUX_FIELD_BRSTACKINSNLEN | AUX_FIELD_BRSTACKDISASM)))
         return;
-    struct listing listing = {.text = text, .fields = fields, .view = view};
+    struct listing listing = {
+        .disassembler = disassembler, .text = text, .fields = fields, .view = view};
     aux_text_add(text, "\n");
     struct perf_branch_entry branch = aux_sample_branch(sample, --left);
     add_instruction(&listing, branch.from, &branch, 0);

@@ -2,31 +2,86 @@
 
 #include "export/digits.h"
 #include "export/fields.h"
+#include "flow/arm.h"
 #include "flow/x86.h"
 
 #include <elf.h>
 
-/* A file that is not ELF, such as a JIT's, is taken for 64-bit code. */
-static bool isa_of(struct aux_bytes file, enum aux_isa *isa)
+/* A bare trace names no machine. On 32-bit Arm, the machine does not settle the instruction set. */
+struct aux_disassembler aux_disassembler_for(const char *arch)
 {
-    const bool is_elf = file.size >= sizeof(Elf32_Ehdr) && memcmp(file.data, ELFMAG, SELFMAG) == 0;
-    const uint64_t machine =
-        is_elf ? aux_load_le(file.data + offsetof(Elf32_Ehdr, e_machine), 2) : EM_X86_64;
-    *isa = machine == EM_386 ? AUX_ISA_X86_32 : AUX_ISA_X86_64;
-    return machine == EM_386 || machine == EM_X86_64;
+    const bool is_a64 = arch && (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0);
+    const bool is_x86 = !arch || strstr(arch, "86");
+    return (struct aux_disassembler){.native = is_a64   ? AUX_ISA_A64
+                                               : is_x86 ? AUX_ISA_X86_64
+                                                        : AUX_ISA_COUNT};
 }
 
-struct aux_instruction aux_instruction_at(const struct aux_view *view, uint64_t ip)
+void aux_disassembler_deinit(struct aux_disassembler *disassembler)
 {
-    struct aux_instruction instruction = {.ip = ip};
+    aux_arm_text_deinit(&disassembler->arm);
+}
+
+static unsigned lead_of(const uint8_t *code, unsigned goal)
+{
+    unsigned it = 0, guarded = 0;
+    for (unsigned at = 0; at < goal; at += aux_arm_length(AUX_ISA_T32, code + at)) {
+        if (guarded) {
+            guarded--;
+        } else {
+            guarded = aux_t32_it_count((uint16_t)aux_load_le(code + at, 2));
+            it = at;
+        }
+    }
+    return guarded ? goal - it : 0;
+}
+
+struct aux_instruction aux_instruction_in(const struct aux_block *block, unsigned at, uint64_t ip)
+{
+    const uint8_t *code = block->code->bytes.data + block->offset;
+    const enum aux_isa isa = block->code->isa;
+    return (struct aux_instruction){
+        ip,
+        isa,
+        {code + at, at < block->size ? aux_block_insn_length(block, at) : 0},
+        isa == AUX_ISA_T32 ? lead_of(code, at) : 0};
+}
+
+static enum aux_isa isa_of(struct aux_binary *binary, struct aux_bytes file, uint64_t offset,
+                           enum aux_isa native)
+{
+    if (file.size < sizeof(Elf32_Ehdr) || memcmp(file.data, ELFMAG, SELFMAG) != 0)
+        return native;
+    switch (aux_load_le(file.data + offsetof(Elf32_Ehdr, e_machine), 2)) {
+    case EM_X86_64:
+        return AUX_ISA_X86_64;
+    case EM_386:
+        return AUX_ISA_X86_32;
+    case EM_AARCH64:
+        return AUX_ISA_A64;
+    case EM_ARM:
+        return aux_binary_is_thumb(binary, offset) ? AUX_ISA_T32 : AUX_ISA_A32;
+    default:
+        return AUX_ISA_COUNT;
+    }
+}
+
+struct aux_instruction aux_instruction_at(const struct aux_disassembler *disassembler,
+                                          const struct aux_view *view, uint64_t ip)
+{
+    const struct aux_instruction none = {.ip = ip};
     const struct aux_mapping *mapping = ip ? aux_view_find(view, ip) : NULL;
     const struct aux_binary_file *file = mapping ? aux_binary_file(mapping->region->binary) : NULL;
-    const uint64_t offset = mapping ? ip - mapping->start + mapping->region->file_offset : 0;
-    if (!file || offset >= file->bytes.size || !isa_of(file->bytes, &instruction.isa))
-        return instruction;
-    instruction.bytes = (struct aux_bytes){file->bytes.data + offset, file->bytes.size - offset};
-    instruction.bytes.size = aux_x86_classify(instruction.isa, instruction.bytes).length;
-    return instruction;
+    if (!file)
+        return none;
+    const uint64_t offset = ip - mapping->start + mapping->region->file_offset;
+    const struct aux_bytes code = aux_file_bytes_at(file, offset);
+    const enum aux_isa isa =
+        isa_of(mapping->region->binary, file->bytes, offset, disassembler->native);
+    if (!code.size || isa == AUX_ISA_COUNT)
+        return none;
+    return (struct aux_instruction){
+        .ip = ip, .isa = isa, .bytes = {code.data, aux_classify(isa, code).length}};
 }
 
 void aux_text_instruction_bytes(struct aux_text *text, struct aux_instruction instruction)
@@ -87,17 +142,21 @@ static bool disassemble(struct aux_instruction instruction, char *out, size_t si
     return true;
 }
 
-void aux_text_disassembly(struct aux_text *text, struct aux_instruction instruction)
+void aux_text_disassembly(struct aux_text *text, struct aux_disassembler *disassembler,
+                          struct aux_instruction instruction)
 {
     char line[256];
-    if (disassemble(instruction, line, sizeof line))
+    if (aux_isa_is_arm(instruction.isa))
+        aux_text_arm(text, &disassembler->arm, instruction.isa, instruction.ip, instruction.bytes,
+                     instruction.lead);
+    else if (disassemble(instruction, line, sizeof line))
         aux_text_add(text, line);
     else
         aux_text_instruction_bytes(text, instruction);
 }
 
-void aux_text_instruction_columns(struct aux_text *text, unsigned fields,
-                                  struct aux_instruction instruction)
+void aux_text_instruction_columns(struct aux_text *text, struct aux_disassembler *disassembler,
+                                  unsigned fields, struct aux_instruction instruction)
 {
     if (fields & AUX_FIELD_INSNLEN) {
         char digits[2];
@@ -111,6 +170,6 @@ void aux_text_instruction_columns(struct aux_text *text, unsigned fields,
     }
     if (fields & AUX_FIELD_DISASM && instruction.bytes.size) {
         aux_text_add(text, "\t\t");
-        aux_text_disassembly(text, instruction);
+        aux_text_disassembly(text, disassembler, instruction);
     }
 }

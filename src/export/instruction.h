@@ -1,34 +1,37 @@
 /* One instruction as text. */
 #pragma once
 
-#include "base/text.h"
+#include "export/arm_text.h"
 #include "flow/event.h"
 
 struct aux_instruction {
     uint64_t ip;
     enum aux_isa isa;
     struct aux_bytes bytes; /* None if we do not have it. */
+    unsigned lead;          /* How far before it lies the IT instruction that governs it, or 0. */
 };
 
-/* The instruction of an event of the flow. */
-static inline struct aux_instruction aux_instruction_of(const struct aux_event *event)
-{
-    const struct aux_block *block = event->block;
-    if (!block)
-        return (struct aux_instruction){.ip = event->ip};
-    return (struct aux_instruction){event->ip,
-                                    block->code->isa,
-                                    {block->code->bytes.data + block->offset + event->at,
-                                     aux_block_insn_length(block, event->at)}};
-}
+/* What one worker needs to read and print instructions. */
+struct aux_disassembler {
+    enum aux_isa native; /* Of code that is in no ELF file. AUX_ISA_COUNT if it is not known. */
+    struct aux_arm_text arm;
+};
 
-/* Reads the one at `ip` from its binary, if that is for x86. */
-struct aux_instruction aux_instruction_at(const struct aux_view *view, uint64_t ip);
+/* `arch` is the recording's, as uname(2) gives it, or NULL. */
+struct aux_disassembler aux_disassembler_for(const char *arch);
+void aux_disassembler_deinit(struct aux_disassembler *disassembler);
+
+/* The instruction that lies `at` bytes into `block`, and at `ip`. */
+struct aux_instruction aux_instruction_in(const struct aux_block *block, unsigned at, uint64_t ip);
+/* Reads the one at `ip` from its binary, if that is for x86 or Arm. */
+struct aux_instruction aux_instruction_at(const struct aux_disassembler *disassembler,
+                                          const struct aux_view *view, uint64_t ip);
 
 /* "48 89 e7" */
 void aux_text_instruction_bytes(struct aux_text *text, struct aux_instruction instruction);
 /* "mov %rsp, %rdi", or its bytes if it is too new for the disassembler. */
-void aux_text_disassembly(struct aux_text *text, struct aux_instruction instruction);
+void aux_text_disassembly(struct aux_text *text, struct aux_disassembler *disassembler,
+                          struct aux_instruction instruction);
 /* The columns insnlen, insn and disasm, as far as `fields` has them. */
-void aux_text_instruction_columns(struct aux_text *text, unsigned fields,
-                                  struct aux_instruction instruction);
+void aux_text_instruction_columns(struct aux_text *text, struct aux_disassembler *disassembler,
+                                  unsigned fields, struct aux_instruction instruction);

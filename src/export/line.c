@@ -1,7 +1,6 @@
 #include "export/line.h"
 
 #include "export/digits.h"
-#include "export/instruction.h"
 #include "export/sample_line.h"
 
 enum {
@@ -32,6 +31,8 @@ struct aux_printer *aux_printer_create(const struct aux_layout *layout,
         return NULL;
     printer->layout = layout;
     printer->synth = synth;
+    const struct aux_recording *recording = synth->session->recording;
+    printer->disassembler = aux_disassembler_for(recording ? recording->features.arch : NULL);
     printer->second = UINT64_MAX;
     set_columns(&printer->branches, layout, &synth->attrs.by_kind[AUX_KIND_BRANCH]);
     set_columns(&printer->instructions, layout, &synth->attrs.by_kind[AUX_KIND_INSTRUCTION]);
@@ -52,6 +53,7 @@ void aux_printer_destroy(struct aux_printer *printer)
     for (size_t i = 0; i < AUX_COUNT(printer->heads); i++)
         aux_text_deinit(&printer->heads[i].text);
     aux_locations_deinit(&printer->locations);
+    aux_disassembler_deinit(&printer->disassembler);
     free(printer);
 }
 
@@ -236,9 +238,10 @@ static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
                     : put_instruction(out, printer, view, event, text);
     text->count = (size_t)(out - text->items);
     if (fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM))
-        aux_text_instruction_columns(text, fields,
-                                     event->block ? aux_instruction_of(event)
-                                                  : aux_instruction_at(view, event->ip));
+        aux_text_instruction_columns(
+            text, &printer->disassembler, fields,
+            event->block ? aux_instruction_in(event->block, event->at, event->ip)
+                         : aux_instruction_at(&printer->disassembler, view, event->ip));
     aux_text_add(text, "\n");
 }
 
@@ -253,7 +256,8 @@ void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
         const bool plain =
             (event->type == AUX_EVENT_BRANCH || event->type == AUX_EVENT_SAMPLE) && !event->annex;
         if (AUX_UNLIKELY(!plain || !columns->is_fast)) {
-            aux_print_event(printer->layout, printer->synth, stretch.batch, event, text);
+            aux_print_event(printer->layout, printer->synth, &printer->disassembler, stretch.batch,
+                            event, text);
             continue;
         }
         if (context != aux_context_of(stretch.batch, event)) {

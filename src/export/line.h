@@ -5,6 +5,7 @@
 #pragma once
 
 #include "export/flags.h"
+#include "export/instruction.h"
 #include "export/layout.h"
 #include "export/location.h"
 #include "synth/stream.h"
@@ -39,6 +40,7 @@ struct aux_printer {
     char second_text[24];
     char flags[1 << 15][AUX_FLAGS_WIDTH]; /* Each is written when it is first needed. */
     struct aux_locations locations;
+    struct aux_disassembler disassembler;
 };
 
 struct aux_printer *aux_printer_create(const struct aux_layout *layout,

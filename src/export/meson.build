@@ -3,3 +3,8 @@ sources += files(
   'synth_text.c', 'dump.c', 'fields.c', 'flags.c', 'info.c', 'line.c', 'location.c', 'record_line.c', 'script.c', 'stats_json.c',
   'inject.c', 'repipe.c', 'stats_text.c', 'words.c')
 sources += files('export.c')
+sources += files('arm_text.c')
+# Only its header: the library is loaded when an Arm instruction is first printed.
+dependencies += dependency('capstone', include_type: 'system').partial_dependency(
+  compile_args: true, includes: true)
+sources += files('json.c', 'source_text.c')

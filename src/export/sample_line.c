@@ -5,7 +5,6 @@
 #include "export/branch_stack.h"
 #include "export/call_chain.h"
 #include "export/flags.h"
-#include "export/instruction.h"
 #include "export/place.h"
 #include "export/record_line.h"
 #include "export/synth_text.h"
@@ -16,6 +15,7 @@ static const uint64_t BILLION = 1000000000;
 
 struct line {
     const struct aux_layout *layout;
+    struct aux_disassembler *disassembler;
     const struct aux_context *context;
     const struct aux_event *event;
     const struct aux_annex *annex;
@@ -117,11 +117,12 @@ static void add_instructions(const struct line *line)
 {
     const struct aux_view *view = &line->context->view;
     if (line->fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM))
-        aux_text_instruction_columns(line->text, line->fields,
-                                     line->event->block
-                                         ? aux_instruction_of(line->event)
-                                         : aux_instruction_at(view, line->sample.ip));
-    aux_text_branch_listing(line->text, line->fields, view, &line->sample);
+        aux_text_instruction_columns(
+            line->text, line->disassembler, line->fields,
+            line->event->block
+                ? aux_instruction_in(line->event->block, line->event->at, line->event->ip)
+                : aux_instruction_at(line->disassembler, view, line->sample.ip));
+    aux_text_branch_listing(line->text, line->disassembler, line->fields, view, &line->sample);
 }
 
 static void add_branch(const struct line *line)
@@ -261,10 +262,11 @@ static size_t max_stack_of(const struct aux_layout *layout, const struct aux_itr
 }
 
 void aux_print_event(const struct aux_layout *layout, const struct aux_synth *synth,
-                     const struct aux_batch *batch, const struct aux_event *event,
-                     struct aux_text *text)
+                     struct aux_disassembler *disassembler, const struct aux_batch *batch,
+                     const struct aux_event *event, struct aux_text *text)
 {
     struct line line = {.layout = layout,
+                        .disassembler = disassembler,
                         .context = aux_context_of(batch, event),
                         .event = event,
                         .annex = aux_annex_of(batch, event),

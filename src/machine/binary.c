@@ -221,6 +221,12 @@ bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct a
     }
 }
 
+bool aux_binary_is_thumb(struct aux_binary *binary, uint64_t file_offset)
+{
+    return has_read_symbols(binary) && binary->symbols &&
+           aux_symbols_is_thumb(binary->symbols, file_offset);
+}
+
 static bool read_lines(struct aux_binary *binary)
 {
     binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes);

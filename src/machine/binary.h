@@ -67,6 +67,9 @@ const struct aux_binary_file *aux_binary_file(struct aux_binary *binary);
 /* Finds the symbol that holds `file_offset`. Any thread may call this. */
 bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct aux_symbol *symbol);
 
+/* Whether the symbols of a 32-bit Arm file say that the code at `file_offset` is T32. */
+bool aux_binary_is_thumb(struct aux_binary *binary, uint64_t file_offset);
+
 /* The line of source behind `file_offset`. `file` lasts as long as the binary. Any thread may ask.
  */
 bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, const char **file,

@@ -1,12 +1,10 @@
 #include "machine/debuginfod.h"
 
-#include <dlfcn.h>
+#include "base/library.h"
+
 #include <elfutils/debuginfod.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* POSIX lets the result of dlsym() be a function's address, which ISO C does not. */
-#define LOOK_UP(library, function) (__extension__(__typeof__(function) *) dlsym(library, #function))
 
 static bool has_servers(void)
 {
@@ -14,22 +12,22 @@ static bool has_servers(void)
     return urls && *urls;
 }
 
-/* Linking the library would load libcurl at every start. It stays loaded once it is needed. */
+/* Linking the library would load libcurl at every start. */
 static void *load_library(void)
 {
-    return dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
+    return aux_library_open("libdebuginfod.so.1");
 }
 
 static char *fetch(void *library, enum aux_fetched what, const struct aux_build_id *id)
 {
-    debuginfod_client *client = LOOK_UP(library, debuginfod_begin)();
+    debuginfod_client *client = AUX_LOOK_UP(library, debuginfod_begin)();
     if (!client)
         return NULL;
     char *path = NULL;
-    const int fd = (what == AUX_FETCH_EXECUTABLE ? LOOK_UP(library, debuginfod_find_executable)
-                                                 : LOOK_UP(library, debuginfod_find_debuginfo))(
+    const int fd = (what == AUX_FETCH_EXECUTABLE ? AUX_LOOK_UP(library, debuginfod_find_executable)
+                                                 : AUX_LOOK_UP(library, debuginfod_find_debuginfo))(
         client, id->bytes, id->size, &path);
-    LOOK_UP(library, debuginfod_end)(client);
+    AUX_LOOK_UP(library, debuginfod_end)(client);
     if (fd < 0)
         return NULL;
     close(fd);

@@ -31,6 +31,12 @@ bool aux_elf_has_magic(struct aux_bytes bytes);
 AUX_MUST_USE bool aux_elf_init(struct aux_elf *elf, struct aux_bytes bytes);
 void aux_elf_deinit(struct aux_elf *elf);
 
+/* Where a pointer to a function leads. On 32-bit Arm, its lowest bit only says that it is T32. */
+static inline uint64_t aux_elf_code_address(const struct aux_elf *elf, uint64_t pointer)
+{
+    return elf->header.e_machine == EM_ARM ? pointer & ~UINT64_C(1) : pointer;
+}
+
 /* Empty if the file has none. */
 struct aux_build_id aux_elf_build_id(const struct aux_elf *elf);
 /* Whether the file holds all its program headers and every byte that they load. */

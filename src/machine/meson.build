@@ -6,5 +6,6 @@ sources += files(
   'kernel.c', 'kernel_code.c', 'kernel_files.c', 'lines.c', 'machine.c', 'maps_kernel.c',
   'maps_user.c', 'module.c', 'pack.c', 'patch.c', 'sideband.c', 'space.c', 'symbol_text.c',
   'system.c')
-sources += files('unwind.c')
+sources += files('plt_arm.c', 'unwind.c')
 sources += files('functions.c', 'inlines.c')
+sources += files('scope.c')

@@ -8,7 +8,9 @@
 #include <limits.h>
 
 enum {
-    INVALID_IN_64_BIT_MODE = 0x06
+    INVALID_IN_64_BIT_MODE = 0x06,
+    A64_REACH = 1 << 27, /* Of B and BL, in bytes either way. */
+    A64_OFFSET_MASK = (1 << 26) - 1,
 };
 
 struct linker {
@@ -61,12 +63,28 @@ static size_t branch_opcode_size(const uint8_t *code, size_t offset)
     return offset >= 2 && code[offset - 2] == 0x0f && (code[offset - 1] & 0xf0) == 0x80 ? 2 : 0;
 }
 
-static void relocate(struct linker *linker, const struct aux_elf_symtab *symtab,
-                     const GElf_Rela *rela)
+/* The kernel sends a branch that cannot reach its target through a stub, which the file lacks. */
+static void relocate_a64(struct linker *linker, const struct aux_elf_symtab *symtab,
+                         const GElf_Rela *rela)
 {
     const uint64_t type = GELF_R_TYPE(rela->r_info), at = rela->r_offset;
-    if ((type != R_X86_64_PC32 && type != R_X86_64_PLT32) || at > linker->size ||
-        linker->size - at < sizeof(uint32_t))
+    if (type != R_AARCH64_CALL26 && type != R_AARCH64_JUMP26)
+        return;
+    const uint64_t target = resolve(linker, symtab, GELF_R_SYM(rela->r_info));
+    const uint64_t distance = target + (uint64_t)rela->r_addend - linker->address - at;
+    const uint32_t opcode =
+        (uint32_t)aux_load_le(linker->code + at, 4) & ~(uint32_t)A64_OFFSET_MASK;
+    const uint32_t word = target && distance + A64_REACH < 2 * A64_REACH
+                              ? htole32(opcode | (distance / 4 & A64_OFFSET_MASK))
+                              : UINT32_MAX;
+    memcpy(linker->code + at, &word, sizeof word);
+}
+
+static void relocate_x86(struct linker *linker, const struct aux_elf_symtab *symtab,
+                         const GElf_Rela *rela)
+{
+    const uint64_t type = GELF_R_TYPE(rela->r_info), at = rela->r_offset;
+    if (type != R_X86_64_PC32 && type != R_X86_64_PLT32)
         return;
     const size_t opcode_size = branch_opcode_size(linker->code, at);
     if (!opcode_size)
@@ -89,8 +107,14 @@ static void relocate_all(struct linker *linker)
     const struct aux_elf_symtab symtab = aux_elf_symtab(linker->elf, &symbols);
     Elf_Data *entries = elf_getdata(relocations.handle, NULL);
     GElf_Rela rela;
-    for (int i = 0; i < INT_MAX && gelf_getrela(entries, i, &rela); i++)
-        relocate(linker, &symtab, &rela);
+    for (int i = 0; i < INT_MAX && gelf_getrela(entries, i, &rela); i++) {
+        if (rela.r_offset > linker->size || linker->size - rela.r_offset < sizeof(uint32_t))
+            continue;
+        if (linker->elf->header.e_machine == EM_AARCH64)
+            relocate_a64(linker, &symtab, &rela);
+        else
+            relocate_x86(linker, &symtab, &rela);
+    }
 }
 
 struct aux_bytes aux_module_link(struct aux_bytes file, uint64_t address, struct aux_kernel *kernel)
@@ -100,7 +124,8 @@ struct aux_bytes aux_module_link(struct aux_bytes file, uint64_t address, struct
         return (struct aux_bytes){0};
     struct linker linker = {.elf = &elf, .kernel = kernel, .address = address};
     struct aux_elf_section text;
-    if (elf.header.e_machine == EM_X86_64 && aux_elf_section_named(&elf, ".text", &text))
+    if ((elf.header.e_machine == EM_X86_64 || elf.header.e_machine == EM_AARCH64) &&
+        aux_elf_section_named(&elf, ".text", &text))
         linker.code = aux_memory_map(text.bytes.size);
     if (linker.code) {
         linker.size = text.bytes.size;

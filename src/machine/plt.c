@@ -1,6 +1,7 @@
 #include "machine/plt.h"
 
 #include "base/cursor.h"
+#include "machine/plt_arm.h"
 
 #include <limits.h>
 
@@ -9,7 +10,8 @@ struct reader {
     const struct aux_elf *elf;
     const struct aux_load_segments *segments;
     bool is_i386;
-    uint64_t got; /* What position-independent i386 code keeps in EBX. */
+    uint32_t irelative; /* The type of an ifunc's relocation. */
+    uint64_t got;       /* What position-independent i386 code keeps in EBX. */
 };
 
 /* Takes the bytes of `code` if they come next. */
@@ -50,17 +52,36 @@ static size_t stub_size(const GElf_Shdr *header)
     return header->sh_addralign == 8 ? 8 : 16;
 }
 
+/* Reads what lies `at` bytes into the section. Its `slot` is 0 if that is no stub. */
+static struct aux_plt_stub read_stub(const struct reader *reader,
+                                     const struct aux_elf_section *section, size_t at)
+{
+    const struct aux_bytes code = {section->bytes.data + at, section->bytes.size - at};
+    const uint64_t address = section->header.sh_addr + at;
+    struct aux_plt_stub stub = {.file_offset = section->header.sh_offset + at};
+    if (reader->elf->header.e_machine == EM_AARCH64) {
+        stub.size = aux_plt_read_a64(code, address, &stub.slot);
+    } else if (reader->elf->header.e_machine == EM_ARM) {
+        stub.size = aux_plt_read_a32(code, address, &stub.slot);
+    } else {
+        stub.size = stub_size(&section->header);
+        if (stub.size > code.size ||
+            !decode_slot(reader, (struct aux_bytes){code.data, stub.size}, address, &stub.slot))
+            stub.slot = 0;
+    }
+    return stub;
+}
+
 static bool read_stubs(const struct reader *reader, const char *name)
 {
     struct aux_elf_section section;
     if (!aux_elf_section_named(reader->elf, name, &section))
         return true;
-    const size_t size = stub_size(&section.header);
     size_t first_stub = section.bytes.size;
-    for (size_t at = 0; at + size <= section.bytes.size; at += size) {
-        const struct aux_bytes code = {section.bytes.data + at, size};
-        struct aux_plt_stub stub = {.file_offset = section.header.sh_offset + at, .size = size};
-        if (!decode_slot(reader, code, section.header.sh_addr + at, &stub.slot))
+    struct aux_plt_stub stub;
+    for (size_t at = 0; at < section.bytes.size; at += stub.size) {
+        stub = read_stub(reader, &section, at);
+        if (!stub.slot)
             continue;
         if (!AUX_PUSH(&reader->plt->stubs, stub))
             return false;
@@ -99,8 +120,7 @@ static void bind_stub(const struct reader *reader, const struct aux_elf_symtab *
                       const GElf_Rela *relocation)
 {
     const size_t index = GELF_R_SYM(relocation->r_info);
-    const bool ifunc =
-        GELF_R_TYPE(relocation->r_info) == (reader->is_i386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE);
+    const bool ifunc = GELF_R_TYPE(relocation->r_info) == reader->irelative;
     if (!index && !ifunc)
         return;
     const size_t rank = AUX_RANK(&reader->plt->stubs, slot, relocation->r_offset);
@@ -109,8 +129,9 @@ static void bind_stub(const struct reader *reader, const struct aux_elf_symtab *
         return;
 
     if (ifunc) {
-        stub->resolver =
-            reader->is_i386 ? implicit_addend(reader, stub->slot) : (uint64_t)relocation->r_addend;
+        const uint64_t addend = relocation->r_addend ? (uint64_t)relocation->r_addend
+                                                     : implicit_addend(reader, stub->slot);
+        stub->resolver = aux_elf_code_address(reader->elf, addend);
     } else {
         GElf_Sym symbol;
         const char *name = aux_elf_symbol(symtab, index, &symbol);
@@ -139,6 +160,23 @@ static int compare_slots(const void *left, const void *right)
     return AUX_COMPARE(a->slot, b->slot);
 }
 
+/* 0 for a machine whose stubs we do not know. */
+static uint32_t irelative_type(unsigned machine)
+{
+    switch (machine) {
+    case EM_X86_64:
+        return R_X86_64_IRELATIVE;
+    case EM_386:
+        return R_386_IRELATIVE;
+    case EM_AARCH64:
+        return R_AARCH64_IRELATIVE;
+    case EM_ARM:
+        return R_ARM_IRELATIVE;
+    default:
+        return 0;
+    }
+}
+
 bool aux_plt_read(struct aux_plt *plt, const struct aux_elf *elf,
                   const struct aux_load_segments *segments)
 {
@@ -146,8 +184,9 @@ bool aux_plt_read(struct aux_plt *plt, const struct aux_elf *elf,
     static const char *const relocation_sections[] = {".rela.plt", ".rela.dyn", ".rela.iplt",
                                                       ".rel.plt",  ".rel.dyn",  ".rel.iplt"};
 
-    struct reader reader = {plt, elf, segments, .is_i386 = elf->header.e_machine == EM_386};
-    if (!reader.is_i386 && elf->header.e_machine != EM_X86_64)
+    struct reader reader = {plt, elf, segments, .is_i386 = elf->header.e_machine == EM_386,
+                            .irelative = irelative_type(elf->header.e_machine)};
+    if (!reader.irelative)
         return true;
     struct aux_elf_section got;
     if (aux_elf_section_named(elf, ".got.plt", &got) || aux_elf_section_named(elf, ".got", &got))

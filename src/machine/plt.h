@@ -1,4 +1,4 @@
-/* The stubs of an x86 procedure linkage table, which no symbol table lists. */
+/* The stubs of a procedure linkage table, which no symbol table lists. */
 #pragma once
 
 #include "machine/elf.h"

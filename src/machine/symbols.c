@@ -31,7 +31,14 @@ struct entry {
     uint8_t origin, binding, type;
 };
 
+/* Where 32-bit Arm code is known to be in one of its two instruction sets. */
+struct mode {
+    uint64_t offset;
+    bool is_thumb;
+};
+
 struct aux_symbols {
+    AUX_VEC(struct mode) modes;    /* By offset. */
     AUX_VEC(struct entry) entries; /* By offset. */
     size_t alias_count;            /* Those that lost to another at their offset lie after them. */
     pthread_mutex_t lock;          /* Guards `names`. */
@@ -58,13 +65,17 @@ static bool is_mapping_symbol(const struct aux_elf *elf, const char *name)
            name[0] == '$' && name[1] && strchr("atxd", name[1]) && (!name[2] || name[2] == '.');
 }
 
+static bool is_function(const GElf_Sym *symbol)
+{
+    return GELF_ST_TYPE(symbol->st_info) == STT_FUNC ||
+           GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+}
+
 static bool is_wanted(const GElf_Sym *symbol, const struct aux_elf_section *section)
 {
-    if (!(section->header.sh_flags & SHF_ALLOC))
-        return false;
     const int type = GELF_ST_TYPE(symbol->st_info);
     if (type != STT_NOTYPE)
-        return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
+        return is_function(symbol) || type == STT_OBJECT;
     const int visibility = GELF_ST_VISIBILITY(symbol->st_other);
     return visibility != STV_HIDDEN && visibility != STV_INTERNAL &&
            (strstr(section->name, "text") || strstr(section->name, "data"));
@@ -72,9 +83,9 @@ static bool is_wanted(const GElf_Sym *symbol, const struct aux_elf_section *sect
 
 static bool find_offset(const struct loader *loader, const GElf_Sym *symbol, uint64_t *offset)
 {
-    uint64_t address = symbol->st_value;
-    if (loader->elf->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
-        address &= ~UINT64_C(1); /* The Thumb bit. */
+    const uint64_t address = is_function(symbol)
+                                 ? aux_elf_code_address(loader->elf, symbol->st_value)
+                                 : symbol->st_value;
     if (loader->segments.count)
         return aux_elf_offset_of(&loader->segments, address, offset);
 
@@ -84,6 +95,17 @@ static bool find_offset(const struct loader *loader, const GElf_Sym *symbol, uin
         return false;
     *offset = address - section.header.sh_addr + section.header.sh_offset;
     return address - section.header.sh_addr < section.bytes.size;
+}
+
+/* Stripping removes the mapping symbols, and leaves the lowest bit of each exported function. */
+static bool add_mode(const struct loader *loader, const GElf_Sym *symbol, const char *name,
+                     uint64_t offset)
+{
+    const bool is_mark = is_mapping_symbol(loader->elf, name) && name[1] != 'd';
+    if (loader->elf->header.e_machine != EM_ARM || !(is_mark || is_function(symbol)))
+        return true;
+    return AUX_PUSH(&loader->symbols->modes,
+                    (struct mode){offset, is_mark ? name[1] == 't' : symbol->st_value & 1});
 }
 
 static bool add_table(const struct loader *loader, const struct aux_elf *source, enum origin origin)
@@ -102,10 +124,12 @@ static bool add_table(const struct loader *loader, const struct aux_elf *source,
                               .type = GELF_ST_TYPE(symbol.st_info)};
         if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE ||
             !aux_elf_section_at(source, symbol.st_shndx, &section) ||
-            !is_wanted(&symbol, &section) || !find_offset(loader, &symbol, &entry.offset) ||
-            !*name || is_mapping_symbol(source, name))
+            !(section.header.sh_flags & SHF_ALLOC) || !find_offset(loader, &symbol, &entry.offset))
             continue;
-        if (!add(loader->symbols, entry))
+        if (!add_mode(loader, &symbol, name, entry.offset))
+            return false;
+        if (is_wanted(&symbol, &section) && *name && !is_mapping_symbol(source, name) &&
+            !add(loader->symbols, entry))
             return false;
     }
     return true;
@@ -132,6 +156,12 @@ static int compare_entries(const void *left, const void *right)
     const struct entry *a = left, *b = right;
     return a->offset != b->offset ? AUX_COMPARE(a->offset, b->offset)
                                   : AUX_COMPARE(a->order, b->order);
+}
+
+static int compare_modes(const void *left, const void *right)
+{
+    const struct mode *a = left, *b = right;
+    return a->offset != b->offset ? AUX_COMPARE(a->offset, b->offset) : a->is_thumb - b->is_thumb;
 }
 
 static int binding_strength(const struct entry *entry)
@@ -271,6 +301,7 @@ static bool load(struct loader *loader, const struct aux_elf *debug)
         !add_plt(loader))
         return false;
     aux_symbols_finish(loader->symbols);
+    AUX_SORT(&loader->symbols->modes, compare_modes);
     name_ifunc_stubs(loader);
     return true;
 }
@@ -296,6 +327,7 @@ void aux_symbols_destroy(struct aux_symbols *symbols)
         return;
     aux_arena_deinit(&symbols->names);
     pthread_mutex_destroy(&symbols->lock);
+    free(symbols->modes.items);
     free(symbols->entries.items);
     free(symbols);
 }
@@ -340,6 +372,12 @@ bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct 
         name = cache_shown_name(symbols, entry);
     *symbol = (struct aux_symbol){name, entry->offset, entry->size};
     return name != NULL;
+}
+
+bool aux_symbols_is_thumb(const struct aux_symbols *symbols, uint64_t file_offset)
+{
+    const size_t rank = AUX_RANK(&symbols->modes, offset, file_offset);
+    return rank && symbols->modes.items[rank - 1].is_thumb;
 }
 
 bool aux_symbols_visit_code(const struct aux_symbols *symbols, aux_code_symbol_visitor *visit,

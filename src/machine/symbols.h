@@ -36,6 +36,8 @@ struct aux_symbols *aux_symbols_finish(struct aux_symbols *symbols);
 
 /* Finds the innermost symbol that holds `file_offset`. Any thread may call this. */
 bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct aux_symbol *symbol);
+/* As aux_binary_is_thumb(). */
+bool aux_symbols_is_thumb(const struct aux_symbols *symbols, uint64_t file_offset);
 /* As aux_binary_visit_code_symbols(). */
 bool aux_symbols_visit_code(const struct aux_symbols *symbols, aux_code_symbol_visitor *visit,
                             void *self);

@@ -271,7 +271,8 @@ bool aux_unwind_is_outermost(struct aux_bytes file, uint64_t file_offset)
     if (!aux_elf_init(&elf, file))
         return false;
     uint64_t address;
-    const bool is_entry = address_of(&elf, file_offset, &address) && address == elf.header.e_entry;
+    const bool is_entry = address_of(&elf, file_offset, &address) &&
+                          address == aux_elf_code_address(&elf, elf.header.e_entry);
     aux_elf_deinit(&elf);
     return is_entry;
 }

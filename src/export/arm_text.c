@@ -1,0 +1,83 @@
+#include "export/arm_text.h"
+
+#include "base/library.h"
+#include "flow/arm.h"
+
+#include <capstone.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define STRING(number) #number
+#define SONAME(major) "libcapstone.so." STRING(major)
+
+struct aux_capstone {
+    void *library; /* NULL if it is not installed. */
+    __typeof__(cs_disasm) *disasm;
+    __typeof__(cs_free) *free;
+    csh handles[AUX_ISA_COUNT]; /* 0 where there is none. */
+};
+
+static struct aux_capstone *load(void)
+{
+    struct aux_capstone *capstone = calloc(1, sizeof *capstone);
+    void *library = capstone ? aux_library_open(SONAME(CS_API_MAJOR)) : NULL;
+    if (!library)
+        return capstone;
+    capstone->library = library;
+    capstone->disasm = AUX_LOOK_UP(library, cs_disasm);
+    capstone->free = AUX_LOOK_UP(library, cs_free);
+    __typeof__(cs_open) *open = AUX_LOOK_UP(library, cs_open);
+    open(CS_ARCH_ARM64, CS_MODE_ARM, &capstone->handles[AUX_ISA_A64]);
+    open(CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8, &capstone->handles[AUX_ISA_A32]);
+    open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8, &capstone->handles[AUX_ISA_T32]);
+    return capstone;
+}
+
+void aux_arm_text_deinit(struct aux_arm_text *arm)
+{
+    struct aux_capstone *capstone = arm->capstone;
+    if (capstone && capstone->library) {
+        for (size_t i = 0; i < AUX_ISA_COUNT; i++)
+            if (capstone->handles[i])
+                AUX_LOOK_UP(capstone->library, cs_close)(&capstone->handles[i]);
+        dlclose(capstone->library);
+    }
+    free(capstone);
+}
+
+/*
+ * Appends the last instruction of `code`, which is at `ip`. Unlike cs_disasm_iter(), cs_disasm()
+ * forgets the last call's IT block, so the text does not depend on what a worker printed before.
+ */
+static bool disassemble(struct aux_text *text, const struct aux_capstone *capstone,
+                        enum aux_isa isa, uint64_t ip, struct aux_bytes code, unsigned lead)
+{
+    cs_insn *list;
+    const size_t count = capstone->handles[isa]
+                             ? capstone->disasm(capstone->handles[isa], code.data - lead,
+                                                code.size + lead, ip - lead, lead ? 5 : 1, &list)
+                             : 0;
+    if (!count)
+        return false;
+    const cs_insn *last = &list[count - 1];
+    const bool found = last->address == ip && last->size == code.size;
+    if (found) {
+        aux_text_add(text, last->mnemonic);
+        aux_text_add(text, last->op_str[0] ? " " : "");
+        aux_text_add(text, last->op_str);
+    }
+    capstone->free(list, count);
+    return found;
+}
+
+void aux_text_arm(struct aux_text *text, struct aux_arm_text *arm, enum aux_isa isa, uint64_t ip,
+                  struct aux_bytes code, unsigned lead)
+{
+    if (!arm->capstone)
+        arm->capstone = load();
+    if (!arm->capstone)
+        text->failed = true;
+    else if (!disassemble(text, arm->capstone, isa, ip, code, lead))
+        aux_text_printf(text, ".inst 0x%0*" PRIx32, 2 * (int)code.size,
+                        aux_arm_word(isa, code.data));
+}
