@@ -1,6 +1,8 @@
 #include "flow/block.h"
 #include "flow/arm.h"
 
+#include "machine/scope.h"
+
 #include <stdlib.h>
 
 enum {
@@ -96,6 +98,31 @@ static void read_block(struct aux_block *block)
         continue;
 }
 
+/* Gives a block its scope, and takes away what lies beyond that. False when memory runs out. */
+static bool confine(struct aux_block *block)
+{
+    const struct aux_code *code = block->code;
+    struct aux_reach reach = aux_scopes_find(code->scopes, code->region, block->offset);
+    block->scope = reach.scope;
+    uint8_t instructions = 0;
+    for (unsigned at = 0, from = 0; reach.scope && reach.size <= aux_block_last(block) - from;) {
+        const unsigned length = aux_block_insn_length(block, at);
+        at += length;
+        instructions++;
+        if (at - from < reach.size)
+            continue;
+        from = at;
+        reach = aux_scopes_find(code->scopes, code->region, block->offset + at);
+        if (reach.scope != block->scope) {
+            block->last = (struct aux_insn){.length = (uint8_t)length, .exit = AUX_EXIT_NEXT};
+            block->size = (uint16_t)at;
+            block->instructions = instructions;
+            break;
+        }
+    }
+    return reach.scope;
+}
+
 static struct aux_block *search_bucket(struct aux_block *block, uint32_t offset)
 {
     while (block && block->offset != offset)
@@ -117,6 +144,8 @@ struct aux_block *aux_code_block(struct aux_code *code, uint32_t offset, struct 
     block->code = code;
     block->offset = offset;
     read_block(block);
+    if (code->scopes && !confine(block))
+        return NULL;
     /* If another worker publishes the same block first, ours is left unused in the arena. */
     do {
         block->same_bucket = head;

@@ -21,7 +21,8 @@ struct aux_code {
     uint32_t size;          /* Where instructions may start. */
     enum aux_isa isa;
     const struct aux_region *region;
-    _Atomic(uint8_t) *lengths;            /* Of the x86 instruction at each offset, once known. */
+    struct aux_scopes *scopes; /* If not NULL, each block has a scope, and ends where that does. */
+    _Atomic(uint8_t) *lengths; /* Of the x86 instruction at each offset, once known. */
     _Atomic(struct aux_block *) *buckets; /* The blocks that start in each few bytes. */
 };
 
@@ -35,6 +36,7 @@ struct aux_block {
     struct aux_code *code;
     _Atomic(struct aux_node *) node; /* The node that starts here. */
     struct aux_block *same_bucket;
+    const struct aux_scope *scope; /* NULL unless its code has `scopes`. */
 };
 
 /* False when memory runs out. */

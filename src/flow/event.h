@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/block.h"
+#include "flow/operation.h"
 #include "machine/machine.h"
 
 /* Why the flow of a thread is not known for a while. */
@@ -46,6 +47,7 @@ enum aux_note {
     AUX_NOTE_ROUGH_CYCLES,  /* The same, up to some time before it. */
     AUX_NOTE_CYCLES_SAMPLE, /* Like AUX_EVENT_SAMPLE, with a period in cycles. */
     AUX_NOTE_RESTART,       /* Trace was left out before this, though by no fault. */
+    AUX_NOTE_OPERATION,     /* The payload is a struct aux_operation. */
     AUX_NOTE_COUNT,
 };
 
@@ -62,7 +64,8 @@ struct aux_event {
     };
     union {
         uint64_t
-            ticks; /* Of the trace's own clock, plus one for each instruction since it moved. */
+            ticks;    /* Of the trace's own clock, plus one for each instruction since it moved. */
+        uint64_t ran; /* With `needs.scopes`: instructions since the last event, its own too. */
         uint64_t period;
         uint64_t offset; /* Of a gap: where the damage lies in the input, or AUX_NO_OFFSET. */
     };
@@ -107,6 +110,9 @@ struct aux_batch {
     AUX_VEC(struct aux_stint) stints;
     AUX_VEC(struct aux_annex) annexes;
     AUX_VEC(uint64_t) words;
+    /* Where its first segment starts in the queue's trace. AUX_NO_OFFSET if it starts within one.
+     */
+    uint64_t position;
     bool has_gaps;
 };
 
@@ -117,6 +123,11 @@ struct aux_needs {
     bool indirect;     /* Indirect jumps too. */
     bool runs;         /* Every event, so that each instruction is accounted for. */
     bool edges;        /* No event, but a tally of each block and branch: see tally.h. */
+    /*
+     * An event wherever control leaves a scope, and so many more that `ran` accounts for each
+     * instruction. The graph must have scopes.
+     */
+    bool scopes;
     /*
      * If 1, no code is read: each address that the trace gives is a sample. If 2, only those at
      * sync points are.
@@ -166,7 +177,7 @@ static inline bool aux_event_has_run(const struct aux_event *event)
 
 static inline bool aux_needs_only_counts(struct aux_needs needs)
 {
-    return !needs.branches && !needs.notes && !needs.runs && !needs.quick;
+    return !needs.branches && !needs.notes && !needs.runs && !needs.scopes && !needs.quick;
 }
 
 static inline void aux_counts_add(struct aux_counts *sum, const struct aux_counts *counts)

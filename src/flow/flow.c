@@ -1,8 +1,16 @@
 #include "flow/flow.h"
 
+/* Accounts for the instructions that are in no event yet. */
+static void tell_rest(struct aux_flow *flow)
+{
+    if (flow->needs.scopes && flow->told != flow->counts.instructions)
+        aux_flow_emit(flow, AUX_EVENT_RUN, 0, flow->block, 0, 0);
+}
+
 static void close_stint(struct aux_flow *flow)
 {
     struct aux_batch *batch = flow->batch;
+    tell_rest(flow);
     const bool has_events =
         batch->events.count && AUX_LAST(&batch->events).stint == batch->stints.count;
     if (!has_events && !flow->counts.instructions)
@@ -10,6 +18,7 @@ static void close_stint(struct aux_flow *flow)
     if (!AUX_PUSH(&batch->stints, (struct aux_stint){flow->context, flow->counts}))
         flow->finder->out_of_memory = true;
     flow->counts = (struct aux_counts){0};
+    flow->told = 0;
 }
 
 void aux_flow_open(struct aux_flow *flow, struct aux_finder *finder, struct aux_batch *batch)
@@ -34,9 +43,8 @@ struct aux_event *aux_flow_grow(struct aux_flow *flow)
     return &flow->spare;
 }
 
-void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
+static void enter(struct aux_flow *flow, struct aux_context context, uint64_t time)
 {
-    struct aux_context context = aux_machine_context(flow->machine, flow->cpu, flow->tid, time);
     if (flow->guest)
         context = aux_machine_guest_context(flow->machine, &context, time);
     flow->context_time = time;
@@ -48,8 +56,21 @@ void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
     flow->context = context;
 }
 
+void aux_flow_enter_context(struct aux_flow *flow, uint64_t time)
+{
+    enter(flow, aux_machine_context(flow->machine, flow->cpu, flow->tid, time), time);
+}
+
+void aux_flow_enter_thread(struct aux_flow *flow, int32_t tid, uint64_t time)
+{
+    struct aux_context context = aux_machine_context(flow->machine, -1, tid, time);
+    context.cpu = flow->cpu;
+    enter(flow, context, time);
+}
+
 void aux_flow_begin(struct aux_flow *flow, uint64_t time)
 {
+    tell_rest(flow);
     aux_flow_move(flow, 0);
     aux_flow_enter_context(flow, time);
     if (flow->restarts)
@@ -62,6 +83,7 @@ void aux_flow_discard(struct aux_flow *flow)
     aux_batch_clear(flow->batch);
     flow->open_gap = 0;
     flow->counts = (struct aux_counts){0};
+    flow->told = 0;
 }
 
 void aux_flow_enter_machine(struct aux_flow *flow, bool guest)
@@ -83,6 +105,19 @@ enum aux_gap_cause aux_why_no_code(const struct aux_region *region)
     const struct aux_binary_file *file = region ? aux_binary_file(region->binary) : NULL;
     return file && file->status == AUX_BINARY_MISMATCHED ? AUX_GAP_WRONG_BINARY
                                                          : AUX_GAP_MISSING_CODE;
+}
+
+bool aux_flow_leaves_scope(const struct aux_flow *flow, bool taken, uint64_t target)
+{
+    struct aux_block *block = flow->block;
+    const enum aux_exit exit = block->last.exit;
+    if (!taken || exit == AUX_EXIT_DIRECT || exit == AUX_EXIT_CONDITIONAL)
+        return aux_leaves_scope(block, aux_block_next(block, taken, &flow->finder->builder.blocks));
+    const struct aux_place *place =
+        exit == AUX_EXIT_INDIRECT
+            ? aux_finder_find(flow->finder, &flow->context.view, flow->isa, target)
+            : NULL;
+    return aux_leaves_scope(block, place ? place->block : NULL);
 }
 
 bool aux_flow_block_has(const struct aux_flow *flow, uint64_t ip)
@@ -138,6 +173,7 @@ void aux_flow_mark_time(struct aux_flow *flow)
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region)
 {
     aux_flow_end_gap(flow, flow->time);
+    tell_rest(flow);
     struct aux_event *gap = aux_flow_emit(flow, AUX_EVENT_GAP, 0, NULL, 0, 0);
     flow->open_gap = gap == &flow->spare ? 0 : flow->batch->events.count;
     gap->region = region;
@@ -165,6 +201,15 @@ struct aux_event *aux_flow_sample(struct aux_flow *flow)
     struct aux_event *sample = aux_flow_emit(flow, AUX_EVENT_SAMPLE, flow->state_flags, NULL, 0, 0);
     sample->period = 1;
     return sample;
+}
+
+void aux_flow_operation(struct aux_flow *flow, const struct aux_operation *operation)
+{
+    struct aux_event *note = aux_flow_emit(flow, AUX_EVENT_NOTE, 0, NULL, 0, 0);
+    note->note = AUX_NOTE_OPERATION;
+    struct aux_annex *annex = aux_batch_annex(flow->batch, note);
+    if (!annex || !aux_batch_add_words(flow->batch, &annex->payload, operation, sizeof *operation))
+        flow->finder->out_of_memory = true;
 }
 
 struct aux_event *aux_flow_note(struct aux_flow *flow, enum aux_note note)

@@ -7,6 +7,7 @@
 #include "flow/event.h"
 #include "flow/graph.h"
 #include "flow/tally.h"
+#include "machine/scope.h"
 
 struct aux_flow {
     /* Set by the flow's owner. A flow may move to another worker between batches. */
@@ -29,6 +30,7 @@ struct aux_flow {
     bool guest;
     struct aux_context context;
     struct aux_counts counts; /* Of the stint that is open. */
+    uint64_t told;            /* How many of its instructions are in the `ran` of some event. */
     size_t open_gap; /* One more than the batch's index of a gap that has not ended, or 0. */
     struct aux_event spare;
 };
@@ -57,6 +59,8 @@ void aux_flow_discard(struct aux_flow *flow);
 
 /* Looks up who runs at `time`, which may be AUX_ANY_TIME. */
 void aux_flow_enter_context(struct aux_flow *flow, uint64_t time);
+/* The same, for a trace that names the thread. The context has none if no record tells of it. */
+void aux_flow_enter_thread(struct aux_flow *flow, int32_t tid, uint64_t time);
 
 /* Moves between the host and the guest that its thread runs. */
 void aux_flow_enter_machine(struct aux_flow *flow, bool guest);
@@ -117,8 +121,22 @@ static AUX_ALWAYS_INLINE struct aux_event *aux_flow_emit(struct aux_flow *flow,
     event->at = (uint16_t)at;
     event->type = (uint8_t)type;
     event->instructions = (uint8_t)instructions;
+    if (flow->needs.scopes) {
+        event->ran = flow->counts.instructions + instructions - flow->told;
+        flow->told += event->ran;
+    }
     return event;
 }
+
+/* Whether going from `block` to `next`, which may be NULL, can leave a function or a scope. */
+static inline bool aux_leaves_scope(const struct aux_block *block, const struct aux_block *next)
+{
+    return !next || next->scope != block->scope ||
+           (block->last.exit == AUX_EXIT_INDIRECT && block->scope->is_unknown);
+}
+
+/* The same, from the present block. */
+bool aux_flow_leaves_scope(const struct aux_flow *flow, bool taken, uint64_t target);
 
 /* The tally to which what runs now has to be added, or NULL. */
 static inline struct aux_tally *aux_flow_tally(const struct aux_flow *flow)
@@ -134,12 +152,14 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
 {
     const struct aux_block *block = flow->block;
     const unsigned flags = block->last.flags | extra_flags | flow->state_flags;
-    if (taken && (flow->needs.runs || flags & flow->needs.branches ||
+    const bool shown = flow->needs.runs || (AUX_UNLIKELY(flow->needs.scopes) &&
+                                            aux_flow_leaves_scope(flow, taken, target));
+    if (taken && (shown || flags & flow->needs.branches ||
                   (flow->needs.indirect && block->last.exit == AUX_EXIT_INDIRECT)))
         aux_flow_emit(flow, AUX_EVENT_BRANCH, flags, block, block->instructions,
                       aux_block_last(block))
             ->target = target;
-    else if (flow->needs.runs)
+    else if (shown)
         aux_flow_emit(flow, AUX_EVENT_RUN, flags, block, block->instructions,
                       aux_block_last(block));
     struct aux_tally *tally = aux_flow_tally(flow);
@@ -195,6 +215,8 @@ void aux_flow_end_gap(struct aux_flow *flow, uint64_t time);
 
 /* Adds a sample of the instruction at `ip`, for a decoder that does not follow the flow. */
 struct aux_event *aux_flow_sample(struct aux_flow *flow);
+/* Adds an AUX_NOTE_OPERATION at `ip`. Samples of any kind are made of it, so it is always wanted. */
+void aux_flow_operation(struct aux_flow *flow, const struct aux_operation *operation);
 
 static inline bool aux_flow_wants(const struct aux_flow *flow, enum aux_note note)
 {

@@ -17,7 +17,8 @@ bool aux_graph_grow(struct aux_graph *graph, const struct aux_catalog *catalog)
         return false;
     for (size_t i = graph->code_count; i < count; i++)
         atomic_init(&codes[i], NULL);
-    *graph = (struct aux_graph){count, codes};
+    graph->code_count = count;
+    graph->codes = codes;
     return true;
 }
 
@@ -66,6 +67,8 @@ static struct aux_code *code_of(struct aux_graph *graph, const struct aux_region
     if (published)
         return published;
     struct aux_code *code = create_code(region, isa);
+    if (code)
+        code->scopes = graph->scopes;
     if (!code || atomic_compare_exchange_strong(slot, &published, code))
         return code;
     destroy_code(code);

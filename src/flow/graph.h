@@ -7,6 +7,7 @@
 struct aux_graph {
     size_t code_count;
     _Atomic(struct aux_code *) *codes; /* By region and instruction set, each made when needed. */
+    struct aux_scopes *scopes;         /* For all of them, or NULL. */
 };
 
 /* False when memory runs out. */

@@ -32,10 +32,11 @@ struct aux_scope {
     const char *name;                    /* Of the inlined function, or else of `function`. */
     const char *file;                    /* NULL but for AUX_DETAIL_LINES, and where not known. */
     unsigned line;
+    bool is_unknown; /* It is "[unknown]", so it may hold any number of functions. */
 };
 
 /* What holds an address. */
-struct aux_extent {
+struct aux_reach {
     const struct aux_scope *scope; /* NULL when memory runs out. */
     uint64_t size;                 /* The scope holds at least so many bytes from there on. */
     bool starts_function;
@@ -48,7 +49,7 @@ struct aux_scopes *aux_scopes_create(enum aux_detail detail);
 void aux_scopes_destroy(struct aux_scopes *scopes);
 
 /* Any thread may call these. `offset` is within `region`, which may be NULL. */
-struct aux_extent aux_scopes_find(struct aux_scopes *scopes, const struct aux_region *region,
-                                  uint64_t offset);
-struct aux_extent aux_scopes_find_address(struct aux_scopes *scopes, const struct aux_view *view,
-                                          uint64_t address);
+struct aux_reach aux_scopes_find(struct aux_scopes *scopes, const struct aux_region *region,
+                                 uint64_t offset);
+struct aux_reach aux_scopes_find_address(struct aux_scopes *scopes, const struct aux_view *view,
+                                         uint64_t address);

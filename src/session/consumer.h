@@ -12,13 +12,14 @@
 #pragma once
 
 #include "session/merge.h"
-#include "session/session.h"
+#include "session/portion.h"
 
 struct aux_consumer {
     struct aux_needs needs;
     bool ignores_trace;                /* It wants only records. */
     const struct aux_intervals *times; /* If there are any, other segments are not decoded. */
     struct aux_tally *const *tallies;  /* With `needs.edges`: one for each worker. */
+    struct aux_scopes *scopes;         /* If not NULL, each block has its scope. */
     void *self;
 
     /* Sees each record as it is read, and may ask to have it as an event. */
@@ -45,6 +46,7 @@ struct aux_run_options {
     /* If not NULL, is told how many bytes of trace are done, by one worker at a time. */
     void (*progress)(void *self, uint64_t done, uint64_t total);
     void *progress_self;
+    const struct aux_portions *portions; /* If not NULL, no other trace is decoded. */
 };
 
 /*

@@ -106,14 +106,34 @@ static bool add_within_times(struct aux_backlog *backlog, struct aux_range range
     return true;
 }
 
+static bool add_range(const struct aux_pipeline *pipeline, struct aux_backlog *backlog,
+                      struct aux_range range)
+{
+    const struct aux_decoder *decoder = pipeline->session->decoder;
+    const struct aux_intervals *times = pipeline->consumer->times;
+    const bool seeks = times && times->count && decoder->timebase.mult;
+    return seeks ? add_within_times(backlog, range, decoder, times)
+                 : AUX_PUSH(&backlog->ranges, range);
+}
+
+static bool add_within_portions(const struct aux_pipeline *pipeline, struct aux_backlog *backlog,
+                                struct aux_range range)
+{
+    AUX_EACH (portion, pipeline->options->portions) {
+        struct aux_range part = range;
+        if (portion->queue == backlog->queue->index && aux_range_clip(&part, portion) &&
+            !add_range(pipeline, backlog, part))
+            return false;
+    }
+    return true;
+}
+
 static bool add_ready_ranges(struct aux_engine *engine, struct aux_backlog *backlog)
 {
-    const struct aux_decoder *decoder = engine->pipeline.session->decoder;
-    const struct aux_intervals *times = engine->pipeline.consumer->times;
-    const bool seeks = times && times->count && decoder->timebase.mult;
+    const struct aux_pipeline *pipeline = &engine->pipeline;
     AUX_EACH (range, &engine->ready)
-        if (!(seeks ? add_within_times(backlog, *range, decoder, times)
-                    : AUX_PUSH(&backlog->ranges, *range)))
+        if (!(pipeline->options->portions ? add_within_portions : add_range)(pipeline, backlog,
+                                                                             *range))
             return false;
     engine->ready.count = 0;
     return true;
@@ -169,6 +189,7 @@ struct aux_error *aux_engine_work(struct aux_engine *engine)
     struct aux_pipeline *pipeline = &engine->pipeline;
     struct aux_session *session = pipeline->session;
     AUX_TRY_ALLOC(aux_graph_grow(&pipeline->graph, &session->machine.catalog));
+    pipeline->graph.scopes = pipeline->consumer->scopes;
     pipeline->span_options =
         (struct aux_span_options){session->decoder, &session->machine, pipeline->consumer->needs,
                                   batch_size(pipeline), engine->gives_samples};

@@ -86,3 +86,13 @@ struct aux_error *aux_record_log_read(const struct aux_record_log *log, size_t *
         AUX_TRY_ALLOC(add_event(batch, &log->records.items[*next], recording, machine));
     return NULL;
 }
+
+bool aux_event_record(const struct aux_recording *recording, const struct aux_batch *batch,
+                      const struct aux_event *event, struct aux_record *record)
+{
+    struct aux_bytes bytes = aux_bytes_of(batch, aux_annex_of(batch, event)->payload);
+    if (!bytes.data)
+        return false;
+    bytes.size = ((const struct perf_event_header *)bytes.data)->size;
+    return aux_recording_reparse(recording, bytes, record);
+}

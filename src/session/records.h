@@ -28,3 +28,7 @@ AUX_MUST_USE struct aux_error *aux_record_log_read(const struct aux_record_log *
                                                    const struct aux_recording *recording,
                                                    const struct aux_machine *machine,
                                                    struct aux_batch *batch);
+
+/* Gives the record of an AUX_EVENT_RECORD. It points into `batch`. */
+bool aux_event_record(const struct aux_recording *recording, const struct aux_batch *batch,
+                      const struct aux_event *event, struct aux_record *record);

@@ -1,15 +1,12 @@
 /* From events to samples. */
 #include "data/attr.h"
+#include "synth/operation.h"
 #include "synth/stream.h"
 
 bool aux_synth_record(const struct aux_synth *synth, const struct aux_batch *batch,
                       const struct aux_event *event, struct aux_record *record)
 {
-    struct aux_bytes bytes = aux_bytes_of(batch, aux_annex_of(batch, event)->payload);
-    if (!bytes.data)
-        return false;
-    bytes.size = ((const struct perf_event_header *)bytes.data)->size;
-    return aux_recording_reparse(synth->session->recording, bytes, record);
+    return aux_event_record(synth->session->recording, batch, event, record);
 }
 
 static bool parse_sample(const struct aux_synth *synth, const struct aux_batch *batch,
@@ -41,6 +38,8 @@ static uint16_t cpumode_of(const struct aux_context *context, const struct aux_e
 
 static unsigned kind_of(const struct aux_event *event)
 {
+    if (aux_is_operation(event))
+        return (unsigned)event->target;
     return event->type == AUX_EVENT_NOTE     ? event->note
            : event->type == AUX_EVENT_BRANCH ? AUX_KIND_BRANCH
                                              : AUX_KIND_INSTRUCTION;
@@ -67,6 +66,8 @@ static void make_sample(const struct aux_synth *synth, const struct aux_batch *b
         .stream_id = synth->attrs.ids[kind],
         .period = periodic ? event->period : 1,
     };
+    if (aux_is_operation(event))
+        aux_operation_sample(batch, event, sample);
     if (kind <= AUX_NOTE_INTERRUPT_FLAG) {
         const struct aux_bytes payload = aux_bytes_of(batch, aux_annex_of(batch, event)->payload);
         sample->raw = (struct aux_bytes){payload.data + 4, payload.size - 4};

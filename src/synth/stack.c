@@ -71,8 +71,8 @@ static const struct aux_site *site_at(struct aux_stack *stack, const struct aux_
                                       uint64_t address)
 {
     struct aux_site *site = &stack->cache->sites[aux_hash(address, SITE_BITS)];
-    if (site->address != address || site->view != view->id)
-        *site = aux_site_read(view, address);
+    if (site->address != address || site->view != view->id || site->isa != stack->isa)
+        *site = aux_site_read(view, stack->isa, address);
     return site;
 }
 
@@ -113,9 +113,9 @@ static bool pop_to(struct aux_stack *stack, uint64_t address)
     return index != AUX_NO_FRAME;
 }
 
-static bool resumes(uint64_t expected, uint64_t target)
+static bool resumes(const struct aux_stack *stack, uint64_t expected, uint64_t target)
 {
-    return target == expected || target == expected - AUX_STACK_SYSCALL_SIZE;
+    return target == expected || target == expected - aux_stack_syscall_size(stack->isa);
 }
 
 /* The kernel was to let the thread go on at `expected`, and it goes on at `target`. */
@@ -127,7 +127,7 @@ static bool leave_kernel(struct aux_stack *stack, const struct aux_view *view, u
         expected = AUX_LAST(&stack->frames.list).resume;
         pop(stack);
     }
-    if (resumes(expected, target))
+    if (resumes(stack, expected, target))
         return true;
     const struct aux_site *site = site_at(stack, view, target);
     if (site->starts_program) {
@@ -152,7 +152,7 @@ static void leave_filter(struct aux_stack *stack, const struct aux_view *view, u
 {
     const bool in_signal = top_is(stack, AUX_FRAME_SIGNAL) || top_is(stack, AUX_FRAME_SIGNAL_DONE);
     if (top_returns_to(stack, target) ||
-        (in_signal && resumes(AUX_LAST(&stack->frames.list).resume, target))) {
+        (in_signal && resumes(stack, AUX_LAST(&stack->frames.list).resume, target))) {
         pop(stack);
     } else if (stack->frames.list.count) {
         const struct aux_site *site = site_at(stack, view, target);
@@ -259,7 +259,7 @@ static bool on_jump(struct aux_stack *stack, const struct aux_view *view,
     if (aux_site_function_has(site, event->ip)) /* A case of a switch can follow a call. */
         return true;
     if (leaping)
-        return aux_stack_leap(stack, site);
+        return site->relays || aux_stack_leap(stack, site);
     pop(stack);
     return true;
 }
@@ -313,7 +313,13 @@ static bool on_end(struct aux_stack *stack, const struct aux_event *event)
 
 static bool copy(struct aux_frames *to, const struct aux_frames *from)
 {
+    size_t same = 0;
+    while (same < AUX_MIN(to->list.count, from->list.count) &&
+           to->list.items[same].resume == from->list.items[same].resume)
+        same++;
+    const size_t kept = AUX_MIN(to->kept, same + 1);
     aux_frames_clear(to);
+    to->kept = kept;
     return aux_frames_append(to, from, 0, from->list.count);
 }
 
@@ -338,6 +344,8 @@ static AUX_COLD bool apply_any(struct aux_stack *stack, const struct aux_view *v
         return false;
     if (event->type == AUX_EVENT_GAP)
         return on_gap(stack, event);
+    if (event->block)
+        stack->isa = event->block->code->isa;
     if (flags & AUX_FLAG_TRACE_BEGIN)
         return on_begin(stack, view, event->target);
     if (!follow_tx(stack, flags))

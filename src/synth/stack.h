@@ -4,6 +4,12 @@
 #include "flow/event.h"
 #include "synth/stack_shelf.h"
 
+/* The branches that a stack needs, besides indirect jumps. */
+enum {
+    AUX_STACK_BRANCHES = AUX_FLAG_CALL | AUX_FLAG_RETURN | AUX_FLAG_ASYNC | AUX_FLAG_TX_ABORT |
+                         AUX_FLAG_TRACE_BEGIN | AUX_FLAG_TRACE_END,
+};
+
 enum aux_stack_state {
     AUX_STACK_RUNNING,
     AUX_STACK_IN_TX,
@@ -19,6 +25,7 @@ enum aux_stack_state {
 struct aux_stack {
     struct aux_frames frames;
     enum aux_stack_state state;
+    enum aux_isa isa;  /* Of the last branch that took any thought. */
     uint64_t switcher; /* The last RET that was seen to switch stacks. */
     struct aux_stack_cache *cache;
     uint64_t left_at;            /* Where a system call or an interrupt should come back to. */
@@ -30,10 +37,16 @@ struct aux_stack {
 
 void aux_stack_deinit(struct aux_stack *stack);
 
-/*
- * Takes a BRANCH or GAP event. It needs all but the direct and conditional jumps that stay in the
- * trace. False when memory runs out.
- */
+/* Gaps, and all branches but the direct and conditional jumps that stay in the trace. */
+static inline bool aux_stack_needs(const struct aux_event *event)
+{
+    if (event->type != AUX_EVENT_BRANCH)
+        return event->type == AUX_EVENT_GAP;
+    return event->flags & AUX_STACK_BRANCHES ||
+           (event->block && event->block->last.exit == AUX_EXIT_INDIRECT);
+}
+
+/* Takes a BRANCH or GAP event. False when memory runs out. */
 AUX_MUST_USE bool aux_stack_apply(struct aux_stack *stack, const struct aux_view *view,
                                   const struct aux_event *event);
 /* What follows is not continuous with what came before. */

@@ -19,6 +19,7 @@ bool aux_frames_push(struct aux_frames *frames, enum aux_frame_kind kind, uint64
 {
     if (frames->list.count == AUX_STACK_MOST_FRAMES) {
         frames->list.count /= 2;
+        frames->kept = 0;
         memcpy(frames->list.items, frames->list.items + frames->list.count,
                frames->list.count * sizeof *frames->list.items);
     }
@@ -41,17 +42,11 @@ bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other
     return true;
 }
 
-/* A call that never returns can be the last instruction of its function. */
-static uint64_t waits_at(const struct aux_frame *frame)
-{
-    return frame->resume - (frame->kind == AUX_FRAME_CALL);
-}
-
 /* A function may wait in a cold part that has bounds of its own. Then its caller tells. */
 static bool belongs(const struct aux_frames *frames, size_t index, const struct aux_site *site)
 {
     const struct aux_frame *frame = &frames->list.items[index];
-    return frame->resume == site->address || aux_site_function_has(site, waits_at(frame)) ||
+    return frame->resume == site->address || aux_site_function_has(site, aux_frame_waits_at(frame)) ||
            (index && frame[-1].callee == site->start && site->unwind.size);
 }
 
@@ -73,7 +68,7 @@ size_t aux_frames_find_catcher(const struct aux_frames *frames, const struct aux
     if (!site->unwind.call_sites.size || site->address == site->start)
         return AUX_NO_FRAME;
     for (size_t i = frames->list.count; i--;) {
-        const uint64_t at = waits_at(&frames->list.items[i]);
+        const uint64_t at = aux_frame_waits_at(&frames->list.items[i]);
         if (aux_site_function_has(site, at) &&
             aux_unwind_landing_pad(&site->unwind, at - site->start) == site->address - site->start)
             return i;

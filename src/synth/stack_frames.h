@@ -32,7 +32,18 @@ struct aux_frame {
 struct aux_frames {
     AUX_VEC(struct aux_frame) list; /* Outermost first. */
     uint64_t calls;                 /* Of the function that is running. */
+    /*
+     * How many functions, from the outermost, have stayed on the stack since someone last set this
+     * to SIZE_MAX. The one that runs counts too, so 0 means that the whole stack was replaced.
+     */
+    size_t kept;
 };
+
+/* A call that never returns can be the last instruction of its function. */
+static inline uint64_t aux_frame_waits_at(const struct aux_frame *frame)
+{
+    return frame->resume - (frame->kind == AUX_FRAME_CALL);
+}
 
 static inline uint64_t aux_frame_call_bits(uint64_t resume)
 {
@@ -54,11 +65,12 @@ static inline void aux_frames_return(struct aux_frames *frames, size_t index)
 {
     frames->calls = frames->list.items[index].calls;
     frames->list.count = index;
+    frames->kept = AUX_MIN(frames->kept, index + 1);
 }
 
 static inline void aux_frames_clear(struct aux_frames *frames)
 {
-    frames->list.count = 0;
+    frames->list.count = frames->kept = 0;
     frames->calls = 0;
 }
 

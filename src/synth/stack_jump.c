@@ -46,6 +46,7 @@ static bool restore(struct aux_stack *stack, struct place place)
 {
     aux_shelf_keep(&stack->doubted, place.stack + 1);
     stack->is_restored = true;
+    stack->frames.kept = 0;
     return aux_frames_append(&stack->frames, &AUX_LAST(&stack->doubted.stacks), 0, place.frame);
 }
 

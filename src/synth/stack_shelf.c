@@ -10,7 +10,7 @@ void aux_shelf_deinit(struct aux_shelf *shelf)
 
 bool aux_shelf_put(struct aux_shelf *shelf, struct aux_frames *frames)
 {
-    frames->calls = 0;
+    frames->calls = frames->kept = 0;
     if (!frames->list.count)
         return true;
     if (!AUX_PUSH(&shelf->stacks, *frames))

@@ -1,13 +1,12 @@
 #include "synth/stream.h"
 
 #include "session/gap_selection.h"
+#include "synth/operation.h"
 #include "synth/sampler.h"
 #include "synth/split.h"
 #include "synth/tracker.h"
 
 enum {
-    STACK_BRANCHES = AUX_FLAG_CALL | AUX_FLAG_RETURN | AUX_FLAG_ASYNC | AUX_FLAG_TX_ABORT |
-                     AUX_FLAG_TRACE_BEGIN | AUX_FLAG_TRACE_END,
     /* Branches in the kernel between an interrupt and the code that records a sample. */
     MAX_KERNEL_LAG = 1024,
 };
@@ -66,6 +65,8 @@ static bool is_asked_for(const struct stream *stream, const struct aux_event *ev
     case AUX_EVENT_GAP:
         return itrace->gaps >> event->cause & 1;
     case AUX_EVENT_NOTE:
+        if (event->note == AUX_NOTE_OPERATION)
+            return true; /* The sampler has chosen. */
         return event->note == AUX_NOTE_PEBS ? stream->has_pebs
                                             : !!stream->synth.attrs.by_kind[event->note].name;
     default:
@@ -129,9 +130,7 @@ static bool follow(struct stream *stream, struct aux_track *track, const struct 
         aux_history_add(&track->history, event);
     if (!tracker->keeps_stacks || (!is_branch && event->type != AUX_EVENT_GAP))
         return true;
-    const bool matters = !is_branch || event->flags & STACK_BRANCHES ||
-                         (event->block && event->block->last.exit == AUX_EXIT_INDIRECT);
-    if (matters && !aux_stack_apply(&track->stack, view, event))
+    if (aux_stack_needs(event) && !aux_stack_apply(&track->stack, view, event))
         return false;
     /* A return shows at the depth of its call. */
     const size_t frames = aux_stack_depth(&track->stack) + !!(event->flags & AUX_FLAG_RETURN);
@@ -202,7 +201,7 @@ static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch
         struct aux_event *copy = aux_batch_copy_event(ordered, stretch.batch, event);
         AUX_TRY_ALLOC(copy);
         copy->depth = depth;
-        if (event->type != AUX_EVENT_BRANCH && event->type != AUX_EVENT_GAP)
+        if (event->type != AUX_EVENT_BRANCH && event->type != AUX_EVENT_GAP && !aux_is_operation(event))
             AUX_TRY_ALLOC(add_stacks(stream, track, ordered, copy));
     }
     return NULL;
@@ -273,7 +272,7 @@ static struct aux_needs plan(struct stream *stream)
         itrace->histories || itrace->record_histories ? itrace->history_size : 0;
     stream->tracks = tracker->keeps_stacks || tracker->history_size || itrace->skip;
     stream->shown = (struct aux_needs){
-        .branches = itrace->branches | (tracker->keeps_stacks ? STACK_BRANCHES : 0) |
+        .branches = itrace->branches | (tracker->keeps_stacks ? AUX_STACK_BRANCHES : 0) |
                     (tracker->history_size ? AUX_FLAG_BRANCH : 0),
         .indirect = tracker->keeps_stacks,
     };
@@ -283,7 +282,8 @@ static struct aux_needs plan(struct stream *stream)
     needs.quick = itrace->quick;
     needs.runs = itrace->instructions || cycles;
     needs.notes = itrace->notes | (cycles ? 1 << AUX_NOTE_CYCLES | 1 << AUX_NOTE_ROUGH_CYCLES : 0) |
-                  (stream->tracks ? 1 << AUX_NOTE_RESTART : 0);
+                  (stream->tracks ? 1 << AUX_NOTE_RESTART : 0) |
+                  (itrace->outcomes ? 1 << AUX_NOTE_OPERATION : 0);
     stream->samples = needs.runs || needs.quick;
     return needs;
 }

@@ -74,6 +74,7 @@ struct pace {
     uint64_t ip, time, ticks;
     unsigned moment;
     struct aux_counts counts;
+    uint64_t told; /* As the flow's, but counted from the start of the run. */
     struct aux_event *event;
 };
 
@@ -82,6 +83,9 @@ struct terms {
     struct aux_needs needs;
     uint16_t state_flags;
     uint32_t stint;
+    bool by_scope; /* `needs.scopes`, as a constant in each copy of the loop. */
+    const struct aux_pt_run *run;
+    const struct moments *moments;
 };
 
 /* Takes in the timing packets before a token. Without a branch, as they come at random. */
@@ -91,6 +95,19 @@ static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct momen
     const uint64_t is_new = -(uint64_t)(moment > pace->moment);
     pace->ticks = (moments->ticks[moment] & is_new) | (pace->ticks & ~is_new);
     pace->moment = AUX_MAX(pace->moment, moment);
+}
+
+/*
+ * Gives the time of the token before `at` to the events that follow. A walk by scope has few
+ * events, so it does this at each of those, and not at each token.
+ */
+static AUX_ALWAYS_INLINE void stamp(struct pace *pace, struct terms terms, size_t at)
+{
+    if (terms.by_scope && AUX_UNLIKELY(!at))
+        return;
+    if (terms.by_scope)
+        pace->moment = AUX_MAX(pace->moment, terms.run->moments[at - 1]);
+    pace->time = terms.moments->times[pace->moment];
 }
 
 /* Writes the block's event, and then keeps it or not. */
@@ -104,7 +121,12 @@ static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool t
     event->ip = pace->ip + last;
     event->target = target & -(uint64_t)taken;
     event->block = block;
-    event->ticks = pace->ticks;
+    if (terms.by_scope) {
+        event->ran = pace->counts.instructions + block->instructions - pace->told;
+        pace->told += event->ran;
+    } else {
+        event->ticks = pace->ticks;
+    }
     event->annex = 0;
     event->stint = terms.stint;
     event->depth = 0;
@@ -112,7 +134,7 @@ static AUX_ALWAYS_INLINE void emit(struct pace *pace, struct terms terms, bool t
     event->at = (uint16_t)last;
     event->type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN;
     event->instructions = block->instructions;
-    pace->event += keep | terms.needs.runs;
+    pace->event += keep | terms.by_scope | terms.needs.runs;
 }
 
 static AUX_ALWAYS_INLINE void leave_block(struct pace *pace, uint64_t target,
@@ -155,16 +177,23 @@ static AUX_ALWAYS_INLINE struct aux_block *link(struct aux_flow *flow, struct au
 }
 
 static AUX_ALWAYS_INLINE void take_conditional(struct aux_flow *flow, struct pace *pace,
-                                               struct terms terms, bool taken)
+                                               struct terms terms, size_t at, bool taken)
 {
     struct aux_block *block = pace->block;
     const uint64_t target =
         pace->ip + block->size + ((uint64_t)(int64_t)block->last.displacement & -(uint64_t)taken);
     const bool wanted = block->last.flags & terms.needs.branches;
-    if (wanted || terms.needs.runs)
-        emit(pace, terms, taken, target, wanted & taken);
+    struct aux_block *next = link(flow, block, taken, pace->ip, target);
+    if (!terms.by_scope) {
+        stamp(pace, terms, at);
+        if (wanted || terms.needs.runs)
+            emit(pace, terms, taken, target, wanted & taken);
+    } else if (AUX_UNLIKELY(!next || next->scope != block->scope)) {
+        stamp(pace, terms, at);
+        emit(pace, terms, taken, target, true);
+    }
     pace->counts.taken_branches += taken;
-    leave_block(pace, target, link(flow, block, taken, pace->ip, target));
+    leave_block(pace, target, next);
 }
 
 /* The return addresses, each with the block of its call if that ran in this run. */
@@ -175,13 +204,18 @@ struct calls {
 
 /* Any block that does not end in a conditional branch or a far transfer. */
 static AUX_ALWAYS_INLINE void take_other(struct pace *pace, struct terms terms, struct calls *calls,
-                                         uint64_t target, struct aux_block *next)
+                                         size_t at, uint64_t target, struct aux_block *next)
 {
     const struct aux_insn *last = &pace->block->last;
     const bool taken = last->flags;
-    emit(pace, terms, taken, target,
-         (last->flags & terms.needs.branches) != 0 ||
-             (terms.needs.indirect && last->exit == AUX_EXIT_INDIRECT));
+    const bool wanted = last->flags & terms.needs.branches;
+    if (!terms.by_scope) {
+        emit(pace, terms, taken, target,
+             wanted || (terms.needs.indirect && last->exit == AUX_EXIT_INDIRECT));
+    } else if (wanted || aux_leaves_scope(pace->block, next)) {
+        stamp(pace, terms, at);
+        emit(pace, terms, taken, target, true);
+    }
     pace->counts.taken_branches += taken;
     pace->counts.calls += (last->flags & AUX_FLAG_CALL) != 0;
     if (aux_insn_pushes(last)) {
@@ -196,6 +230,7 @@ static void commit(struct aux_pt_walker *walker, struct pace pace, const struct 
 {
     struct aux_flow *flow = walker->flow;
     flow->batch->events.count = (size_t)(pace.event - flow->batch->events.items);
+    flow->told = flow->counts.instructions + pace.told;
     aux_counts_add(&flow->counts, &pace.counts);
     flow->ip = pace.ip;
     flow->block = pace.block;
@@ -206,13 +241,15 @@ static void commit(struct aux_pt_walker *walker, struct pace pace, const struct 
     walker->timing.time = aux_pt_timing_now(&walker->timing);
 }
 
-static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
-                   const struct moments *moments, size_t free_steps)
+static AUX_ALWAYS_INLINE bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
+                                     const struct moments *moments, size_t free_steps,
+                                     bool by_scope)
 {
     struct aux_flow *const flow = walker->flow;
     const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
-    const struct terms terms = {flow->needs, flow->state_flags,
-                                (uint32_t)flow->batch->stints.count};
+    const struct terms terms = {
+        flow->needs, flow->state_flags, (uint32_t)flow->batch->stints.count, by_scope, run,
+        moments};
     struct calls calls = {.returns = walker->returns};
     struct pace pace = {flow->block,
                         flow->ip,
@@ -220,6 +257,7 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
                         flow->ticks,
                         0,
                         {0},
+                        flow->told - flow->counts.instructions,
                         flow->batch->events.items + flow->batch->events.count};
     uint64_t last_ip = walker->reader.last_ip;
     size_t tips = 0;
@@ -227,8 +265,11 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
 
     for (size_t at = 0; pace.block || run->tokens[at] == AUX_PT_TOKEN_END;) {
         const unsigned token = run->tokens[at];
-        pass_moments(&pace, moments, run->moments[at]);
+        if (!by_scope)
+            pass_moments(&pace, moments, run->moments[at]);
         if (AUX_UNLIKELY(token == AUX_PT_TOKEN_END)) {
+            if (by_scope)
+                stamp(&pace, terms, at);
             commit(walker, pace, &calls, moments);
             walker->reader.at = run->end;
             walker->reader.last_ip = last_ip;
@@ -237,9 +278,7 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
         struct aux_block *const block = pace.block;
         const enum aux_exit exit = block->last.exit;
         if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && token <= AUX_PT_TOKEN_TAKEN)) {
-            at++;
-            pace.time = moments->times[pace.moment];
-            take_conditional(flow, &pace, terms, token);
+            take_conditional(flow, &pace, terms, ++at, token);
         } else if (AUX_UNLIKELY(deferred) && token == AUX_PT_TOKEN_TIP) {
             deferred--;
             at++;
@@ -247,16 +286,15 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
             if (!free_steps-- || aux_pt_marks_ptwrite(flow, block))
                 break;
             const uint64_t target = pace.ip + aux_block_step(block, true);
-            take_other(&pace, terms, &calls, target,
+            take_other(&pace, terms, &calls, at, target,
                        link(flow, block, exit == AUX_EXIT_DIRECT, pace.ip, target));
         } else if (exit == AUX_EXIT_RETURN && token == AUX_PT_TOKEN_TAKEN) {
             if (!calls.returns.depth || !walker->config->compresses_returns)
                 break;
-            at++;
-            pace.time = moments->times[pace.moment];
+            stamp(&pace, terms, ++at);
             const uint64_t target = aux_pt_pop_return(&calls.returns);
             struct aux_block *call = calls.blocks[calls.returns.top % AUX_PT_RETURN_DEPTH];
-            take_other(&pace, terms, &calls, target,
+            take_other(&pace, terms, &calls, at, target,
                        call ? link(flow, call, false, target, target) : find(flow, key, target));
         } else if (token == AUX_PT_TOKEN_TIP
                        ? exit == AUX_EXIT_INDIRECT || exit == AUX_EXIT_RETURN
@@ -269,12 +307,21 @@ static bool follow(struct aux_pt_walker *walker, const struct aux_pt_run *run,
                 aux_pt_pop_return(&calls.returns);
             const uint8_t *packet = run->tips[tips++];
             last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
-            take_other(&pace, terms, &calls, last_ip, find(flow, key, last_ip));
+            take_other(&pace, terms, &calls, at, last_ip, find(flow, key, last_ip));
         } else {
             break;
         }
     }
     return false;
+}
+
+/* Out of line, so that each copy has the registers to itself. */
+static __attribute__((noinline)) bool follow_by_scope(struct aux_pt_walker *walker,
+                                                      const struct aux_pt_run *run,
+                                                      const struct moments *moments,
+                                                      size_t free_steps)
+{
+    return follow(walker, run, moments, free_steps, true);
 }
 
 bool aux_pt_follow_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
@@ -283,5 +330,6 @@ bool aux_pt_follow_run(struct aux_pt_walker *walker, const struct aux_pt_run *ru
     const size_t free_steps = run->token_count + SPARE_FREE_STEPS;
     return read_moments(walker, run, &moments) &&
            AUX_RESERVE(&walker->flow->batch->events, run->token_count + free_steps + 1) &&
-           follow(walker, run, &moments, free_steps);
+           (walker->flow->needs.scopes ? follow_by_scope(walker, run, &moments, free_steps)
+                                       : follow(walker, run, &moments, free_steps, false));
 }
