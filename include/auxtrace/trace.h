@@ -142,6 +142,9 @@ struct aux_sample_info {
     /* A tracepoint's fields, in the recording's byte order, or the payload of a PTWRITE or such. */
     const void *raw;
     size_t raw_size;
+    uint64_t weight;   /* From Arm SPE, the latency in cycles. Else as the file's sample has it. */
+    uint64_t data_src; /* A union perf_mem_data_src. */
+    uint64_t phys_addr;
 };
 
 /* A record of the file that is not a sample. */

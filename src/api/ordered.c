@@ -76,6 +76,9 @@ static bool give_sample(const struct run *run, const struct aux_sample *sample, 
         .branch_stack_count = aux_sample_branch_count(sample),
         .raw = sample->raw.data,
         .raw_size = sample->raw.size,
+        .weight = sample->weight,
+        .data_src = sample->data_src,
+        .phys_addr = sample->phys_addr,
     };
     return run->tool.sample(run->tool.self, &info);
 }

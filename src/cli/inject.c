@@ -27,7 +27,7 @@ static const struct argp_option options[] = {
 
 struct request {
     const char *output;
-    bool decodes;
+    bool decodes, names_letters;
     struct aux_inject_options inject;
 };
 
@@ -40,6 +40,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case KEY_ITRACE:
         request->decodes = true;
+        request->names_letters = argument;
         cli_parse_itrace(argument ? argument : AUX_ITRACE_FOR_INJECT, &request->inject.itrace);
         break;
     case KEY_STRIP:
@@ -105,8 +106,11 @@ static struct aux_error *write_to(struct cli_reader *reader, const struct reques
 {
     if (!request->decodes)
         return aux_inject_copy(reader->session->recording, &output);
-    return aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,
-                            &output, gaps);
+    AUX_TRY(aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,
+                             &output, gaps));
+    if (request->names_letters)
+        cli_warn_of_period(reader->session, &request->inject.itrace);
+    return NULL;
 }
 
 static struct aux_error *write_file(struct cli_reader *reader, const struct request *request,

@@ -87,6 +87,15 @@ static bool warn_of_flaws(const struct aux_session *session, const struct aux_ga
     return damaged || (gaps && gaps->count);
 }
 
+void cli_warn_of_period(const struct aux_session *session, const struct aux_itrace *itrace)
+{
+    const struct aux_decoder *decoder = session->decoder;
+    if (decoder && decoder->statistical && itrace->instructions &&
+        !aux_itrace_counts_instructions(itrace))
+        cli_warn("%s gives instructions only by their number: use --itrace=i1i for all of them",
+                 decoder->format->title);
+}
+
 static void note_virtual_clock(const struct cli_reader *reader)
 {
     const struct aux_recording *recording = reader->session ? reader->session->recording : NULL;

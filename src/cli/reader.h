@@ -76,3 +76,6 @@ AUX_MUST_USE struct aux_error *cli_reader_prepare(struct cli_reader *reader, boo
 /* Tells of damage, `gaps` and `error`, of which either may be NULL. Returns the exit status. */
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error);
+
+/* Says so if --itrace asks for instructions by a period that the trace cannot give. */
+void cli_warn_of_period(const struct aux_session *session, const struct aux_itrace *itrace);

@@ -150,10 +150,11 @@ static const struct argp argp = {
         "  x, w     transactions, PTWRITE         p, o   power events, PEBS\n"
         "  I        interrupts (Event Trace)      sN     skip the first N samples\n"
         "  gN, lN   add call chains, last branches; GN, LN to the file's own samples\n"
-        "  q, qq    quick: read no code           A, Z   approximate IPC, ignore time\n\n"
+        "  q, qq    quick: read no code           A, Z   approximate IPC, ignore time\n"
+        "  f, m, t  SPE: L1, last-level, TLB      M, a   SPE: memory, remote accesses\n\n"
         "The fields of -F: comm pid tid cpu time period event flags ip addr sym symoff dso dsoff "
         "srcline insn insnlen disasm callindent ipc synth trace weight machine_pid vcpu brstack "
-        "brstacksym brstackoff brstackinsn brstackinsnlen brstackdisasm\n\n"
+        "brstacksym brstackoff brstackinsn brstackinsnlen brstackdisasm data_src phys_addr\n\n"
         "Example: auxtrace script -i perf.data --itrace=be --ns -F +flags",
 };
 
@@ -166,7 +167,10 @@ static struct aux_error *check_trace(const struct aux_session *session,
     if (!error || unreadable || (!records && !session->queues.size))
         return error;
     const struct aux_itrace *itrace = &request->script.itrace;
-    if (request->asks_for_trace && (itrace->branches || itrace->instructions) && !itrace->quick)
+    if (session->decoder && session->decoder->statistical && session->queues.size)
+        cli_warn_of_period(session, itrace);
+    else if (request->asks_for_trace && (itrace->branches || itrace->instructions) &&
+             !itrace->quick)
         cli_warn("%s", error->message);
     aux_error_destroy(error);
     return NULL;

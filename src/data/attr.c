@@ -93,6 +93,14 @@ struct aux_error *aux_attrs_read(struct aux_recording *recording)
     return NULL;
 }
 
+const struct aux_attr *aux_attr_of_type(const struct aux_recording *recording, uint64_t pmu_type)
+{
+    AUX_EACH (attr, &recording->attrs)
+        if ((*attr)->attr.type == pmu_type)
+            return *attr;
+    return NULL;
+}
+
 struct aux_attr *aux_attr_find(const struct aux_recording *recording, uint64_t id)
 {
     if (recording->attrs.count == 1 || (recording->attrs.count && !id))

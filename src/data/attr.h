@@ -9,6 +9,8 @@ AUX_MUST_USE struct aux_error *aux_attrs_read(struct aux_recording *recording);
 
 /* The event with this id, or NULL. A lone event owns every id, and the first owns id 0. */
 struct aux_attr *aux_attr_find(const struct aux_recording *recording, uint64_t id);
+/* The first event of a PMU, or NULL. */
+const struct aux_attr *aux_attr_of_type(const struct aux_recording *recording, uint64_t pmu_type);
 
 /* Names the event at `index`, now or when it arrives. Indexes come in order, from 0. */
 AUX_MUST_USE struct aux_error *aux_attr_name(struct aux_recording *recording, size_t index,

@@ -10,7 +10,7 @@ enum {
     BRANCH_COLUMN = 30,
 };
 
-static void add_end(struct aux_text *text, unsigned fields, const struct aux_view *view,
+static void add_end(struct aux_text *text, uint64_t fields, const struct aux_view *view,
                     uint64_t ip)
 {
     const bool by_name = !(fields & AUX_FIELD_BRSTACK) && fields & AUX_FIELD_BRSTACKSYM;
@@ -44,7 +44,7 @@ static void add_flags(struct aux_text *text, struct perf_branch_entry entry)
                     type ? type : "", speculations[entry.spec]);
 }
 
-void aux_text_branch_stack(struct aux_text *text, unsigned fields, const struct aux_view *view,
+void aux_text_branch_stack(struct aux_text *text, uint64_t fields, const struct aux_view *view,
                            const struct aux_sample *sample)
 {
     if (!(fields & (AUX_FIELD_BRSTACK | AUX_FIELD_BRSTACKSYM | AUX_FIELD_BRSTACKOFF)))
@@ -63,7 +63,7 @@ void aux_text_branch_stack(struct aux_text *text, unsigned fields, const struct 
 struct listing {
     struct aux_disassembler *disassembler;
     struct aux_text *text;
-    unsigned fields;
+    uint64_t fields;
     const struct aux_view *view;
     const char *symbol; /* Of the last heading. */
     uint64_t cycles;
@@ -151,7 +151,7 @@ static void add_block(struct listing *listing, uint64_t ip, uint64_t last,
 }
 
 void aux_text_branch_listing(struct aux_text *text, struct aux_disassembler *disassembler,
-                             unsigned fields, const struct aux_view *view,
+                             uint64_t fields, const struct aux_view *view,
                              const struct aux_sample *sample)
 {
     size_t left = aux_sample_branch_count(sample);

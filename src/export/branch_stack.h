@@ -5,8 +5,8 @@
 #include "export/instruction.h"
 
 /* Each appends nothing unless `fields` has one of its fields. */
-void aux_text_branch_stack(struct aux_text *text, unsigned fields, const struct aux_view *view,
+void aux_text_branch_stack(struct aux_text *text, uint64_t fields, const struct aux_view *view,
                            const struct aux_sample *sample);
 void aux_text_branch_listing(struct aux_text *text, struct aux_disassembler *disassembler,
-                             unsigned fields, const struct aux_view *view,
+                             uint64_t fields, const struct aux_view *view,
                              const struct aux_sample *sample);

@@ -7,7 +7,7 @@
 
 struct chain {
     struct aux_text *text;
-    unsigned fields;
+    uint64_t fields;
     const struct aux_view *view;
     size_t left;
 };
@@ -33,7 +33,7 @@ static void add_open_calls(struct chain *chain, const struct aux_sample *sample)
         add_frame(chain, aux_sample_branch(sample, i).from);
 }
 
-void aux_text_call_chain(struct aux_text *text, unsigned fields, const struct aux_view *view,
+void aux_text_call_chain(struct aux_text *text, uint64_t fields, const struct aux_view *view,
                          const struct aux_sample *sample, size_t most)
 {
     struct chain chain = {text, fields, view, most ? most : SIZE_MAX};

@@ -10,12 +10,12 @@ enum {
 
 /* In the order of their bits. */
 static const char *const names[] = {
-    "comm",          "pid",     "tid",        "cpu",        "time",        "period",
-    "event",         "flags",   "ip",         "addr",       "sym",         "symoff",
-    "dso",           "insn",    "insnlen",    "disasm",     "callindent",  "synth",
-    "trace",         "brstack", "brstacksym", "brstackoff", "brstackinsn", "brstackinsnlen",
-    "brstackdisasm", "dsoff",   "srcline",    "ipc",        "machine_pid", "vcpu",
-    "weight"};
+    "comm",          "pid",      "tid",        "cpu",        "time",        "period",
+    "event",         "flags",    "ip",         "addr",       "sym",         "symoff",
+    "dso",           "insn",     "insnlen",    "disasm",     "callindent",  "synth",
+    "trace",         "brstack",  "brstacksym", "brstackoff", "brstackinsn", "brstackinsnlen",
+    "brstackdisasm", "dsoff",    "srcline",    "ipc",        "machine_pid", "vcpu",
+    "weight",        "data_src", "phys_addr"};
 
 static const char *const type_names[] = {
     [PERF_TYPE_HARDWARE] = "hw", [PERF_TYPE_SOFTWARE] = "sw",      [PERF_TYPE_TRACEPOINT] = "trace",
@@ -42,7 +42,7 @@ static struct aux_error *parse_list(const char *list, struct aux_field_changes *
     const char *at = list + strspn(list, separators);
     const bool relative = is_sign(*at);
     if (!relative)
-        *changes = (struct aux_field_changes){.removed = ~0U};
+        *changes = (struct aux_field_changes){.removed = UINT64_MAX};
     while (*at) {
         if (is_sign(*at) != relative)
             return aux_error_create(AUX_ERROR_USAGE,
@@ -56,9 +56,10 @@ static struct aux_error *parse_list(const char *list, struct aux_field_changes *
                 AUX_ERROR_USAGE,
                 "-F: the field \"%.*s\" is not supported; --help lists those that are", (int)length,
                 at);
-        changes->added = removes ? changes->added & ~(1U << bit) : changes->added | 1U << bit;
-        changes->removed |= 1U << bit;
-        changes->declined |= (unsigned)removes << bit;
+        const uint64_t field = UINT64_C(1) << bit;
+        changes->added = removes ? changes->added & ~field : changes->added | field;
+        changes->removed |= field;
+        changes->declined |= removes ? field : 0;
         at += length + strspn(at + length, separators);
     }
     return NULL;
@@ -90,11 +91,11 @@ static unsigned type_of(const struct perf_event_attr *attr)
 }
 
 /* Like perf, leaves out the columns that the samples cannot fill. */
-static unsigned default_fields(const struct perf_event_attr *attr, bool has_chain)
+static uint64_t default_fields(const struct perf_event_attr *attr, bool has_chain)
 {
     static const struct {
         uint64_t sampled;
-        unsigned fields;
+        uint64_t fields;
     } needs[] = {
         {PERF_SAMPLE_TID, AUX_FIELD_COMM | AUX_FIELD_TID},
         {PERF_SAMPLE_CPU, AUX_FIELD_CPU},
@@ -103,27 +104,27 @@ static unsigned default_fields(const struct perf_event_attr *attr, bool has_chai
         {PERF_SAMPLE_ADDR, AUX_FIELD_ADDR},
         {PERF_SAMPLE_WEIGHT_TYPE, AUX_FIELD_WEIGHT},
     };
-    unsigned fields = AUX_FIELD_EVENT;
+    uint64_t fields = AUX_FIELD_EVENT;
     for (size_t i = 0; i < AUX_COUNT(needs); i++)
         fields |= attr->sample_type & needs[i].sampled ? needs[i].fields : 0;
     const unsigned type = type_of(attr);
     if (type != PERF_TYPE_RAW)
-        fields &= ~(unsigned)(AUX_FIELD_WEIGHT | (aux_is_branch_event(attr) ? 0 : AUX_FIELD_ADDR));
+        fields &= ~(uint64_t)(AUX_FIELD_WEIGHT | (aux_is_branch_event(attr) ? 0 : AUX_FIELD_ADDR));
     if (type == PERF_TYPE_TRACEPOINT)
-        return (fields & ~(has_chain ? 0U : PLACE)) | AUX_FIELD_TRACE;
+        return (fields & ~(uint64_t)(has_chain ? 0 : PLACE)) | AUX_FIELD_TRACE;
     return fields | (type == SYNTHETIC ? AUX_FIELD_SYNTH : AUX_FIELD_PERIOD);
 }
 
-unsigned aux_fields_of(const struct aux_field_request *request, const struct perf_event_attr *attr,
+uint64_t aux_fields_of(const struct aux_field_request *request, const struct perf_event_attr *attr,
                        bool has_chain)
 {
     const struct aux_field_changes changes = request->by_type[type_of(attr)];
     /* Once -F names any field but `flags`, perf shows a target or a tracepoint's chain only if
      * asked. */
-    const bool chosen = changes.removed & ~(unsigned)AUX_FIELD_FLAGS;
-    unsigned fields = default_fields(attr, has_chain && !chosen);
+    const bool chosen = changes.removed & ~(uint64_t)AUX_FIELD_FLAGS;
+    uint64_t fields = default_fields(attr, has_chain && !chosen);
     if (chosen && aux_is_branch_event(attr))
-        fields &= ~(unsigned)AUX_FIELD_ADDR;
+        fields &= ~(uint64_t)AUX_FIELD_ADDR;
     fields = (fields & ~changes.removed) | changes.added;
     return fields | (fields & AUX_FIELD_DSOFF ? AUX_FIELD_DSO : 0);
 }

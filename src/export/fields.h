@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum aux_field {
     AUX_FIELD_COMM = 1 << 0,
@@ -40,6 +41,10 @@ enum aux_field {
     AUX_FIELD_WEIGHT = 1 << 30,
 };
 
+/* These are past what an enum can hold. */
+#define AUX_FIELD_DATA_SRC (UINT64_C(1) << 31)
+#define AUX_FIELD_PHYS_ADDR (UINT64_C(1) << 32)
+
 enum {
     AUX_FIELD_TYPES = 8 /* Of event, each with fields of its own. */
 };
@@ -47,8 +52,8 @@ enum {
 /* What the user asked for. All zeros asks for the defaults, which depend on each event. */
 struct aux_field_request {
     struct aux_field_changes {
-        unsigned added, removed;
-        unsigned declined; /* Those that were named with a minus. */
+        uint64_t added, removed;
+        uint64_t declined; /* Those that were named with a minus. */
     } by_type[AUX_FIELD_TYPES];
 };
 
@@ -60,7 +65,7 @@ AUX_MUST_USE struct aux_error *aux_fields_parse(const char *text,
                                                 struct aux_field_request *request);
 
 /* The fields of an event. `has_chain` says that a call chain will be shown with its `ip`. */
-unsigned aux_fields_of(const struct aux_field_request *request, const struct perf_event_attr *attr,
+uint64_t aux_fields_of(const struct aux_field_request *request, const struct perf_event_attr *attr,
                        bool has_chain);
 /* As in perf, call chains that --itrace makes bring `ip` and `sym`, unless those were declined. */
 void aux_fields_show_chains(struct aux_field_request *request);

@@ -3,9 +3,8 @@
 #include "export/digits.h"
 #include "export/fields.h"
 #include "flow/arm.h"
+#include "flow/binary_isa.h"
 #include "flow/x86.h"
-
-#include <elf.h>
 
 /* A bare trace names no machine. On 32-bit Arm, the machine does not settle the instruction set. */
 struct aux_disassembler aux_disassembler_for(const char *arch)
@@ -47,25 +46,6 @@ struct aux_instruction aux_instruction_in(const struct aux_block *block, unsigne
         isa == AUX_ISA_T32 ? lead_of(code, at) : 0};
 }
 
-static enum aux_isa isa_of(struct aux_binary *binary, struct aux_bytes file, uint64_t offset,
-                           enum aux_isa native)
-{
-    if (file.size < sizeof(Elf32_Ehdr) || memcmp(file.data, ELFMAG, SELFMAG) != 0)
-        return native;
-    switch (aux_load_le(file.data + offsetof(Elf32_Ehdr, e_machine), 2)) {
-    case EM_X86_64:
-        return AUX_ISA_X86_64;
-    case EM_386:
-        return AUX_ISA_X86_32;
-    case EM_AARCH64:
-        return AUX_ISA_A64;
-    case EM_ARM:
-        return aux_binary_is_thumb(binary, offset) ? AUX_ISA_T32 : AUX_ISA_A32;
-    default:
-        return AUX_ISA_COUNT;
-    }
-}
-
 struct aux_instruction aux_instruction_at(const struct aux_disassembler *disassembler,
                                           const struct aux_view *view, uint64_t ip)
 {
@@ -76,8 +56,7 @@ struct aux_instruction aux_instruction_at(const struct aux_disassembler *disasse
         return none;
     const uint64_t offset = ip - mapping->start + mapping->region->file_offset;
     const struct aux_bytes code = aux_file_bytes_at(file, offset);
-    const enum aux_isa isa =
-        isa_of(mapping->region->binary, file->bytes, offset, disassembler->native);
+    const enum aux_isa isa = aux_binary_isa(mapping->region->binary, offset, disassembler->native);
     if (!code.size || isa == AUX_ISA_COUNT)
         return none;
     return (struct aux_instruction){
@@ -156,7 +135,7 @@ void aux_text_disassembly(struct aux_text *text, struct aux_disassembler *disass
 }
 
 void aux_text_instruction_columns(struct aux_text *text, struct aux_disassembler *disassembler,
-                                  unsigned fields, struct aux_instruction instruction)
+                                  uint64_t fields, struct aux_instruction instruction)
 {
     if (fields & AUX_FIELD_INSNLEN) {
         char digits[2];

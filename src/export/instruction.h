@@ -34,4 +34,4 @@ void aux_text_disassembly(struct aux_text *text, struct aux_disassembler *disass
                           struct aux_instruction instruction);
 /* The columns insnlen, insn and disasm, as far as `fields` has them. */
 void aux_text_instruction_columns(struct aux_text *text, struct aux_disassembler *disassembler,
-                                  unsigned fields, struct aux_instruction instruction);
+                                  uint64_t fields, struct aux_instruction instruction);

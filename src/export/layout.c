@@ -4,7 +4,7 @@ enum {
     COMM_WIDTH = 16
 };
 
-void aux_text_subject(struct aux_text *text, unsigned fields, struct aux_subject subject, bool pad)
+void aux_text_subject(struct aux_text *text, uint64_t fields, struct aux_subject subject, bool pad)
 {
     if (fields & AUX_FIELD_COMM) {
         const size_t length = strlen(subject.comm);

@@ -29,7 +29,7 @@ static inline struct aux_subject aux_subject_of(const struct aux_context *contex
 }
 
 /* The columns from `comm` to `cpu`. A line with a call chain does not `pad` its comm. */
-void aux_text_subject(struct aux_text *text, unsigned fields, struct aux_subject subject, bool pad);
+void aux_text_subject(struct aux_text *text, uint64_t fields, struct aux_subject subject, bool pad);
 
 void aux_text_event_name(struct aux_text *text, const struct aux_layout *layout, const char *name);
 

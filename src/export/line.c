@@ -18,7 +18,9 @@ static void set_columns(struct aux_kind_columns *columns, const struct aux_layou
         return;
     columns->fields = aux_fields_of(&layout->fields, &event->attr, false);
     columns->is_fast =
-        columns->fields && !(columns->fields & SLOW_FIELDS) && !layout->symbols && !layout->dsos;
+        columns->fields &&
+        !(columns->fields & (SLOW_FIELDS | AUX_FIELD_DATA_SRC | AUX_FIELD_PHYS_ADDR)) &&
+        !layout->symbols && !layout->dsos;
     if (columns->fields & AUX_FIELD_EVENT)
         aux_text_event_name(&columns->name, layout, event->name);
 }
@@ -138,7 +140,7 @@ static AUX_ALWAYS_INLINE char *put_spaces(char *out, size_t count)
     return out + count;
 }
 
-static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printer, unsigned fields,
+static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printer, uint64_t fields,
                                            const struct aux_view *view, uint64_t ip,
                                            struct aux_text *text)
 {
@@ -190,7 +192,7 @@ static AUX_ALWAYS_INLINE char *put_branch(char *out, struct aux_printer *printer
                                           const struct aux_view *view,
                                           const struct aux_event *event, struct aux_text *text)
 {
-    const unsigned fields = printer->branches.fields;
+    const uint64_t fields = printer->branches.fields;
     if (fields & AUX_FIELD_CALLINDENT) {
         if (fields & AUX_FIELD_DSO && !(fields & (AUX_FIELD_IP | AUX_FIELD_ADDR)))
             out = put_indented_dso(out, printer, view, event->ip, text);
@@ -206,7 +208,7 @@ static AUX_ALWAYS_INLINE char *put_branch(char *out, struct aux_printer *printer
 static char *put_instruction(char *out, struct aux_printer *printer, const struct aux_view *view,
                              const struct aux_event *event, struct aux_text *text)
 {
-    const unsigned fields = printer->instructions.fields;
+    const uint64_t fields = printer->instructions.fields;
     if (fields & AUX_FIELD_ADDR)
         out = aux_put_address(out, event->target);
     return fields & AUX_FIELD_IP
@@ -219,7 +221,7 @@ static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
                                          const struct aux_text *head, const struct aux_view *view,
                                          const struct aux_event *event, struct aux_text *text)
 {
-    const unsigned fields = columns->fields;
+    const uint64_t fields = columns->fields;
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
     /* A later extension can fail, so this is enough for the line without its names. */
     char *out = aux_text_room(text, head->count + columns->name.count + 2 * (size_t)FIXED_COLUMNS);

@@ -25,7 +25,7 @@ struct aux_head {
 /* What the lines of one of the two kinds share. */
 struct aux_kind_columns {
     bool is_fast; /* Its columns are all known here. */
-    unsigned fields;
+    uint64_t fields;
     struct aux_text name; /* The `event` column. */
 };
 

@@ -1,6 +1,6 @@
 sources += files(
   'branch_stack.c', 'call_chain.c', 'instruction.c', 'layout.c', 'place.c', 'sample_line.c',
-  'synth_text.c', 'dump.c', 'fields.c', 'flags.c', 'info.c', 'line.c', 'location.c', 'record_line.c', 'script.c', 'stats_json.c',
+  'synth_text.c', 'data_source.c', 'dump.c', 'fields.c', 'flags.c', 'info.c', 'line.c', 'location.c', 'record_line.c', 'script.c', 'stats_json.c',
   'inject.c', 'repipe.c', 'stats_text.c', 'words.c')
 sources += files('export.c')
 sources += files('arm_text.c')
@@ -8,3 +8,4 @@ sources += files('arm_text.c')
 dependencies += dependency('capstone', include_type: 'system').partial_dependency(
   compile_args: true, includes: true)
 sources += files('json.c', 'source_text.c')
+sources += files('autofdo.c', 'bolt.c', 'lcov.c', 'subject.c')

@@ -30,7 +30,7 @@ void aux_text_symbol(struct aux_text *text, const struct aux_whereabouts *place,
         aux_text_printf(text, "+0x%" PRIx64, place->symbol_offset);
 }
 
-void aux_text_dso(struct aux_text *text, unsigned fields, const struct aux_whereabouts *place)
+void aux_text_dso(struct aux_text *text, uint64_t fields, const struct aux_whereabouts *place)
 {
     if (!(fields & AUX_FIELD_DSO))
         return;
@@ -41,7 +41,7 @@ void aux_text_dso(struct aux_text *text, unsigned fields, const struct aux_where
     aux_text_add(text, ")");
 }
 
-void aux_text_place(struct aux_text *text, unsigned fields, const struct aux_whereabouts *place)
+void aux_text_place(struct aux_text *text, uint64_t fields, const struct aux_whereabouts *place)
 {
     if (fields & AUX_FIELD_SYM) {
         aux_text_add(text, " ");
@@ -50,7 +50,7 @@ void aux_text_place(struct aux_text *text, unsigned fields, const struct aux_whe
     aux_text_dso(text, fields, place);
 }
 
-void aux_text_source_line(struct aux_text *text, unsigned fields, const char *prefix,
+void aux_text_source_line(struct aux_text *text, uint64_t fields, const char *prefix,
                           const struct aux_whereabouts *place)
 {
     if (!(fields & AUX_FIELD_SRCLINE) || !place->region)

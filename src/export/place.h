@@ -23,9 +23,9 @@ static inline const char *aux_dso_name(const struct aux_whereabouts *place)
 
 void aux_text_symbol(struct aux_text *text, const struct aux_whereabouts *place, bool with_offset);
 /* " (binary)", if `fields` has it. */
-void aux_text_dso(struct aux_text *text, unsigned fields, const struct aux_whereabouts *place);
+void aux_text_dso(struct aux_text *text, uint64_t fields, const struct aux_whereabouts *place);
 /* " symbol+0x1c (binary)", as far as `fields` has them. */
-void aux_text_place(struct aux_text *text, unsigned fields, const struct aux_whereabouts *place);
+void aux_text_place(struct aux_text *text, uint64_t fields, const struct aux_whereabouts *place);
 /* `prefix` and "file.c:12", if `fields` has srcline and something is mapped there. */
-void aux_text_source_line(struct aux_text *text, unsigned fields, const char *prefix,
+void aux_text_source_line(struct aux_text *text, uint64_t fields, const char *prefix,
                           const struct aux_whereabouts *place);

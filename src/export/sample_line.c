@@ -4,6 +4,7 @@
 #include "data/tracepoint.h"
 #include "export/branch_stack.h"
 #include "export/call_chain.h"
+#include "export/data_source.h"
 #include "export/flags.h"
 #include "export/place.h"
 #include "export/record_line.h"
@@ -21,7 +22,7 @@ struct line {
     const struct aux_annex *annex;
     struct aux_sample sample;
     struct aux_whereabouts place; /* Of the sample's `ip`. */
-    unsigned fields;
+    uint64_t fields;
     bool shows_chain;
     size_t max_stack;
     struct aux_text *text;
@@ -30,7 +31,7 @@ struct line {
 static void add_origin(const struct line *line, const struct aux_origin *origin, const char *comm)
 {
     struct aux_text *text = line->text;
-    const unsigned fields = line->fields;
+    const uint64_t fields = line->fields;
     if (fields & AUX_FIELD_MACHINE_PID && origin->machine_pid)
         aux_text_printf(text, "VM:%5d ", origin->machine_pid);
     if (fields & AUX_FIELD_VCPU && origin->machine_pid)
@@ -159,6 +160,8 @@ static void add_other(const struct line *line)
         aux_text_synth(line->text, sample);
     if (line->fields & AUX_FIELD_ADDR)
         add_addr(line, is_page_fault(attr));
+    if (line->fields & AUX_FIELD_DATA_SRC)
+        aux_text_data_source(line->text, sample->data_src);
     if (line->fields & AUX_FIELD_WEIGHT)
         aux_text_printf(line->text, "%16" PRIu64,
                         attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)sample->weight
@@ -167,6 +170,8 @@ static void add_other(const struct line *line)
     add_source_line(line);
     aux_text_branch_stack(line->text, line->fields, view, sample);
     add_instructions(line);
+    if (line->fields & AUX_FIELD_PHYS_ADDR)
+        aux_text_printf(line->text, "%16" PRIx64, sample->phys_addr);
     add_ipc(line);
 }
 

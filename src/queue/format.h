@@ -52,7 +52,10 @@ struct aux_decoder {
     uint16_t notes;               /* A bit for each enum aux_note that the trace can hold. */
     bool snapshots;               /* Buffers may overlap, or have holes between them. */
     bool bare; /* It has no recording: no code depends on its clock, which may start again. */
-    const char *no_flow; /* Why the trace cannot give a flow, or NULL if it can. */
+    bool hides_snapshots;  /* `snapshots` is set only once all records are read. */
+    bool lacks_references; /* What perf gives a buffer as its reference is no time. */
+    bool statistical;      /* It has an AUX_NOTE_OPERATION now and then, and nothing else. */
+    const char *no_flow;   /* Why the trace cannot give a flow, or NULL if it can. */
 };
 
 struct aux_format {
@@ -68,6 +71,12 @@ struct aux_format {
     /* The first sync point from `from` up to `before`, or NULL. May read up to `limit`. */
     const uint8_t *(*find_sync)(const struct aux_decoder *decoder, const uint8_t *from,
                                 const uint8_t *before, const uint8_t *limit);
+    /*
+     * For a format with no mark in its trace, and else 0. A stream's first byte is then a sync
+     * point. `find_sync` gets only the bytes at each multiple of this, and picks a record in them.
+     */
+    size_t sync_stride;
+    size_t record_size; /* If all records have one size, and each buffer starts with one. Else 0. */
     /* The clock at the start of a segment, or 0. */
     uint64_t (*start_ticks)(const struct aux_decoder *decoder, const struct aux_segment *segment);
     /* Whether a guest, whose clock may have any offset, runs in a segment. May be NULL. */

@@ -62,14 +62,15 @@ static bool has_loss_up_to(const struct aux_queue *queue, uint64_t offset)
  * Breaks the stream at each loss that lies within the buffer. One among the last zeros waits: if
  * they are padding, the trace before it is in the next buffer.
  */
-static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_record *buffer)
+static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_record *buffer,
+                               size_t unit)
 {
     struct aux_cursor cursor = aux_cursor_over(buffer->trace);
     const size_t sure_size = buffer->trace.size - aux_possible_padding(buffer->trace);
     while (has_loss_up_to(queue, buffer->offset + sure_size)) {
         const uint64_t offset = queue->losses.items[queue->losses_joined].offset;
         const uint64_t reached = buffer->offset + cursor.position;
-        const uint64_t ahead = offset > reached ? offset - reached : 0;
+        const uint64_t ahead = offset > reached ? (offset - reached) / unit * unit : 0;
         if (!aux_stream_append(AUX_LAST(&queue->streams), aux_cursor_take(&cursor, ahead),
                                buffer) ||
             !take_loss(queue, reached + ahead))
@@ -79,7 +80,17 @@ static bool append_with_losses(struct aux_queue *queue, const struct aux_buffer_
                              aux_cursor_take(&cursor, aux_cursor_left(&cursor)), buffer);
 }
 
-static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *buffer)
+/*
+ * The size in which the trace comes. What is too short for one at the end of the ring counts in
+ * the offsets, but is not saved.
+ */
+static size_t unit_of(const struct aux_decoder *decoder)
+{
+    return AUX_MAX(decoder->format->record_size, 1);
+}
+
+static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record *buffer,
+                         size_t unit)
 {
     if (!queue->buffers_joined) {
         const bool bare = queue->cpu == -1 && queue->tid == -1;
@@ -87,17 +98,17 @@ static bool join_in_turn(struct aux_queue *queue, const struct aux_buffer_record
                                  !has_loss_up_to(queue, buffer->offset);
         return (lacks_start ? break_stream(queue, queue->activity.started)
                             : start_stream(queue, bare)) &&
-               append_with_losses(queue, buffer);
+               append_with_losses(queue, buffer, unit);
     }
     const struct aux_buffer_record *earlier = buffer - 1;
     struct aux_stream *stream = AUX_LAST(&queue->streams);
     const uint64_t end = earlier->offset + earlier->trace.size;
-    if (buffer->offset > end && stream->size && !has_loss_up_to(queue, buffer->offset) &&
-        !break_stream(queue, 0))
+    const bool skips = buffer->offset >= end + unit || earlier->trace.size % unit;
+    if (skips && stream->size && !has_loss_up_to(queue, buffer->offset) && !break_stream(queue, 0))
         return false;
     if (buffer->offset > earlier->offset && end - buffer->offset < AUX_BUFFER_ALIGNMENT)
         drop_padding(stream, end - buffer->offset);
-    return append_with_losses(queue, buffer);
+    return append_with_losses(queue, buffer, unit);
 }
 
 /* Whether the ring overwrote nothing between the last snapshot and this one. */
@@ -114,11 +125,16 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_decoder *dec
                           const struct aux_buffer_record *buffer)
 {
     struct aux_bytes fresh = buffer->trace;
-    if (!fresh.size || !decoder->format->find_sync(decoder, fresh.data, fresh.data + fresh.size,
-                                                   fresh.data + fresh.size))
+    const bool unmarked = decoder->format->sync_stride;
+    if (!fresh.size ||
+        !(unmarked || decoder->format->find_sync(decoder, fresh.data, fresh.data + fresh.size,
+                                                 fresh.data + fresh.size)))
         return true;
-    const struct aux_overlap overlap = aux_find_overlap(decoder, queue->last_snapshot, fresh);
     const bool follows_on = abuts(queue, buffer);
+    /* With no sync point to tell them apart, two turns of a loop would pass for an overlap. */
+    const struct aux_overlap overlap = unmarked && follows_on
+                                           ? (struct aux_overlap){0}
+                                           : aux_find_overlap(decoder, queue->last_snapshot, fresh);
     queue->last_snapshot = fresh;
     if (overlap.repeated) {
         drop_padding(AUX_LAST(&queue->streams), overlap.padding);
@@ -149,7 +165,8 @@ static bool join_next(struct aux_queue *queue, const struct aux_decoder *decoder
     const struct aux_buffer_record *buffer = &queue->buffers.items[index];
     if (aux_samples_follow_trace(decoder) && index < queue->samples.count)
         return join_sample(queue, buffer, queue->samples.items[index]);
-    return decoder->snapshots ? join_snapshot(queue, decoder, buffer) : join_in_turn(queue, buffer);
+    return decoder->snapshots ? join_snapshot(queue, decoder, buffer)
+                              : join_in_turn(queue, buffer, unit_of(decoder));
 }
 
 /* Sets the queue's start time. Buffers with no reference get their stream's first timestamp. */
@@ -190,10 +207,10 @@ bool aux_queue_settle(struct aux_queue *queue)
 }
 
 /* Whether AUX records told of trace beyond the last buffer. */
-static bool lacks_end(const struct aux_queue *queue)
+static bool lacks_end(const struct aux_queue *queue, size_t unit)
 {
     const struct aux_buffer_record *last = queue->buffers.count ? &AUX_LAST(&queue->buffers) : NULL;
-    return queue->due_to > (last ? last->offset + last->trace.size : 0);
+    return queue->due_to >= (last ? last->offset + last->trace.size : 0) + unit;
 }
 
 /* If no snapshot has a sync point, one becomes a stream, whose decoding reports that. */
@@ -220,7 +237,7 @@ bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder
     const size_t loss = queue->losses_joined;
     queue->losses_joined = queue->losses.count;
     /* That gap begins where the saved trace ends, and not when a record told of the rest. */
-    if (lacks_end(queue))
+    if (lacks_end(queue, unit_of(decoder)))
         return break_stream(queue, queue->activity.started);
     return loss == queue->losses.count || break_stream(queue, queue->losses.items[loss].time);
 }

@@ -27,6 +27,27 @@ static size_t end_of_copy(struct aux_bytes earlier, const uint8_t *tail, struct 
 }
 
 /*
+ * The longest end of `earlier` that `later` starts with, in whole `unit`s. A loop makes near
+ * matches at every turn, so comparing each in full would be quadratic: rolling hashes pick one.
+ */
+static size_t longest_overlap(struct aux_bytes earlier, struct aux_bytes later, size_t unit)
+{
+    const uint64_t base = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t start_hash = 0, end_hash = 0, power = 1;
+    size_t longest = 0;
+    for (size_t size = 1; size <= AUX_MIN(earlier.size, later.size); size++) {
+        start_hash = start_hash * base + later.data[size - 1];
+        end_hash += power * earlier.data[earlier.size - size];
+        power *= base;
+        if (start_hash == end_hash && size % unit == 0)
+            longest = size;
+    }
+    const bool is_sure = longest >= (unit > 1 ? unit : AUX_SYNC_SIZE) &&
+                         memcmp(earlier.data + earlier.size - longest, later.data, longest) == 0;
+    return is_sure ? longest : 0;
+}
+
+/*
  * If they overlap, the first sync point of one is in the other too, and from there on all that is
  * left of `earlier` is the same in both. That is the first of `later`, unless it reaches back
  * further, as a larger sample does.
@@ -34,10 +55,15 @@ static size_t end_of_copy(struct aux_bytes earlier, const uint8_t *tail, struct 
 struct aux_overlap aux_find_overlap(const struct aux_decoder *decoder, struct aux_bytes earlier,
                                     struct aux_bytes later)
 {
-    const size_t padding = aux_possible_padding(earlier);
+    const size_t record_size = decoder->format->record_size;
+    const size_t padding = record_size ? 0 : aux_possible_padding(earlier);
     earlier.size -= padding;
     if (!earlier.size || !later.size)
         return (struct aux_overlap){0};
+    if (decoder->format->sync_stride) {
+        const size_t repeated = longest_overlap(earlier, later, AUX_MAX(record_size, 1));
+        return (struct aux_overlap){repeated, repeated ? padding : 0};
+    }
     const uint8_t *const first_tail = find_sync(decoder, earlier, earlier.data);
     const uint8_t *const first_copy = find_sync(decoder, later, later.data);
     if (!first_tail || !first_copy)

@@ -139,8 +139,12 @@ static bool add_sighting(struct aux_queues *queues, struct owner owner,
 static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
                   const struct aux_recording *recording, const struct aux_record *record)
 {
-    if (record->type == AUX_RECORD_AUXTRACE)
-        return add_buffer(queues, record->buffer, record, record->bytes.size);
+    if (record->type == AUX_RECORD_AUXTRACE) {
+        struct aux_buffer_record buffer = record->buffer;
+        if (decoder && decoder->lacks_references)
+            buffer.reference = 0;
+        return add_buffer(queues, buffer, record, record->bytes.size);
+    }
     if (!decoder)
         return true;
     const struct owner owner = owner_of(decoder, recording, &record->origin);
@@ -180,6 +184,14 @@ void aux_queues_excuse_strays(struct aux_queues *queues)
         if (!queue->buffers.count && queue->cpu < 0 && (by_cpu || queue->tid == -1))
             queue->due_to = 0;
     }
+}
+
+bool aux_queues_are_snapshots(const struct aux_queues *queues)
+{
+    AUX_EACH (queue, &queues->all)
+        if ((*queue)->due_to)
+            return false;
+    return queues->size;
 }
 
 void aux_queue_name(const struct aux_queue *queue, struct aux_text *text)

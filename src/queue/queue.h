@@ -64,6 +64,9 @@ AUX_MUST_USE struct aux_error *aux_queues_apply(struct aux_queues *queues,
  */
 void aux_queues_excuse_strays(struct aux_queues *queues);
 
+/* After the last record: whether there is trace, and no AUX record said that it was to be saved. */
+bool aux_queues_are_snapshots(const struct aux_queues *queues);
+
 /* With no clock, all that places a thread's sample is that it follows the trace that it holds. */
 static inline bool aux_samples_follow_trace(const struct aux_decoder *decoder)
 {

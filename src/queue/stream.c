@@ -40,10 +40,31 @@ static void copy_range(const struct aux_stream *stream, uint64_t from, uint64_t 
     }
 }
 
+static uint64_t find_sync_by_stride(const struct aux_stream *stream,
+                                    const struct aux_decoder *decoder, uint64_t from,
+                                    uint64_t before)
+{
+    const uint64_t stride = decoder->format->sync_stride;
+    for (uint64_t start = from - from % stride; start < before; start += stride) {
+        uint8_t window[AUX_LOOKAHEAD];
+        const uint64_t size = AUX_MIN(sizeof window, stream->size - start);
+        copy_range(stream, start, start + size, window);
+        const uint8_t *found =
+            start ? decoder->format->find_sync(decoder, window, window + size, window + size)
+                  : window;
+        const uint64_t sync = found ? start + (uint64_t)(found - window) : before;
+        if (sync >= from && sync < before)
+            return sync;
+    }
+    return stream->size;
+}
+
 uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_decoder *decoder,
                               uint64_t from, uint64_t before)
 {
     before = AUX_MIN(before, stream->size);
+    if (decoder->format->sync_stride)
+        return find_sync_by_stride(stream, decoder, from, before);
     while (from < before) {
         const struct aux_piece *piece = piece_at(stream, from);
         const uint8_t *window = address_in(piece, from);

@@ -5,6 +5,7 @@
 #include "record/drain.h"
 
 #include "data/parse.h"
+#include "decode/bts/record.h"
 #include "decode/pt/psb.h"
 #include "record/preamble.h"
 
@@ -70,8 +71,12 @@ static struct aux_error *save_traces(struct aux_drain *drain, bool release)
         const struct aux_ring_span *span = &drain->traces.items[i];
         if (!aux_ring_span_size(span))
             continue;
+        /* The end of the ring is too short for one more record of BTS. */
+        const size_t unused = drain->unit->trace_type == AUX_INFO_INTEL_BTS
+                                  ? span->parts[0].size % AUX_BTS_RECORD_SIZE
+                                  : 0;
         const struct aux_buffer_record buffer = {
-            .trace = span->parts[0],
+            .trace = {span->parts[0].data, span->parts[0].size - unused},
             .offset = span->offset,
             .reference = reference,
             .queue = ring->queue,

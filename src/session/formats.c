@@ -1,9 +1,13 @@
 #include "session/formats.h"
 
+#include "decode/bts/bts.h"
 #include "decode/pt/pt.h"
+#include "decode/spe/spe.h"
 
 static const struct aux_format *const formats[] = {
     &aux_pt_format,
+    &aux_bts_format,
+    &aux_spe_format,
 };
 
 const struct aux_format *aux_format_by_type(uint32_t type)

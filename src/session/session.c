@@ -108,6 +108,8 @@ struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_
     else
         AUX_TRY(aux_raw_load(session));
     AUX_TRY(aux_machine_finish(&session->machine));
+    if (session->decoder && session->decoder->hides_snapshots)
+        session->decoder->snapshots = aux_queues_are_snapshots(&session->queues);
     aux_queues_excuse_strays(&session->queues);
     AUX_EACH (queue, &session->queues.all)
         AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));

@@ -13,6 +13,15 @@ static const struct {
     uint8_t kind;
     const char *name; /* NULL for the one that goes with its hardware event. */
 } order[] = {
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_L1D_MISS, "l1d-miss"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_L1D_ACCESS, "l1d-access"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_LLC_MISS, "llc-miss"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_LLC_ACCESS, "llc-access"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_TLB_MISS, "tlb-miss"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_TLB_ACCESS, "tlb-access"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_BRANCH_MISS, "branch-miss"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_REMOTE_ACCESS, "remote-access"},
+    {AUX_KIND_OUTCOMES + AUX_OUTCOME_MEMORY, "memory"},
     {AUX_KIND_BRANCH, NULL},
     {AUX_KIND_INSTRUCTION, NULL},
     {AUX_NOTE_CYCLES_SAMPLE, NULL},
@@ -31,6 +40,10 @@ static const struct {
 static bool is_made(unsigned kind, const struct aux_itrace *itrace,
                     const struct aux_decoder *decoder)
 {
+    if (kind >= AUX_KIND_OUTCOMES)
+        return decoder->statistical && itrace->outcomes >> (kind - AUX_KIND_OUTCOMES) & 1;
+    if (decoder->statistical)
+        return kind == AUX_KIND_INSTRUCTION && aux_itrace_counts_instructions(itrace);
     switch (kind) {
     case AUX_KIND_BRANCH:
         return itrace->branches;
@@ -95,6 +108,17 @@ static void specialise(struct perf_event_attr *attr, unsigned kind, const struct
         convert ? aux_duration_to_ticks(timebase, itrace->period) : itrace->period;
 }
 
+/* Only their names tell the outcomes apart. */
+static void specialise_for_operations(struct perf_event_attr *attr, unsigned kind,
+                                      const struct aux_itrace *itrace,
+                                      const struct perf_event_attr *traced)
+{
+    attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_WEIGHT |
+                         PERF_SAMPLE_DATA_SRC | (traced->sample_type & PERF_SAMPLE_PHYS_ADDR);
+    attr->config = kind == AUX_KIND_INSTRUCTION ? PERF_COUNT_HW_INSTRUCTIONS : 0;
+    attr->sample_period = kind == AUX_KIND_INSTRUCTION ? itrace->period : 0;
+}
+
 static const char *make_up_name(struct aux_synth_attrs *attrs, const struct perf_event_attr *attr)
 {
     struct aux_text text = {0};
@@ -118,9 +142,15 @@ bool aux_synth_attrs_init(struct aux_synth_attrs *attrs, const struct aux_sessio
             continue;
         struct aux_attr *made = &attrs->by_kind[kind];
         made->attr = common_attr(decoder);
-        specialise(&made->attr, kind, itrace, &decoder->timebase);
-        made->named = order[i].name;
-        made->name = made->named ? order[i].name : make_up_name(attrs, &made->attr);
+        const char *name = order[i].name;
+        if (decoder->statistical) {
+            specialise_for_operations(&made->attr, kind, itrace, &decoder->attr->attr);
+            name = name ? name : "instructions";
+        } else {
+            specialise(&made->attr, kind, itrace, &decoder->timebase);
+        }
+        made->named = name;
+        made->name = name ? name : make_up_name(attrs, &made->attr);
         if (!made->name)
             return false;
         attrs->ids[kind] = first_id + attrs->count;

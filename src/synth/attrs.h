@@ -12,7 +12,8 @@ enum {
     /* The other kinds are numbered as enum aux_note. */
     AUX_KIND_BRANCH = AUX_NOTE_COUNT,
     AUX_KIND_INSTRUCTION,
-    AUX_KIND_COUNT,
+    AUX_KIND_OUTCOMES, /* One for each enum aux_outcome. */
+    AUX_KIND_COUNT = AUX_KIND_OUTCOMES + AUX_OUTCOME_COUNT,
 };
 
 /* All zeros is none. It must not move once it is made. */

@@ -99,6 +99,24 @@ static uint16_t notes_of(char letter)
     }
 }
 
+static uint16_t outcomes_of(char letter)
+{
+    switch (letter) {
+    case 'f':
+        return 1 << AUX_OUTCOME_L1D_MISS | 1 << AUX_OUTCOME_L1D_ACCESS;
+    case 'm':
+        return 1 << AUX_OUTCOME_LLC_MISS | 1 << AUX_OUTCOME_LLC_ACCESS;
+    case 't':
+        return 1 << AUX_OUTCOME_TLB_MISS | 1 << AUX_OUTCOME_TLB_ACCESS;
+    case 'a':
+        return 1 << AUX_OUTCOME_REMOTE_ACCESS;
+    case 'M':
+        return 1 << AUX_OUTCOME_MEMORY;
+    default:
+        return 0;
+    }
+}
+
 /* Takes a letter and what belongs to it. Returns what is wrong with them, or NULL. */
 static const char *parse_letter(const char **text, struct aux_itrace *itrace)
 {
@@ -115,6 +133,7 @@ static const char *parse_letter(const char **text, struct aux_itrace *itrace)
     case 'c':
     case 'r':
         itrace->branches |= letter == 'b' ? AUX_FLAG_BRANCH : letter == 'c' ? CALLS : RETURNS;
+        itrace->outcomes |= 1 << AUX_OUTCOME_BRANCH_MISS;
         return NULL;
     case 'e':
         return parse_error_flags(text, itrace) ? NULL : "takes only -o and -l";
@@ -144,8 +163,11 @@ static const char *parse_letter(const char **text, struct aux_itrace *itrace)
                "packets";
     default:
         itrace->notes |= notes_of(letter);
-        /* The others select what only Arm's traces hold, so in any other they select nothing. */
-        return notes_of(letter) || strchr("fmMtaT", letter) ? NULL : "is not one of its letters";
+        itrace->outcomes |= outcomes_of(letter);
+        /* T is about CoreSight's timestamps, and selects nothing. */
+        return notes_of(letter) || outcomes_of(letter) || letter == 'T'
+                   ? NULL
+                   : "is not one of its letters";
     }
 }
 

@@ -20,6 +20,7 @@ struct aux_itrace {
     enum aux_period_unit unit;
     uint16_t branches; /* b, c, r: those with any of these flags. */
     uint16_t notes;    /* x, w, p, o, I: a bit for each enum aux_note. */
+    uint16_t outcomes; /* f, m, t, a, M, and any of b, c, r: a bit for each enum aux_outcome. */
     uint16_t gaps;     /* e: a bit for each enum aux_gap_cause. */
 
     bool chains, record_chains;       /* g for our samples, G for the file's. */
@@ -34,7 +35,13 @@ struct aux_itrace {
 
 /* What `perf script` does with no --itrace, and what `perf inject --itrace` does with no letters.
  */
-#define AUX_ITRACE_FOR_SCRIPT "cxwpoIe"
-#define AUX_ITRACE_FOR_INJECT "ibxwpoIye"
+#define AUX_ITRACE_FOR_SCRIPT "cxwpoIefmtaM"
+#define AUX_ITRACE_FOR_INJECT "ibxwpoIyefmtaM"
 
 AUX_MUST_USE struct aux_error *aux_itrace_parse(const char *text, struct aux_itrace *itrace);
+
+/* Sampled operations can be thinned out by their number, but not by time. */
+static inline bool aux_itrace_counts_instructions(const struct aux_itrace *itrace)
+{
+    return itrace->instructions && itrace->unit == AUX_PERIOD_INSTRUCTIONS;
+}

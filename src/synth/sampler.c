@@ -1,5 +1,8 @@
 #include "synth/sampler.h"
 
+#include "synth/attrs.h"
+#include "synth/operation.h"
+
 /* With no clock, perf lets each instruction pass for a tick and a nanosecond. */
 static uint64_t period_in_ticks(const struct aux_itrace *itrace,
                                 const struct aux_timebase *timebase)
@@ -206,6 +209,21 @@ static bool take_run(struct aux_sampler *sampler, struct aux_sampler_queue *stat
            attach_ipc(batch, added, now, &state->at_branch);
 }
 
+static void take_operation(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                           const struct aux_batch *batch, struct aux_event note)
+{
+    const struct aux_itrace *itrace = sampler->itrace;
+    note.period = 1;
+    for (unsigned left = aux_operation_of(batch, &note).outcomes & itrace->outcomes; left;
+         left &= left - 1)
+        add(sampler, &note)->target = AUX_KIND_OUTCOMES + (unsigned)__builtin_ctz(left);
+    if (!aux_itrace_counts_instructions(itrace) || ++state->since_sample < itrace->period)
+        return;
+    note.period = state->since_sample;
+    state->since_sample = 0;
+    add(sampler, &note)->target = AUX_KIND_INSTRUCTION;
+}
+
 static void take_note(struct aux_sampler *sampler, struct aux_sampler_queue *state,
                       const struct aux_batch *batch, const struct aux_event *note)
 {
@@ -246,6 +264,8 @@ struct aux_error *aux_sampler_apply(struct aux_sampler *sampler, size_t queue,
             break;
         if (aux_event_has_run(event))
             AUX_TRY_ALLOC(take_run(sampler, state, batch, event));
+        else if (aux_is_operation(event))
+            take_operation(sampler, state, batch, *event);
         else if (event->type == AUX_EVENT_NOTE)
             take_note(sampler, state, batch, event);
         else if (event->type != AUX_EVENT_SAMPLE || sampler->itrace->instructions)

@@ -201,7 +201,8 @@ static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch
         struct aux_event *copy = aux_batch_copy_event(ordered, stretch.batch, event);
         AUX_TRY_ALLOC(copy);
         copy->depth = depth;
-        if (event->type != AUX_EVENT_BRANCH && event->type != AUX_EVENT_GAP && !aux_is_operation(event))
+        if (event->type != AUX_EVENT_BRANCH && event->type != AUX_EVENT_GAP &&
+            !aux_is_operation(event))
             AUX_TRY_ALLOC(add_stacks(stream, track, ordered, copy));
     }
     return NULL;

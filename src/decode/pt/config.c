@@ -1,6 +1,7 @@
 #include "decode/pt/config.h"
 
 #include "base/cursor.h"
+#include "data/attr.h"
 #include "decode/pt/errata.h"
 #include "decode/pt/pt.h"
 
@@ -34,14 +35,6 @@ static const uint64_t CONFIG_POWER = 1 << 4;
 static const uint64_t CONFIG_EVENT_TRACE = UINT64_C(1) << 31;
 static const uint64_t CONFIG_BRANCH = 1 << 13;
 static const uint64_t CONFIG_NO_TNT = UINT64_C(1) << 55;
-
-static const struct aux_attr *find_attr(const struct aux_recording *recording, uint64_t pmu_type)
-{
-    AUX_EACH (attr, &recording->attrs)
-        if ((*attr)->attr.type == pmu_type)
-            return *attr;
-    return NULL;
-}
 
 static bool has_aux_samples(const struct aux_recording *recording)
 {
@@ -109,7 +102,7 @@ static struct aux_error *read_details(struct aux_pt_config *config,
     uint64_t words[WORD_COUNT];
     for (size_t i = 0; i < WORD_COUNT; i++)
         words[i] = aux_cursor_u64(&cursor);
-    const struct aux_attr *attr = find_attr(setup->recording, words[PMU_TYPE]);
+    const struct aux_attr *attr = aux_attr_of_type(setup->recording, words[PMU_TYPE]);
     if (setup->details.size <= PER_CPU * sizeof *words || !attr)
         return aux_error_create(AUX_ERROR_INPUT, "%s is damaged: its AUXTRACE_INFO record %s",
                                 setup->recording->name,
