@@ -20,6 +20,12 @@ static inline bool aux_isa_is_arm(enum aux_isa isa)
     return isa >= AUX_ISA_A64;
 }
 
+/* Instructions start at multiples of this. */
+static inline unsigned aux_isa_alignment(enum aux_isa isa)
+{
+    return isa == AUX_ISA_T32 ? 2 : aux_isa_is_arm(isa) ? 4 : 1;
+}
+
 /* What kind of branch it is. The values are perf's, as its scripts and dlfilters see them. */
 enum {
     AUX_FLAG_BRANCH = 1 << 0,
