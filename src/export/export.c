@@ -1,6 +1,16 @@
 #include "export/export.h"
 
+#include "analyse/edge_counter.h"
+#include "export/edge_formats.h"
+
 static const struct aux_export_format formats[] = {
+    {"lcov", "Line, function and branch coverage, for genhtml", AUX_EXPORT_TAKES_BINARY,
+     .from_edges = aux_lcov_text},
+    {"bolt", "Edge counts, for perf2bolt -pa", AUX_EXPORT_TAKES_BINARY, .from_edges = aux_bolt_text},
+    {"llvm-profgen", "Edge counts, for llvm-profgen --unsymbolized-profile",
+     AUX_EXPORT_TAKES_BINARY, .from_edges = aux_profgen_text},
+    {"gcov", "Edge counts, for AutoFDO's create_gcov --profiler=text", AUX_EXPORT_TAKES_BINARY,
+     .from_edges = aux_autofdo_text},
     {0},
 };
 
@@ -26,9 +36,34 @@ struct aux_error *aux_export_find_format(const char *name, const struct aux_expo
     return error;
 }
 
+struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_export_format *format,
+                                   const struct aux_edges *edges, struct aux_catalog *catalog)
+{
+    struct aux_subject subject;
+    struct aux_text text = {0};
+    struct aux_error *error = aux_subject_init(&subject, edges, catalog, job->binary, &job->remarks);
+    if (!error)
+        error = format->from_edges(&subject, &text);
+    if (!error)
+        error = aux_text_flush(&text, &job->writer);
+    aux_text_deinit(&text);
+    aux_subject_deinit(&subject);
+    return error;
+}
+
 struct aux_error *aux_export_write(struct aux_export *job, const struct aux_export_format *format)
 {
-    return format->write(job);
+    if (format->write)
+        return format->write(job);
+    struct aux_edges edges = {0};
+    struct aux_error *error =
+        aux_count_edges(&edges, &job->gaps, job->session, job->selection, job->run);
+    if (!error)
+        error = edges.binaries.count
+                    ? aux_export_edges(job, format, &edges, &job->session->machine.catalog)
+                    : aux_export_nothing(job);
+    aux_edges_deinit(&edges);
+    return error;
 }
 
 void aux_export_deinit(struct aux_export *job)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/gaps.h"
+#include "export/subject.h"
 #include "session/consumer.h"
 
 /* One job. What follows `writer` starts as all zeros, and is the format's to fill. */
@@ -29,6 +30,8 @@ struct aux_export_format {
     unsigned traits; /* enum aux_export_trait */
     /* Decodes the session and writes the result. */
     struct aux_error *(*write)(struct aux_export *job);
+    /* In place of that, for a format that needs only the edge counts of one binary. */
+    struct aux_error *(*from_edges)(const struct aux_subject *subject, struct aux_text *text);
 };
 
 /* The format with this index, or NULL past the last. */
@@ -38,6 +41,11 @@ AUX_MUST_USE struct aux_error *aux_export_find_format(const char *name,
 
 AUX_MUST_USE struct aux_error *aux_export_write(struct aux_export *job,
                                                 const struct aux_export_format *format);
+/* Writes a format that has `from_edges`. It needs no session: `catalog` finds the binaries. */
+AUX_MUST_USE struct aux_error *aux_export_edges(struct aux_export *job,
+                                                const struct aux_export_format *format,
+                                                const struct aux_edges *edges,
+                                                struct aux_catalog *catalog);
 void aux_export_deinit(struct aux_export *job);
 
 /* What a format returns, before it writes anything, if the selection holds no instruction. */

@@ -261,6 +261,23 @@ size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
     return has_lines(binary) ? aux_lines_find_frames(binary->lines, file_offset, frames) : 0;
 }
 
+const char *aux_binary_source_folder(struct aux_binary *binary, uint64_t file_offset)
+{
+    return has_lines(binary) ? aux_lines_folder(binary->lines, file_offset) : NULL;
+}
+
+struct aux_error *aux_binary_outline(struct aux_binary *binary, struct aux_outline *outline)
+{
+    if (!has_lines(binary))
+        return NULL;
+    struct aux_load_segments code = {0};
+    struct aux_error *error = aux_binary_segments(binary, &code);
+    if (!error && !aux_lines_outline(binary->lines, &code, outline))
+        error = aux_error_memory();
+    free(code.items);
+    return error;
+}
+
 /* Passes on the symbols that lie in a part of a kernel, moved by `slide` to their addresses. */
 struct kernel_part {
     uint64_t start, size, slide;

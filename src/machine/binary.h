@@ -46,6 +46,7 @@ struct aux_load_segments {
 };
 
 struct aux_binary;
+struct aux_outline;
 
 /* Copies the strings. NULL when memory runs out. */
 struct aux_binary *aux_binary_create(const struct aux_wanted_file *wanted);
@@ -81,6 +82,12 @@ bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, con
  */
 size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
                                 struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+
+/* Where the compiler ran, and so where a relative `file` starts. NULL if that is not known. */
+const char *aux_binary_source_folder(struct aux_binary *binary, uint64_t file_offset);
+/* Fills an empty outline, which stays empty if the binary has no DWARF. */
+AUX_MUST_USE struct aux_error *aux_binary_outline(struct aux_binary *binary,
+                                                  struct aux_outline *outline);
 
 /* Visits every name of every function, aliases too, in no order. */
 bool aux_binary_visit_code_symbols(struct aux_binary *binary, aux_code_symbol_visitor *visit,

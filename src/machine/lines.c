@@ -2,7 +2,9 @@
 
 #include "machine/elf.h"
 #include "machine/inlines.h"
+#include "machine/outline.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <pthread.h>
 
@@ -146,4 +148,28 @@ size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
     const size_t count = aux_inlines_find(&lines->inlines, unit, address, frames);
     pthread_mutex_unlock(&lines->lock);
     return count;
+}
+
+const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset)
+{
+    uint64_t address;
+    const size_t rank =
+        address_of(lines, file_offset, &address) ? AUX_RANK(&lines->ranges, start, address) : 0;
+    if (!rank)
+        return NULL;
+    Dwarf_Attribute attribute;
+    pthread_mutex_lock(&lines->lock);
+    const char *folder = dwarf_formstring(
+        dwarf_attr(&lines->ranges.items[rank - 1].unit, DW_AT_comp_dir, &attribute));
+    pthread_mutex_unlock(&lines->lock);
+    return folder;
+}
+
+bool aux_lines_outline(struct aux_lines *lines, const struct aux_load_segments *code,
+                       struct aux_outline *outline)
+{
+    pthread_mutex_lock(&lines->lock);
+    const bool read = aux_outline_read(outline, lines->dwarf, code);
+    pthread_mutex_unlock(&lines->lock);
+    return read;
 }

@@ -18,3 +18,8 @@ bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **
 /* As aux_binary_source_frames(). Any thread may call this. */
 size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
                              struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+/* As aux_binary_source_folder(). Any thread may call this. */
+const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset);
+/* As aux_outline_read(). Any thread may call this. */
+AUX_MUST_USE bool aux_lines_outline(struct aux_lines *lines, const struct aux_load_segments *code,
+                                    struct aux_outline *outline);

@@ -1,0 +1,106 @@
+/*
+ * AutoFDO's text format, and llvm-profgen's, which descends from it. Each section is a count and so
+ * many lines: "FIRST-LAST:COUNT" for instructions that ran equally often, and "FROM->TO:COUNT" for
+ * branches.
+ */
+#include "analyse/arrivals.h"
+#include "export/edge_formats.h"
+
+#include <inttypes.h>
+
+enum {
+    PROFGEN_PAGE_SIZE = 4096,
+    PROFGEN_OUTSIDE = 1, /* The address that stands for all other binaries. */
+};
+
+struct profile {
+    const struct aux_subject *subject;
+    bool by_address; /* Else by file offset. */
+    uint64_t base;
+    struct aux_text section;
+    size_t lines; /* Of the section. */
+};
+
+static uint64_t place(const struct profile *profile, uint64_t offset)
+{
+    return profile->by_address ? aux_subject_address(profile->subject, offset) - profile->base
+                               : offset;
+}
+
+static void add_line(struct profile *profile, uint64_t from, const char *mark, uint64_t to,
+                     uint64_t count)
+{
+    aux_text_printf(&profile->section, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", from, mark, to,
+                    count);
+    profile->lines++;
+}
+
+static void end_section(struct profile *profile, struct aux_text *text)
+{
+    aux_text_printf(text, "%zu\n", profile->lines);
+    if (profile->section.count)
+        aux_text_append(text, profile->section.items, profile->section.count);
+    text->failed |= profile->section.failed;
+    aux_text_deinit(&profile->section);
+    profile->section = (struct aux_text){0};
+    profile->lines = 0;
+}
+
+static bool continues(const struct aux_insn_count *insn, const struct aux_insn_count *next)
+{
+    return !(insn->flags & AUX_FLAG_BRANCH) && next->offset == insn->offset + insn->length &&
+           next->count == insn->count;
+}
+
+static void add_ranges(struct profile *profile)
+{
+    const struct aux_insn_counts *insns = &profile->subject->counts->instructions;
+    const struct aux_insn_count *first = insns->items;
+    AUX_EACH (last, insns)
+        if (last == &AUX_LAST(insns) || !continues(last, last + 1)) {
+            add_line(profile, place(profile, first->offset), "-", place(profile, last->offset),
+                     last->count);
+            first = last + 1;
+        }
+}
+
+static void add_branches(struct profile *profile)
+{
+    AUX_EACH (edge, &profile->subject->counts->edges)
+        if (edge->to_binary == profile->subject->index)
+            add_line(profile, place(profile, edge->from), "->", place(profile, edge->to),
+                     edge->count);
+}
+
+struct aux_error *aux_autofdo_text(const struct aux_subject *subject, struct aux_text *text)
+{
+    struct profile profile = {.subject = subject};
+    add_ranges(&profile);
+    end_section(&profile, text);
+    /* Single addresses, which are read only when there are no ranges. */
+    end_section(&profile, text);
+    add_branches(&profile);
+    end_section(&profile, text);
+    return NULL;
+}
+
+struct aux_error *aux_profgen_text(const struct aux_subject *subject, struct aux_text *text)
+{
+    struct aux_arrival *arrivals =
+        aux_arrivals_create(subject->edges, subject->index, subject->binary);
+    AUX_TRY_ALLOC(arrivals);
+    struct profile profile = {.subject = subject,
+                              .by_address = true,
+                              .base = subject->code.items[0].address & -(uint64_t)PROFGEN_PAGE_SIZE};
+    add_ranges(&profile);
+    end_section(&profile, text);
+    add_branches(&profile);
+    const struct aux_insn_counts *insns = &subject->counts->instructions;
+    for (size_t i = 0; i < insns->count; i++)
+        if (arrivals[i].entered)
+            add_line(&profile, PROFGEN_OUTSIDE - profile.base, "->",
+                     place(&profile, insns->items[i].offset), arrivals[i].entered);
+    end_section(&profile, text);
+    free(arrivals);
+    return NULL;
+}
