@@ -16,7 +16,7 @@ enum {
     SCRIPT_LINE = 255,
     SCRIPT_DEPTH = 5,
     NAME_LENGTH = 15,
-    QEMU_WORDS = 7,
+    QEMU_WORDS = 9,
 };
 
 /* The program so far, and the words that scripts have put before its arguments, last first. */
@@ -25,6 +25,8 @@ struct target {
     const char *words[2 * SCRIPT_DEPTH];
     size_t word_count;
     bool is_elf;
+    uint16_t machine;
+    char loader[PATH_MAX]; /* Empty for a static program. */
 };
 
 /* Whether it starts so, with `mask` set in its first letter. */
@@ -68,26 +70,40 @@ static bool read_at(struct aux_bytes file, uint64_t offset, void *result, size_t
     return bytes.data;
 }
 
-static struct aux_error *check_elf(const char *path, struct aux_bytes file, uint16_t machine)
+static struct aux_error *read_elf(struct target *target, struct aux_bytes file)
 {
     Elf64_Ehdr header;
     if (!read_at(file, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN))
-        return unsupported(path, "it is neither an ELF program nor a script that starts with #!");
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != machine)
-        return unsupported(path, "it is a program for another architecture");
-
-    for (unsigned i = 0; i < header.e_phnum; i++) {
+        return unsupported(target->path,
+                           "it is neither an ELF program nor a script that starts with #!");
+    if (header.e_ident[EI_CLASS] != ELFCLASS64)
+        return NULL;
+    target->machine = header.e_machine;
+    for (unsigned i = 0; i < header.e_phnum && !target->loader[0]; i++) {
         Elf64_Phdr segment;
-        char loader[PATH_MAX] = "";
-        struct stat status;
         if (!read_at(file, header.e_phoff + i * sizeof segment, &segment, sizeof segment))
-            return unsupported(path, "it is cut short");
-        if (segment.p_type == PT_INTERP &&
-            read_at(file, segment.p_offset, loader, AUX_MIN(segment.p_filesz, sizeof loader - 1)))
-            return check_executable(loader, &status);
+            return unsupported(target->path, "it is cut short");
+        if (segment.p_type == PT_INTERP)
+            read_at(file, segment.p_offset, target->loader,
+                    AUX_MIN(segment.p_filesz, sizeof target->loader - 1));
     }
     return NULL;
+}
+
+static struct aux_error *check_loader(const char *loader, const char *root)
+{
+    char within_root[2 * PATH_MAX];
+    snprintf(within_root, sizeof within_root, "%s%s", root, loader);
+    struct stat status;
+    if (access(within_root, F_OK) == 0)
+        return check_executable(within_root, &status);
+    if (*root && access(loader, F_OK) != 0)
+        return aux_error_system(ENOENT,
+                                "cannot run %s, here or under %s (install libc6-arm64-cross, or "
+                                "set QEMU_LD_PREFIX to the program's root folder)",
+                                loader, root);
+    return check_executable(loader, &status);
 }
 
 /* The line names an interpreter, and all that follows is one argument. */
@@ -121,7 +137,7 @@ static bool changes_identity(const struct stat *status)
            (status->st_mode & S_ISGID && status->st_gid != getegid());
 }
 
-static struct aux_error *examine(struct target *target, uint16_t machine, struct aux_arena *arena)
+static struct aux_error *examine(struct target *target, struct aux_arena *arena)
 {
     struct stat status = {0};
     AUX_TRY(check_executable(target->path, &status));
@@ -137,9 +153,29 @@ static struct aux_error *examine(struct target *target, uint16_t machine, struct
     else if (changes_identity(&status))
         error = unsupported(target->path, "it is set-user-ID or set-group-ID");
     else
-        error = check_elf(target->path, file, machine);
+        error = read_elf(target, file);
     aux_file_unmap(file);
     return error;
+}
+
+static struct aux_error *find_program(struct target *target, struct aux_arena *arena)
+{
+    const char *path = target->path;
+    for (unsigned depth = 0; !target->is_elf; depth++) {
+        if (depth == SCRIPT_DEPTH)
+            return aux_error_system(ELOOP, "cannot run %s", path);
+        AUX_TRY(examine(target, arena));
+    }
+    return NULL;
+}
+
+uint16_t aux_program_machine(const char *path)
+{
+    struct aux_arena arena = {0};
+    struct target target = {.path = path};
+    aux_error_destroy(find_program(&target, &arena));
+    aux_arena_deinit(&arena);
+    return target.machine;
 }
 
 /* In qemu's options a comma is written twice. */
@@ -196,11 +232,11 @@ struct aux_error *aux_launch_init(struct aux_launch *launch, const struct aux_em
 {
     const size_t count = count_of(arguments);
     struct target target = {.path = path, .name = count ? arguments[0] : ""};
-    for (unsigned depth = 0; !target.is_elf; depth++) {
-        if (depth == SCRIPT_DEPTH)
-            return aux_error_system(ELOOP, "cannot run %s", path);
-        AUX_TRY(examine(&target, emulator->machine, &launch->arena));
-    }
+    AUX_TRY(find_program(&target, &launch->arena));
+    if (target.machine != emulator->machine)
+        return unsupported(target.path, "it is a program for another architecture");
+    if (target.loader[0])
+        AUX_TRY(check_loader(target.loader, emulator->library_root));
     /* qemu answers for /proc/self/exe with this path, also after a change of directory. */
     char real_path[PATH_MAX];
     if (!realpath(target.path, real_path))
@@ -212,8 +248,9 @@ struct aux_error *aux_launch_init(struct aux_launch *launch, const struct aux_em
         &launch->arena, (QEMU_WORDS + target.word_count + count + 1) * sizeof *word);
     AUX_TRY_ALLOC(program && option && word);
     launch->arguments = (char **)word;
-    const char *const qemu_words[QEMU_WORDS] = {emulator->qemu, "-plugin", option, "-0",
-                                                target.name,    "--",      program};
+    const char *const qemu_words[QEMU_WORDS] = {
+        emulator->qemu, "-plugin",   option, "-L",   emulator->library_root,
+        "-0",           target.name, "--",   program};
     word = mempcpy(word, qemu_words, sizeof qemu_words);
     while (target.word_count)
         *word++ = target.words[--target.word_count];

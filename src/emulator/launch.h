@@ -13,12 +13,16 @@ struct aux_emulator {
     uint16_t machine; /* ELF's number for what it runs. */
     int journals_id;
     char qemu[PATH_MAX], plugin[PATH_MAX];
+    char library_root[PATH_MAX]; /* Where qemu first looks for any absolute path, or empty. */
 };
 
 struct aux_launch {
     char **arguments, **environment; /* Of qemu. */
     struct aux_arena arena;
 };
+
+/* ELF's number for the machine that the program, or a script's interpreter, needs. Or EM_NONE. */
+uint16_t aux_program_machine(const char *path);
 
 /*
  * Follows `#!` lines. The result borrows the strings. AUX_ERROR_UNSUPPORTED means that the kernel

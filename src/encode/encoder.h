@@ -6,6 +6,10 @@
 
 #include <stdbool.h>
 
+enum {
+    AUX_ENCODER_BATCH = 512 /* No write is larger. */
+};
+
 /* Takes whole packets. False if it dropped them: the encoder then synchronises again. */
 struct aux_packet_output {
     bool (*write)(void *self, struct aux_bytes packets);
@@ -15,10 +19,10 @@ struct aux_packet_output {
 /* The start of each encoder's own structure, which free() releases. */
 struct aux_encoder {
     const struct aux_encoder_type *type;
-    struct aux_packet_output output;
     bool enabled;
-    uint64_t ip;   /* Of the next instruction, while it is enabled. */
-    uint64_t time; /* In ticks of 1 ns. Each instruction takes one. */
+    uint32_t context; /* The thread's id. Its owner sets it while it is disabled. */
+    uint64_t ip;      /* Of the next instruction, while it is enabled. */
+    uint64_t time;    /* In ticks of 1 ns. Each instruction takes one. */
 };
 
 /* All but `begin` and `flush` need the encoder to be enabled. */

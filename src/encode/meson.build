@@ -1,1 +1,1 @@
-sources += files('pt.c')
+sources += files('etm.c', 'formatter.c', 'pt.c')

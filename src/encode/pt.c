@@ -1,6 +1,6 @@
 #include "encode/pt.h"
 
-#include "base/compiler.h"
+#include "encode/batch.h"
 #include "encode/pt_packet.h"
 
 #include <stdlib.h>
@@ -9,7 +9,6 @@ enum {
     RETURN_DEPTH = 64,
     NO_BITS = 1,
     FULL_BITS = 1 << 6,
-    SLACK = 128, /* More than is written between two checks for room. */
 };
 
 struct pt_encoder {
@@ -22,11 +21,8 @@ struct pt_encoder {
     unsigned return_top, return_depth;
 
     uint64_t next_mtc, last_cyc; /* Times. */
-    int64_t until_psb;           /* Bytes, counted from the start of the batch. */
-    bool dropped;                /* What is in the batch follows a hole, and is of no use. */
 
-    uint8_t *at;
-    uint8_t batch[AUX_PT_ENCODER_BATCH];
+    struct aux_packet_batch batch;
 };
 
 static struct pt_encoder *pt_of(struct aux_encoder *encoder)
@@ -34,26 +30,10 @@ static struct pt_encoder *pt_of(struct aux_encoder *encoder)
     return (struct pt_encoder *)encoder;
 }
 
-static void write_batch(struct pt_encoder *pt)
-{
-    const struct aux_bytes packets = {pt->batch, (size_t)(pt->at - pt->batch)};
-    const struct aux_packet_output *output = &pt->base.output;
-    if (packets.size && !pt->dropped)
-        pt->dropped = !output->write(output->self, packets);
-    pt->until_psb = pt->dropped ? 0 : pt->until_psb - (int64_t)packets.size;
-    pt->at = pt->batch;
-}
-
-static inline void make_room(struct pt_encoder *pt)
-{
-    if (AUX_UNLIKELY(pt->at > pt->batch + sizeof pt->batch - SLACK))
-        write_batch(pt);
-}
-
 static inline void put_cycles(struct pt_encoder *pt, uint64_t time)
 {
     if (pt->controls.cyc && time - pt->last_cyc >= (1U << pt->controls.cyc_threshold) / 2) {
-        pt->at = aux_pt_put_cyc(pt->at, time - pt->last_cyc);
+        pt->batch.at = aux_pt_put_cyc(pt->batch.at, time - pt->last_cyc);
         pt->last_cyc = time;
     }
 }
@@ -62,7 +42,7 @@ static inline void put_bits(struct pt_encoder *pt, uint64_t time)
 {
     if (pt->bits != NO_BITS) {
         put_cycles(pt, time);
-        pt->at = aux_pt_put_tnt(pt->at, pt->bits);
+        pt->batch.at = aux_pt_put_tnt(pt->batch.at, pt->bits);
         pt->bits = NO_BITS;
     }
 }
@@ -79,7 +59,7 @@ static inline void put_ip(struct pt_encoder *pt, enum aux_pt_ip_header header, u
 {
     put_bits(pt, pt->base.time);
     put_cycles(pt, pt->base.time);
-    pt->at = aux_pt_put_ip(pt->at, header, ip, pt->last_ip);
+    pt->batch.at = aux_pt_put_ip(pt->batch.at, header, ip, pt->last_ip);
     pt->last_ip = ip;
 }
 
@@ -92,10 +72,10 @@ static void put_time(struct pt_encoder *pt)
 {
     const uint64_t now = pt->base.time;
     put_cycles(pt, now);
-    pt->at = aux_pt_put_tsc(pt->at, now);
+    pt->batch.at = aux_pt_put_tsc(pt->batch.at, now);
     if (pt->controls.mtc) {
-        pt->at = aux_pt_put_tma(pt->at, (uint16_t)(now / AUX_PT_ENCODER_TSC_PER_CTC),
-                                now % AUX_PT_ENCODER_TSC_PER_CTC);
+        pt->batch.at = aux_pt_put_tma(pt->batch.at, (uint16_t)(now / AUX_PT_ENCODER_TSC_PER_CTC),
+                                      now % AUX_PT_ENCODER_TSC_PER_CTC);
         pt->next_mtc = now - now % mtc_ticks(pt) + mtc_ticks(pt);
     }
 }
@@ -106,35 +86,27 @@ static void put_mtcs(struct pt_encoder *pt)
         put_bits(pt, pt->next_mtc);
         put_cycles(pt, pt->next_mtc);
         const uint64_t ctc = pt->next_mtc / AUX_PT_ENCODER_TSC_PER_CTC;
-        pt->at = aux_pt_put_mtc(pt->at, (uint8_t)(ctc >> pt->controls.mtc_period));
-        make_room(pt);
+        pt->batch.at = aux_pt_put_mtc(pt->batch.at, (uint8_t)(ctc >> pt->controls.mtc_period));
+        aux_batch_make_room(&pt->batch);
     }
 }
 
-static inline bool is_psb_due(const struct pt_encoder *pt)
-{
-    return pt->at - pt->batch >= pt->until_psb;
-}
-
-/* It starts a batch, so that output which resumes after a loss starts with it. */
 static void put_psb(struct pt_encoder *pt)
 {
     put_bits(pt, pt->base.time);
-    write_batch(pt);
-    pt->dropped = false;
-    pt->until_psb = INT64_C(2048) << pt->controls.psb_period;
+    aux_batch_begin_sync(&pt->batch, INT64_C(2048) << pt->controls.psb_period);
     pt->last_ip = 0;
     pt->return_depth = 0;
 
-    pt->at = aux_pt_put_psb(pt->at);
+    pt->batch.at = aux_pt_put_psb(pt->batch.at);
     put_time(pt);
-    pt->at = aux_pt_put_cbr(pt->at, AUX_PT_ENCODER_RATIO);
-    pt->at = aux_pt_put_mode_64(pt->at);
+    pt->batch.at = aux_pt_put_cbr(pt->batch.at, AUX_PT_ENCODER_RATIO);
+    pt->batch.at = aux_pt_put_mode_64(pt->batch.at);
     if (pt->base.enabled) {
-        pt->at = aux_pt_put_ip(pt->at, AUX_PT_HEADER_FUP, pt->base.ip, 0);
+        pt->batch.at = aux_pt_put_ip(pt->batch.at, AUX_PT_HEADER_FUP, pt->base.ip, 0);
         pt->last_ip = pt->base.ip;
     }
-    pt->at = aux_pt_put_psbend(pt->at);
+    pt->batch.at = aux_pt_put_psbend(pt->batch.at);
 }
 
 static inline void push_return(struct pt_encoder *pt, uint64_t ip)
@@ -161,7 +133,7 @@ static inline void put_return(struct pt_encoder *pt, uint64_t to)
 
 static inline void pass_time(struct pt_encoder *pt, const struct aux_step *step)
 {
-    make_room(pt);
+    aux_batch_make_room(&pt->batch);
     pt->base.time += step->ran.instructions;
     if (AUX_UNLIKELY(pt->base.time >= pt->next_mtc))
         put_mtcs(pt);
@@ -193,7 +165,7 @@ static void run(struct aux_encoder *encoder, const struct aux_step *steps, size_
         pass_time(pt, step);
         put_branch(pt, step);
         encoder->ip = step->to;
-        if (AUX_UNLIKELY(is_psb_due(pt)))
+        if (AUX_UNLIKELY(aux_batch_needs_sync(&pt->batch)))
             put_psb(pt);
     }
 }
@@ -201,10 +173,10 @@ static void run(struct aux_encoder *encoder, const struct aux_step *steps, size_
 static void begin(struct aux_encoder *encoder, uint64_t ip, uint64_t time)
 {
     struct pt_encoder *pt = pt_of(encoder);
-    make_room(pt);
+    aux_batch_make_room(&pt->batch);
     encoder->ip = ip;
     encoder->time = pt->last_cyc = time;
-    if (is_psb_due(pt))
+    if (aux_batch_needs_sync(&pt->batch))
         put_psb(pt);
     else
         put_time(pt);
@@ -216,14 +188,14 @@ static void put_disable(struct pt_encoder *pt)
 {
     put_bits(pt, pt->base.time);
     put_cycles(pt, pt->base.time);
-    pt->at = aux_pt_put_pgd_without_ip(pt->at);
+    pt->batch.at = aux_pt_put_pgd_without_ip(pt->batch.at);
     pt->base.enabled = false;
 }
 
 static void interrupt(struct aux_encoder *encoder)
 {
     struct pt_encoder *pt = pt_of(encoder);
-    make_room(pt);
+    aux_batch_make_room(&pt->batch);
     put_ip(pt, AUX_PT_HEADER_FUP, encoder->ip);
     put_disable(pt);
 }
@@ -252,10 +224,7 @@ static void leave(struct aux_encoder *encoder, const struct aux_step *step)
 
 static void flush(struct aux_encoder *encoder, bool sync)
 {
-    struct pt_encoder *pt = pt_of(encoder);
-    write_batch(pt);
-    if (sync)
-        pt->until_psb = 0;
+    aux_batch_flush(&pt_of(encoder)->batch, sync);
 }
 
 struct aux_encoder *aux_pt_encoder_create(const struct aux_pt_controls *controls,
@@ -265,10 +234,8 @@ struct aux_encoder *aux_pt_encoder_create(const struct aux_pt_controls *controls
     struct pt_encoder *pt = malloc(sizeof *pt);
     if (!pt)
         return NULL;
-    *pt = (struct pt_encoder){.base = {.type = &type, .output = output},
-                              .controls = *controls,
-                              .bits = NO_BITS,
-                              .next_mtc = UINT64_MAX,
-                              .at = pt->batch};
+    *pt = (struct pt_encoder){
+        .base = {.type = &type}, .controls = *controls, .bits = NO_BITS, .next_mtc = UINT64_MAX};
+    aux_batch_init(&pt->batch, output);
     return &pt->base;
 }

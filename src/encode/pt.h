@@ -6,7 +6,6 @@
 enum {
     AUX_PT_ENCODER_TSC_PER_CTC = 40, /* A crystal of 25 MHz. */
     AUX_PT_ENCODER_RATIO = 10,       /* Of the core and the TSC to a bus of 100 MHz. */
-    AUX_PT_ENCODER_BATCH = 512,      /* No write is larger. */
 };
 
 /* The fields of IA32_RTIT_CTL. */

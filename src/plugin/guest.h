@@ -41,8 +41,8 @@ struct aux_guest {
     /* Names the instruction, unless it is a basic one that qemu is sure to have. */
     bool (*name_extension)(struct aux_bytes code, char name[AUX_GUEST_INSN_NAME]);
     enum aux_call (*call)(int64_t number);
-    /* For a thread that is about to run what may be the first instruction of a signal handler. */
+    /* For a thread that may be about to start a signal handler. NULL if nothing needs it. */
     void (*mend_signal_frame)(void);
 };
 
-extern const struct aux_guest aux_guest_x86_64;
+extern const struct aux_guest aux_guest_x86_64, aux_guest_aarch64;

@@ -12,7 +12,7 @@ const int qemu_plugin_version = 1;
 
 static const struct aux_guest *find_guest(const char *name)
 {
-    static const struct aux_guest *const guests[] = {&aux_guest_x86_64};
+    static const struct aux_guest *const guests[] = {&aux_guest_x86_64, &aux_guest_aarch64};
     for (size_t i = 0; i < AUX_COUNT(guests); i++)
         if (strcmp(guests[i]->name, name) == 0)
             return guests[i];

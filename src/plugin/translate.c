@@ -35,7 +35,7 @@ static __attribute__((noinline)) void enter_slowly(const struct aux_guest_block 
             aux_thread_ensure_begun();
         aux_follow_to(follower, block->start, block->places);
     }
-    if (may_start_handler(block))
+    if (may_start_handler(block) && aux_process.guest->mend_signal_frame)
         aux_process.guest->mend_signal_frame();
     const uint64_t epoch = aux_process.epoch;
     if (follower->log.head >= follower->log.limit || aux_thread.epoch != epoch) {

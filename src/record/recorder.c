@@ -32,10 +32,14 @@ static struct aux_error *pick_unit(struct aux_recorder *recorder)
 {
     const struct aux_unit_request *request = &recorder->request;
     struct aux_unit **unit = &recorder->drain.unit;
-    if (request->options->unit == AUX_UNIT_SOFTWARE)
+    const enum aux_unit_choice choice = request->options->unit;
+    if (choice == AUX_UNIT_AUTO && aux_needs_emulation(request))
+        recorder->hardware_error =
+            aux_error_create(AUX_ERROR_UNSUPPORTED, "the program is for another architecture");
+    if (choice == AUX_UNIT_SOFTWARE || recorder->hardware_error)
         return aux_software_unit.create(request, unit);
     struct aux_error *error = aux_hardware_unit.create(request, unit);
-    if (!error || error->code == AUX_ERROR_USAGE || request->options->unit == AUX_UNIT_HARDWARE)
+    if (!error || error->code == AUX_ERROR_USAGE || choice == AUX_UNIT_HARDWARE)
         return error;
 
     recorder->hardware_error = error;

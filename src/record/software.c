@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,7 +30,8 @@ struct software {
     struct aux_unit base;
     const struct aux_unit_request *request;
     struct aux_software_event event;
-    struct aux_cpu_setup cpu_setup;
+    struct aux_rings_setup rings_setup;
+    struct aux_etr etr; /* If the model has one. */
     struct aux_launch launch;
     struct aux_command command;
 
@@ -67,28 +69,37 @@ static struct aux_error *check_request(const struct aux_unit_request *request)
     return lacks ? aux_error_create(AUX_ERROR_UNSUPPORTED, "the software unit %s", lacks) : NULL;
 }
 
-static struct aux_error *create_cpus(struct software *self)
+static struct aux_rings_setup choose_rings(struct software *self)
 {
     const struct aux_record_options *options = self->request->options;
-    self->cpu_setup = (struct aux_cpu_setup){
+    const bool streams_to_etr = self->event.model->shares_etr && !self->request->snapshots;
+    const uint64_t least_aux_size = streams_to_etr ? AUX_ETR_LEAST_SIZE : LEAST_RING_SIZE;
+    return (struct aux_rings_setup){
         .data_size = options->data_size ? AUX_MAX(options->data_size, LEAST_RING_SIZE) : DATA_SIZE,
-        .aux_size = options->aux_size ? AUX_MAX(options->aux_size, LEAST_RING_SIZE) : AUX_SIZE,
+        .aux_size = options->aux_size ? AUX_MAX(options->aux_size, least_aux_size) : AUX_SIZE,
         .snapshot = self->request->snapshots,
         .lossy = options->lossy,
-        .controls = self->event.controls,
         .link = &self->link};
+}
+
+static struct aux_error *create_cpus(struct software *self)
+{
+    self->rings_setup = choose_rings(self);
     const struct aux_unit_event description = {.attr = self->event.attr, .name = self->event.name};
     AUX_TRY_ALLOC(AUX_PUSH(&self->base.events, description));
 
+    struct aux_etr *etr = self->event.model->shares_etr ? &self->etr : NULL;
+    if (etr) {
+        AUX_TRY(aux_rings_init(&etr->rings, 0, AUX_RINGS_ETR, &self->rings_setup));
+        AUX_TRY_ALLOC(AUX_PUSH(&self->base.rings, &etr->rings.ring));
+    }
     struct aux_schedule *schedule = &self->replay.schedule;
-    const unsigned available = aux_available_cpus();
-    self->base.cpu_count = AUX_MIN(AUX_MAX(available, FEWEST_CPUS), AUX_MAX_VIRTUAL_CPUS);
     while (schedule->cpu_count < self->base.cpu_count) {
         const uint32_t index = schedule->cpu_count++;
         struct aux_cpu *cpu = &schedule->cpus[index];
-        AUX_TRY(aux_cpu_init(cpu, index, &self->cpu_setup));
-        const struct aux_event_id id = {aux_cpu_event_id(cpu), index, (int32_t)index, -1};
-        AUX_TRY_ALLOC(AUX_PUSH(&self->base.rings, &cpu->ring) &&
+        AUX_TRY(aux_cpu_init(cpu, index, &self->event, &self->rings_setup, etr));
+        const struct aux_event_id id = {aux_rings_event_id(&cpu->rings), index, (int32_t)index, -1};
+        AUX_TRY_ALLOC(AUX_PUSH(&self->base.rings, &cpu->rings.ring) &&
                       AUX_PUSH(&self->base.events.items[0].ids, id));
     }
     return NULL;
@@ -123,14 +134,31 @@ static struct aux_error *prepare_replay(struct software *self)
                                          : NULL;
 }
 
+/* For a program that no model runs any will do, since its launch then says what is wrong. */
+static const struct aux_software_model *choose_model(struct software *self)
+{
+    const struct aux_software_model *model = aux_software_model_of(self->request->program);
+    if (!model)
+        model = &aux_x86_64_model;
+    struct aux_unit *unit = &self->base;
+    unit->description = model->description;
+    unit->trace_type = model->trace_type;
+    unit->arch = model->arch;
+    unit->cpuid = model->cpuid;
+    const unsigned available = aux_available_cpus();
+    unit->cpu_count = AUX_MIN(AUX_MAX(available, FEWEST_CPUS), AUX_MAX_VIRTUAL_CPUS);
+    return model;
+}
+
 static struct aux_error *init(struct software *self)
 {
     const struct aux_unit_request *request = self->request;
     if (self->link.attention < 0)
         return aux_error_system(errno, "cannot make an eventfd");
     AUX_TRY(check_request(request));
-    AUX_TRY(aux_software_event_init(&self->event, request));
-    AUX_TRY(aux_journals_create(request, &self->merge.shared));
+    const struct aux_software_model *model = choose_model(self);
+    AUX_TRY(aux_software_event_init(&self->event, model, request, self->base.cpu_count));
+    AUX_TRY(aux_journals_create(request, model, &self->merge.shared));
     AUX_TRY(aux_launch_init(&self->launch, &self->merge.shared->emulator, request->program,
                             request->options->target.command, environ));
     AUX_TRY(prepare_replay(self));
@@ -161,6 +189,7 @@ static void destroy(struct aux_unit *unit)
     aux_journals_destroy(self->merge.shared);
     for (uint32_t i = 0; i < self->replay.schedule.cpu_count; i++)
         aux_cpu_deinit(&self->replay.schedule.cpus[i]);
+    aux_rings_deinit(&self->etr.rings);
     aux_replay_deinit(&self->replay);
     aux_launch_deinit(&self->launch);
     aux_software_event_deinit(&self->event);
@@ -180,12 +209,7 @@ static struct aux_error *create(const struct aux_unit_request *request, struct a
     AUX_TRY_ALLOC(self);
     self->request = request;
     self->base = (struct aux_unit){.type = &aux_software_unit,
-                                   .description = "Intel PT from qemu-x86_64",
-                                   .trace_type = AUX_INFO_INTEL_PT,
                                    .timebase = {.mult = 1},
-                                   .arch = "x86_64",
-                                   /* No real model, so that no decoder expects its errata. */
-                                   .cpuid = "GenuineIntel,6,0,0",
                                    .cpu_description = "auxtrace software trace unit",
                                    .virtual_clock = true};
     pthread_mutex_init(&self->link.lock, NULL);
@@ -286,8 +310,8 @@ static void tell_end(struct software *self, struct aux_unit_news *news)
         news->last_tid = ending->doubting_tid;
         aux_text_printf(aux_replay_note(replay),
                         "the program died on %s, which qemu lacks; build it for an older CPU, "
-                        "such as -march=x86-64-v3",
-                        ending->doubt);
+                        "such as %s",
+                        ending->doubt, self->event.model->older_cpu);
     } else {
         news->last_tid = ending->suspect_tid;
     }
@@ -332,7 +356,10 @@ static struct aux_error *drained(struct aux_unit *unit)
     return NULL;
 }
 
-/* A snapshot's sink is never full, so the unit's thread cannot be waiting within an encoder. */
+/*
+ * A snapshot's sink is never full, so the unit's thread cannot be waiting within an encoder. Nor is
+ * an ETR's ring of records, which gets one for each snapshot.
+ */
 static struct aux_error *pause_rings(struct aux_unit *unit)
 {
     struct software *self = software_of(unit);
@@ -341,6 +368,8 @@ static struct aux_error *pause_rings(struct aux_unit *unit)
         sem_post(&self->merge.shared->doorbell);
         aux_link_catch_up(&self->link, aux_real_time());
         aux_schedule_cut(&self->replay.schedule);
+        if (self->event.model->shares_etr)
+            aux_etr_report(&self->etr, (struct aux_stamp){-1, -1, self->link.now});
     }
     return NULL;
 }
@@ -360,6 +389,15 @@ static void stop(struct aux_unit *unit, int signal)
 static uint64_t now(struct aux_unit *unit)
 {
     return software_of(unit)->link.now;
+}
+
+bool aux_needs_emulation(const struct aux_unit_request *request)
+{
+    struct utsname host = {0};
+    uname(&host);
+    const struct aux_software_model *model =
+        request->program ? aux_software_model_of(request->program) : NULL;
+    return model && strcmp(model->arch, host.machine) != 0;
 }
 
 const struct aux_unit_type aux_software_unit = {.name = "software",

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/table.h"
-#include "record/software_cpu.h"
+#include "record/software_rings.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -8,6 +8,8 @@ enum {
     /* A jitdump is announced by a mapping of it. No program can use this address. */
     JITDUMP_ADDRESS = 0x1000,
     JITDUMP_SIZE = 0x1000,
+    /* An ETR is checked after each run, and must hold its trace: under 24 bytes for a step. */
+    LONGEST_RUN = 4096,
 };
 
 void aux_replay_deinit(struct aux_replay *replay)
@@ -148,7 +150,7 @@ size_t aux_replay_steps(struct aux_replay *replay, struct aux_replayed *thread,
 {
     size_t done = 0;
     while (done < count && steps[done].ran.kind != AUX_ENTRY_EVENT) {
-        const size_t alike = count_alike(thread, steps + done, count - done);
+        const size_t alike = count_alike(thread, steps + done, AUX_MIN(count - done, LONGEST_RUN));
         if (alike) {
             run(replay, thread, steps + done, alike);
             done += alike;

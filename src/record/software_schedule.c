@@ -37,15 +37,21 @@ static struct aux_stamp stamp_seated(struct aux_schedule *schedule, struct aux_t
 /* A loss is reported while the task that suffered it still holds the CPU. */
 static void report_if_due(struct aux_schedule *schedule, const struct aux_task *task)
 {
-    if (task->cpu->report_due) {
-        schedule->record_time = AUX_MAX(schedule->record_time, task->time);
-        aux_cpu_report_trace(task->cpu,
-                             (struct aux_stamp){task->pid, task->tid, schedule->record_time});
+    if (!aux_cpu_report_is_due(task->cpu))
+        return;
+    uint64_t time = task->time;
+    if (task->cpu->etr) {
+        aux_schedule_cut(schedule);
+        time = aux_schedule_now(schedule);
     }
+    schedule->record_time = AUX_MAX(schedule->record_time, time);
+    aux_cpu_report_trace(task->cpu,
+                         (struct aux_stamp){task->pid, task->tid, schedule->record_time});
 }
 
 static void vacate(struct aux_schedule *schedule, struct aux_task *task)
 {
+    aux_cpu_switch_out(task->cpu, (struct aux_stamp){task->pid, task->tid, schedule->record_time});
     schedule->holders[task->last_cpu] = NULL;
     task->cpu = NULL;
 }
@@ -63,8 +69,8 @@ void aux_schedule_unseat(struct aux_schedule *schedule, struct aux_task *task, b
         return;
     const uint16_t misc =
         PERF_RECORD_MISC_SWITCH_OUT | (preempted ? PERF_RECORD_MISC_SWITCH_OUT_PREEMPT : 0);
-    aux_cpu_record(task->cpu, PERF_RECORD_SWITCH, misc, (struct aux_bytes){0}, NULL,
-                   stamp_departure(schedule, task));
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_SWITCH, misc, (struct aux_bytes){0}, NULL,
+                     stamp_departure(schedule, task));
     vacate(schedule, task);
 }
 
@@ -91,14 +97,15 @@ static void take_cpu(struct aux_schedule *schedule, struct aux_task *task)
     schedule->holders[index] = task;
     task->cpu = &schedule->cpus[index];
     task->last_cpu = index;
+    aux_cpu_switch_in(task->cpu, task->tid);
     aux_schedule_pass_time(schedule, task, aux_schedule_now(schedule));
 }
 
 static void record_arrival(struct aux_schedule *schedule, struct aux_task *task)
 {
     schedule->last_used[task->last_cpu] = ++schedule->uses;
-    aux_cpu_record(task->cpu, PERF_RECORD_SWITCH, 0, (struct aux_bytes){0}, NULL,
-                   stamp_seated(schedule, task));
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_SWITCH, 0, (struct aux_bytes){0}, NULL,
+                     stamp_seated(schedule, task));
 }
 
 void aux_schedule_seat(struct aux_schedule *schedule, struct aux_task *task)
@@ -175,8 +182,8 @@ void aux_schedule_fork(struct aux_schedule *schedule, struct aux_task *task, int
         take_cpu(schedule, task);
     const uint64_t time = stamp_seated(schedule, task).time;
     const struct task_body body = {task->pid, parent_pid, task->tid, parent_tid, time};
-    aux_cpu_record(task->cpu, PERF_RECORD_FORK, 0, BYTES_OF(body), NULL,
-                   (struct aux_stamp){parent_pid, parent_tid, time});
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_FORK, 0, BYTES_OF(body), NULL,
+                     (struct aux_stamp){parent_pid, parent_tid, time});
     record_arrival(schedule, task);
 }
 
@@ -185,8 +192,8 @@ void aux_schedule_name(struct aux_schedule *schedule, struct aux_task *task, con
 {
     const struct aux_stamp stamp = aux_schedule_stamp(schedule, task);
     const int32_t body[] = {task->pid, task->tid};
-    aux_cpu_record(task->cpu, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0,
-                   BYTES_OF(body), name, stamp);
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0,
+                     BYTES_OF(body), name, stamp);
 }
 
 void aux_schedule_map(struct aux_schedule *schedule, struct aux_task *task, uint64_t start,
@@ -206,7 +213,7 @@ void aux_schedule_map(struct aux_schedule *schedule, struct aux_task *task, uint
     const struct aux_bytes body = {(const uint8_t *)&mmap + sizeof mmap.header,
                                    sizeof mmap - sizeof mmap.header};
     const uint16_t misc = PERF_RECORD_MISC_USER | (id->size ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
-    aux_cpu_record(task->cpu, PERF_RECORD_MMAP2, misc, body, path, stamp);
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_MMAP2, misc, body, path, stamp);
 }
 
 void aux_schedule_exit(struct aux_schedule *schedule, struct aux_task *task, int32_t parent_pid)
@@ -214,6 +221,6 @@ void aux_schedule_exit(struct aux_schedule *schedule, struct aux_task *task, int
     aux_schedule_seat(schedule, task);
     const struct aux_stamp stamp = stamp_departure(schedule, task);
     const struct task_body body = {task->pid, parent_pid, task->tid, parent_pid, stamp.time};
-    aux_cpu_record(task->cpu, PERF_RECORD_EXIT, 0, BYTES_OF(body), NULL, stamp);
+    aux_rings_record(&task->cpu->rings, PERF_RECORD_EXIT, 0, BYTES_OF(body), NULL, stamp);
     vacate(schedule, task);
 }

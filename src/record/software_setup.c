@@ -3,7 +3,6 @@
 #include "record/command.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <errno.h>
 #include <libgen.h>
 #include <link.h>
@@ -11,14 +10,15 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
-static const char QEMU[] = "qemu-x86_64";
 static const char PLUGIN[] = "auxtrace-qemu.so";
 
-static struct aux_error *find_qemu(struct aux_emulator *emulator)
+static struct aux_error *find_qemu(struct aux_emulator *emulator, const char *arch)
 {
+    char name[32];
+    snprintf(name, sizeof name, "qemu-%s", arch);
     struct aux_arena arena = {0};
     const char *path = NULL;
-    struct aux_error *error = aux_command_find(QEMU, &arena, &path);
+    struct aux_error *error = aux_command_find(name, &arena, &path);
     const bool found = !error && realpath(path, emulator->qemu);
     aux_error_destroy(error);
     aux_arena_deinit(&arena);
@@ -26,7 +26,16 @@ static struct aux_error *find_qemu(struct aux_emulator *emulator)
                  : aux_error_create(AUX_ERROR_UNSUPPORTED,
                                     "the software unit needs %s, which is not in PATH; install the "
                                     "package qemu-user (apt install qemu-user)",
-                                    QEMU);
+                                    name);
+}
+
+/* The path is made absolute, as it must hold after the program changes its folder. */
+static void choose_library_root(struct aux_emulator *emulator, const char *usual)
+{
+    const char *chosen = getenv("QEMU_LD_PREFIX");
+    const char *root = chosen && *chosen ? chosen : usual;
+    if (usual && !realpath(root, emulator->library_root))
+        snprintf(emulator->library_root, sizeof emulator->library_root, "%s", root);
 }
 
 /* It lies beside the file that holds this code: the shared library, or the program. */
@@ -75,10 +84,12 @@ static struct aux_error *add_rules(struct aux_journals *shared,
 }
 
 struct aux_error *aux_journals_create(const struct aux_unit_request *request,
+                                      const struct aux_software_model *model,
                                       struct aux_journals **result)
 {
-    struct aux_emulator emulator = {.machine = EM_X86_64};
-    AUX_TRY(find_qemu(&emulator));
+    struct aux_emulator emulator = {.machine = model->machine};
+    choose_library_root(&emulator, model->library_root);
+    AUX_TRY(find_qemu(&emulator, model->arch));
     AUX_TRY(find_plugin(&emulator));
 
     /* Linux lets a removed segment be attached for as long as anyone has it, then frees it. */

@@ -1,8 +1,8 @@
 /* Arm CoreSight and SPE, as drivers/hwtracing/coresight and drivers/perf present them. */
+#include "record/etm_info.h"
 #include "record/plan.h"
 
 enum {
-    ETM_INFO_VERSION = 2,
     ETE_ARCHITECTURE = 0x5a13, /* The low half of TRCDEVARCH. */
     DEFAULT_SPE_PERIOD = 4096,
 };
@@ -94,8 +94,12 @@ static uint64_t etm_configuration(const struct aux_plan *plan, bool v3)
         const char *term;
         uint32_t bits;
     } terms[] = {
-        {"branch_broadcast", 1 << 3},     {"cycacc", 1 << 4},     {"contextid1", 1 << 6},
-        {"contextid2", 1 << 7 | 1 << 15}, {"timestamp", 1 << 11}, {"retstack", 1 << 12},
+        {"branch_broadcast", AUX_TRCCONFIGR_BB},
+        {"cycacc", AUX_TRCCONFIGR_CCI},
+        {"contextid1", AUX_TRCCONFIGR_CID},
+        {"contextid2", AUX_TRCCONFIGR_VMID | AUX_TRCCONFIGR_VMIDOPT},
+        {"timestamp", AUX_TRCCONFIGR_TS},
+        {"retstack", AUX_TRCCONFIGR_RS},
     };
     const struct perf_event_attr *attr = &plan->events.items->attr;
     if (v3)
@@ -112,34 +116,32 @@ static void describe_etm_cpu(const struct aux_plan *plan, int32_t cpu, struct au
     static const char *const v4[] = {"trcidr/trcidr0", "trcidr/trcidr1",     "trcidr/trcidr2",
                                      "trcidr/trcidr8", "mgmt/trcauthstatus", "mgmt/trcdevarch"};
     static const struct {
-        uint64_t magic;
+        enum aux_etm_info_kind kind;
         const char *const *registers;
         size_t count;
     } layouts[] = {
-        [ETM_V3] = {0x3030303030303030, v3, AUX_COUNT(v3)},
-        [ETM_V4] = {0x4040404040404040, v4, AUX_COUNT(v4) - 1},
-        [ETM_ETE] = {0x5050505050505050, v4, AUX_COUNT(v4)},
+        [ETM_V3] = {AUX_ETM_INFO_V3, v3, AUX_COUNT(v3)},
+        [ETM_V4] = {AUX_ETM_INFO_V4, v4, AUX_COUNT(v4) - 1},
+        [ETM_ETE] = {AUX_ETM_INFO_ETE, v4, AUX_COUNT(v4)},
     };
     const enum etm_kind kind = etm_kind_of(plan, cpu);
-    aux_put_u64(info, layouts[kind].magic);
-    aux_put_u64(info, (uint64_t)cpu);
-    aux_put_u64(info, 2 + layouts[kind].count + (kind != ETM_V3));
-    aux_put_u64(info, etm_configuration(plan, kind == ETM_V3));
+    uint64_t values[AUX_COUNT(v4) + 3];
+    size_t count = 0;
+    values[count++] = etm_configuration(plan, kind == ETM_V3);
     /* The id that older kernels give. Newer ones tell theirs in AUX_OUTPUT_HW_ID records. */
-    aux_put_u64(info, 0x10 + 2 * ((uint64_t)cpu % 48));
+    values[count++] = 0x10 + 2 * ((uint64_t)cpu % 48);
     for (size_t i = 0; i < layouts[kind].count; i++)
-        aux_put_u64(info, etm_register(plan, cpu, layouts[kind].registers[i]));
+        values[count++] = etm_register(plan, cpu, layouts[kind].registers[i]);
     if (kind != ETM_V3)
-        aux_put_u64(info, etm_register(plan, cpu, "ts_source"));
+        values[count++] = etm_register(plan, cpu, "ts_source");
+    aux_put_etm_cpu(info, layouts[kind].kind, (uint64_t)cpu, values, count);
 }
 
 static void describe_etm(const struct aux_plan *plan, const struct aux_timebase *timebase,
                          struct aux_text *info)
 {
     (void)timebase;
-    aux_put_u64(info, ETM_INFO_VERSION);
-    aux_put_u64(info, (uint64_t)plan->pmu.type << 32 | plan->cpus.count);
-    aux_put_u64(info, plan->request->snapshots);
+    aux_put_etm_header(info, plan->pmu.type, plan->cpus.count, plan->request->snapshots);
     AUX_EACH (cpu, &plan->cpus)
         describe_etm_cpu(plan, *cpu, info);
 }

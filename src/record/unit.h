@@ -134,3 +134,6 @@ struct aux_unit_type {
 };
 
 extern const struct aux_unit_type aux_hardware_unit, aux_software_unit;
+
+/* Whether the command is for another architecture than this machine's, and the software unit's. */
+bool aux_needs_emulation(const struct aux_unit_request *request);

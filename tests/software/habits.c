@@ -23,20 +23,30 @@ enum {
 static atomic_int arrived;
 static volatile sig_atomic_t ticks;
 
-/* Each runs exactly 2 * count + 1 instructions. */
-#define COUNTDOWN(name)                                                                            \
+#define FUNCTION(name, code)                                                                       \
     void name(long count);                                                                         \
-    __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"                    \
-            "dec %rdi; jnz " #name "; ret\n.size " #name ", . - " #name)
+    __asm__(".text\n.balign 4\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" code    \
+            "\n.size " #name ", . - " #name)
+
+/*
+ * A countdown runs exactly 2 * count + 1 instructions. A mixture runs exactly 7 * count + 1, among
+ * them a call and a return.
+ */
+#ifdef __aarch64__
+#define COUNTDOWN(name) FUNCTION(name, "sub x0, x0, 1; cbnz x0, " #name "; ret")
+FUNCTION(mixture, "mov x1, x30; bl 2f; ldr x3, [sp]; mov x30, x1\n"
+                  "subs x0, x0, 1; b.ne mixture\n"
+                  "2: ret");
+#define PAUSE "yield"
+#else
+#define COUNTDOWN(name) FUNCTION(name, "dec %rdi; jnz " #name "; ret")
+FUNCTION(mixture, "lea 1f(%rip), %rax; call *%rax; mov (%rsp), %rcx; jmp 2f\n"
+                  "2: dec %rdi; jnz mixture\n"
+                  "1: ret");
+#define PAUSE "pause"
+#endif
 COUNTDOWN(before);
 COUNTDOWN(after);
-
-/* Runs exactly 7 * count + 1 instructions, among them a branch of each kind. */
-void mixture(long count);
-__asm__(".text\n.globl mixture\n.type mixture, @function\nmixture:\n"
-        "lea 1f(%rip), %rax; call *%rax; mov (%rsp), %rcx; jmp 2f\n"
-        "2: dec %rdi; jnz mixture\n"
-        "1: ret\n.size mixture, . - mixture");
 
 void request(long size);
 __attribute__((noinline)) void request(long size)
@@ -58,7 +68,7 @@ static void *spin_for_the_rest(void *unused)
 {
     arrived++;
     while (arrived < CROWD)
-        __builtin_ia32_pause();
+        __asm__ volatile(PAUSE);
     return unused;
 }
 
