@@ -45,7 +45,7 @@ bench: packages-build+bench $(BUILD)/build.ninja $(UNPACKED)
 
 lint: packages-build+test+bench+lint $(BUILD)/build.ninja
 	@$(call configure,-Dtests=true -Dbench=true)
-	ninja -C $(BUILD) build.ninja
+	ninja -C $(BUILD) generated
 	$(PYTHON) scripts/check_layers.py src
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8 bench scripts tests

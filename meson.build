@@ -22,6 +22,7 @@ dependencies = [
 
 # In the order of the layers: a folder includes only from those before it.
 sources = []
+generated = []
 subdir('src/base')
 subdir('src/data')
 subdir('src/sink')
@@ -39,8 +40,12 @@ subdir('src/record')
 subdir('src/plugin')
 subdir('src/analyse')
 subdir('src/export')
+subdir('src/export/schema')
 subdir('src/api')
 subdir('src/cli')
+
+# The linters need these too.
+alias_target('generated', generated)
 
 includes = include_directories('src', 'include')
 # With hidden symbols, position-independent code calls and inlines as a program's own does.
