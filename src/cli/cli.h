@@ -14,5 +14,6 @@ int cli_info(int argc, char **argv);
 int cli_inject(int argc, char **argv);
 int cli_pack(int argc, char **argv);
 int cli_record(int argc, char **argv);
+int cli_report(int argc, char **argv);
 int cli_script(int argc, char **argv);
 int cli_stats(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct command {
     {"dump", cli_dump, "List its records and trace packets"},
     {"stats", cli_stats, "Count instructions, branches and calls by thread, and list the gaps"},
     {"script", cli_script, "Print branches and instructions, as perf script does"},
+    {"report", cli_report, "Print an exact profile, by function, binary, thread or line"},
     {"export", cli_export, "Write coverage, a profile or a timeline for another tool"},
     {"inject", cli_inject, "Write a perf.data with samples in place of the trace"},
     {"pack", cli_pack, "Save a trace and its binaries as one file, which decodes anywhere"},

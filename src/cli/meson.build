@@ -3,3 +3,4 @@ cli_sources = files(
 cli_sources += files('help.c', 'signals.c', 'unmatched.c')
 cli_sources += files('record.c', 'record_check.c', 'record_options.c', 'record_report.c')
 cli_sources += files('amount.c', 'export.c')
+cli_sources += files('report.c')

@@ -1,9 +1,13 @@
 #include "export/export.h"
 
 #include "analyse/edge_counter.h"
+#include "analyse/profiler.h"
 #include "export/edge_formats.h"
+#include "export/folded.h"
 
 static const struct aux_export_format formats[] = {
+    {"folded", "Stacks and their instructions, for flame graphs", 0,
+     .from_profile = aux_folded_write},
     {"lcov", "Line, function and branch coverage, for genhtml", AUX_EXPORT_TAKES_BINARY,
      .from_edges = aux_lcov_text},
     {"bolt", "Edge counts, for perf2bolt -pa", AUX_EXPORT_TAKES_BINARY, .from_edges = aux_bolt_text},
@@ -51,10 +55,26 @@ struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_expo
     return error;
 }
 
+static struct aux_error *export_profile(struct aux_export *job,
+                                        const struct aux_export_format *format)
+{
+    struct aux_profile profile = {0};
+    struct aux_error *error = aux_profile_compute(&profile, job->session, job->selection, job->run,
+                                                  AUX_DETAIL_INLINES, &job->gaps);
+    if (!error)
+        error = aux_profile_total(&profile).instructions
+                    ? format->from_profile(&profile, &job->writer)
+                    : aux_export_nothing(job);
+    aux_profile_deinit(&profile);
+    return error;
+}
+
 struct aux_error *aux_export_write(struct aux_export *job, const struct aux_export_format *format)
 {
     if (format->write)
         return format->write(job);
+    if (format->from_profile)
+        return export_profile(job, format);
     struct aux_edges edges = {0};
     struct aux_error *error =
         aux_count_edges(&edges, &job->gaps, job->session, job->selection, job->run);

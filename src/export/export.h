@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/gaps.h"
+#include "analyse/profile.h"
 #include "export/subject.h"
 #include "session/consumer.h"
 
@@ -32,6 +33,9 @@ struct aux_export_format {
     struct aux_error *(*write)(struct aux_export *job);
     /* In place of that, for a format that needs only the edge counts of one binary. */
     struct aux_error *(*from_edges)(const struct aux_subject *subject, struct aux_text *text);
+    /* Or only the call tree. */
+    struct aux_error *(*from_profile)(const struct aux_profile *profile,
+                                      const struct aux_writer *writer);
 };
 
 /* The format with this index, or NULL past the last. */

@@ -9,3 +9,4 @@ dependencies += dependency('capstone', include_type: 'system').partial_dependenc
   compile_args: true, includes: true)
 sources += files('json.c', 'source_text.c')
 sources += files('autofdo.c', 'bolt.c', 'lcov.c', 'subject.c')
+sources += files('folded.c', 'report_json.c', 'report_text.c')

@@ -79,8 +79,10 @@ static const struct aux_scope *intern_whole(struct aux_scopes *scopes, struct au
         .in_kernel = binary && aux_kind_is_kernel(aux_binary_wanted(binary)->kind),
         .index = scopes->wholes.count,
     };
-    whole->scope = (struct aux_scope){
-        .function = &whole->function, .name = whole->function.name, .is_unknown = name == unknown};
+    whole->scope = (struct aux_scope){.function = &whole->function,
+                                      .name = whole->function.name,
+                                      .index = scopes->wholes.count + scopes->parts.count,
+                                      .is_unknown = name == unknown};
     return aux_table_put(&scopes->wholes, key, whole) ? &whole->scope : NULL;
 }
 
@@ -105,6 +107,7 @@ static const struct aux_scope *intern_part(struct aux_scopes *scopes, struct aux
     if (!part)
         return NULL;
     *part = wanted;
+    part->index = scopes->wholes.count + scopes->parts.count;
     return aux_table_put(&scopes->parts, key, part) ? part : NULL;
 }
 

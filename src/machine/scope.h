@@ -32,6 +32,7 @@ struct aux_scope {
     const char *name;                    /* Of the inlined function, or else of `function`. */
     const char *file;                    /* NULL but for AUX_DETAIL_LINES, and where not known. */
     unsigned line;
+    size_t index;    /* As that of a function, but among all scopes. */
     bool is_unknown; /* It is "[unknown]", so it may hold any number of functions. */
 };
 

@@ -1,0 +1,215 @@
+#include "analyse/profiler.h"
+#include "cli/cli.h"
+#include "cli/reader.h"
+#include "cli/unmatched.h"
+#include "export/report_json.h"
+#include "export/report_text.h"
+#include "machine/functions.h"
+
+enum {
+    KEY_JSON = CLI_FIRST_KEY,
+    KEY_ORDER,
+    KEY_TOP,
+    KEY_INLINE,
+    KEY_NO_INLINE,
+};
+
+static const struct argp_option options[] = {
+    {"sort", 's', "KEY", 0, "A row for each function (the default), binary, thread or line", 0},
+    {"by", 0, NULL, OPTION_ALIAS, NULL, 0},
+    {"order", KEY_ORDER, "COLUMN", 0,
+     "Order the rows by self (the default), total, self-time, total-time or calls", 0},
+    {"top", KEY_TOP, "N", 0, "Show only the first N rows", 0},
+    {"call-graph", 'g', NULL, 0, "Show the callers and callees of each row", 0},
+    {"no-inline", KEY_NO_INLINE, NULL, 0, "Count inlined code for the function that holds it", 0},
+    {"inline", KEY_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
+    {"json", KEY_JSON, NULL, 0, "Print JSON, with callers and callees", 0},
+    {0},
+};
+
+struct command {
+    struct aux_report_options report;
+    const char *function;
+    size_t top;
+    bool json, no_inline;
+
+    struct aux_gap_log gaps;
+    struct aux_profile profile;
+};
+
+struct word {
+    const char *text;
+    int value;
+};
+
+/* With perf's names for them. */
+static const struct word keys[] = {
+    {"function", AUX_REPORT_BY_FUNCTION},
+    {"sym", AUX_REPORT_BY_FUNCTION},
+    {"symbol", AUX_REPORT_BY_FUNCTION},
+    {"binary", AUX_REPORT_BY_BINARY},
+    {"dso", AUX_REPORT_BY_BINARY},
+    {"thread", AUX_REPORT_BY_THREAD},
+    {"pid", AUX_REPORT_BY_THREAD},
+    {"tid", AUX_REPORT_BY_THREAD},
+    {"line", AUX_REPORT_BY_LINE},
+    {"srcline", AUX_REPORT_BY_LINE},
+    {0},
+};
+
+static const struct word orders[] = {
+    {"self", AUX_ORDER_SELF},           {"total", AUX_ORDER_TOTAL},
+    {"self-time", AUX_ORDER_SELF_TIME}, {"total-time", AUX_ORDER_TOTAL_TIME},
+    {"calls", AUX_ORDER_CALLS},         {0},
+};
+
+static int parse_word(const char *text, const struct word *words, const char *usage)
+{
+    while (words->text && strcmp(words->text, text) != 0)
+        words++;
+    if (!words->text)
+        cli_check_option(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", usage, text));
+    return words->value;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct command *command = state->input;
+    switch (key) {
+    case 's':
+        command->report.key = (enum aux_report_key)parse_word(
+            argument, keys, "--sort takes function, binary, thread or line");
+        return 0;
+    case KEY_ORDER:
+        command->report.order = (enum aux_report_order)parse_word(
+            argument, orders, "--order takes self, total, self-time, total-time or calls");
+        return 0;
+    case KEY_TOP:
+        command->top = cli_parse_count("--top", argument, INT32_MAX);
+        return 0;
+    case 'g':
+        command->report.links = true;
+        return 0;
+    case KEY_INLINE:
+    case KEY_NO_INLINE:
+        command->no_inline = key == KEY_NO_INLINE;
+        return 0;
+    case KEY_JSON:
+        command->json = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (command->function)
+            return ARGP_ERR_UNKNOWN;
+        command->function = cli_parse_names("FUNCTION", argument);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .args_doc = "[FUNCTION]",
+    .doc = "Print an exact profile: instructions, time and calls. With FUNCTION, print its callers "
+           "and callees or, with --sort line, its lines."
+           "\vExample: auxtrace report -i perf.data --top 20",
+};
+
+static struct aux_error *check_usage(struct command *command)
+{
+    const enum aux_report_key key = command->report.key;
+    if (command->function && (key == AUX_REPORT_BY_BINARY || key == AUX_REPORT_BY_THREAD))
+        return aux_error_create(AUX_ERROR_USAGE, "a report by %s takes no FUNCTION",
+                                aux_report_key_name(key));
+    if (command->report.links && key == AUX_REPORT_BY_THREAD)
+        return aux_error_create(AUX_ERROR_USAGE, "a report by thread has no --call-graph");
+    if (command->no_inline && key == AUX_REPORT_BY_LINE)
+        return aux_error_create(AUX_ERROR_USAGE, "a report by line has no --no-inline");
+    command->report.links |= command->json || (command->function && key == AUX_REPORT_BY_FUNCTION);
+    return NULL;
+}
+
+static enum aux_detail detail_of(const struct command *command)
+{
+    const enum aux_report_key key = command->report.key;
+    return key == AUX_REPORT_BY_LINE                              ? AUX_DETAIL_LINES
+           : key == AUX_REPORT_BY_FUNCTION && !command->no_inline ? AUX_DETAIL_INLINES
+                                                                  : AUX_DETAIL_FUNCTIONS;
+}
+
+/* An inlined function, or one with no symbol, is known only by the name in its row. */
+static struct aux_error *keep_function(struct aux_report *report, const struct aux_session *session,
+                                       const char *function)
+{
+    struct aux_named_functions found = {0};
+    AUX_VEC(const char *) names = {0};
+    struct aux_error *error = aux_find_functions(&session->machine, function, NULL, &found);
+    bool listed = AUX_PUSH(&names, function);
+    AUX_EACH (each, &found)
+        listed = listed && AUX_PUSH(&names, each->symbol.name);
+    const bool kept = listed && aux_report_keep(report, names.items, names.count);
+    free(names.items);
+    free(found.items);
+    if (kept || !listed) {
+        aux_error_destroy(error);
+        return kept ? NULL : aux_error_memory();
+    }
+    return error ? error
+                 : aux_error_create(AUX_ERROR_INPUT, "%s did not run in what was decoded of %s",
+                                    function, session->name);
+}
+
+static struct aux_error *print(struct aux_report *report, const struct command *command,
+                               const struct aux_session *session)
+{
+    AUX_TRY(aux_report_compute(report, &command->profile, command->report));
+    if (command->function)
+        AUX_TRY(keep_function(report, session, command->function));
+    struct aux_text text = {0};
+    if (command->json)
+        aux_report_json(report, command->top, command->gaps.count, &text);
+    else
+        aux_report_text(report, command->top, &text);
+    return cli_print(&text);
+}
+
+static bool has_lines(const struct aux_profile *profile)
+{
+    AUX_EACH (site, &profile->sites)
+        if (*site->file)
+            return true;
+    return false;
+}
+
+static struct aux_error *run(struct cli_reader *reader, struct command *command)
+{
+    AUX_TRY(check_usage(command));
+    AUX_TRY(cli_reader_prepare(reader, false));
+    AUX_TRY(aux_profile_compute(&command->profile, reader->session, &reader->selection,
+                                &reader->run, detail_of(command), &command->gaps));
+    cli_progress_end(&reader->progress);
+    if (!aux_profile_total(&command->profile).instructions) {
+        cli_warn_if_unmatched(reader);
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "no instruction was decoded from %s, so there is nothing to report",
+                                reader->session->name);
+    }
+    if (command->report.key == AUX_REPORT_BY_LINE && !has_lines(&command->profile))
+        cli_warn("no code that ran has a line table, so the rows are functions; build with -g");
+    struct aux_report report = {0};
+    struct aux_error *error = print(&report, command, reader->session);
+    aux_report_deinit(&report);
+    return error;
+}
+
+int cli_report(int argc, char **argv)
+{
+    struct cli_reader reader = {0};
+    struct command command = {.top = SIZE_MAX};
+    cli_reader_parse(&reader, &argp, &command, argc, argv);
+    const int status = cli_reader_finish(&reader, &command.gaps, run(&reader, &command));
+    aux_profile_deinit(&command.profile);
+    aux_gap_log_deinit(&command.gaps);
+    return status;
+}
