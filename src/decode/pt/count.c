@@ -1,5 +1,7 @@
 #include "decode/pt/count.h"
 
+#include "flow/spot.h"
+
 enum {
     /* How many nodes of one run may need no token. It bounds the stack, and code that loops. */
     MAX_FREE_STEPS = 4096,
@@ -9,61 +11,33 @@ enum {
 _Static_assert(AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS <= AUX_TRAIL_MAX_STEPS,
                "a trail holds a whole run");
 
-/* A node, and the address at which its region is mapped. */
-struct spot {
-    struct aux_node *node;
-    uint64_t base;
-};
-
 /* Stands for the call of a return that was pushed before this run. Its `base` is the address. */
 static const struct aux_node earlier_call;
 
-static AUX_COLD struct spot find_slowly(struct aux_flow *flow, uint64_t ip)
+static AUX_COLD struct aux_spot follow_slowly(struct aux_flow *flow, struct aux_spot from,
+                                              enum aux_link link)
 {
-    struct aux_place *place = aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
-    if (!place)
-        return (struct spot){0};
-    place->node = aux_block_node(place->block, &flow->finder->builder);
-    return (struct spot){place->node, ip - place->offset};
+    return from.node == &earlier_call ? aux_find_spot_slowly(flow, from.base)
+                                      : aux_follow_link_slowly(flow, from, link);
 }
 
-static AUX_ALWAYS_INLINE struct spot find(struct aux_flow *flow, uint32_t key, uint64_t ip)
-{
-    const struct aux_place *place = aux_finder_slot(flow->finder, ip);
-    if (AUX_LIKELY(place->ip == ip && place->key == key && place->node))
-        return (struct spot){place->node, ip - place->offset};
-    return find_slowly(flow, ip);
-}
-
-/* The link has not been followed before, or it leaves the region. */
-static AUX_COLD struct spot follow_slowly(struct aux_flow *flow, struct spot from,
-                                          enum aux_link link)
-{
-    if (from.node == &earlier_call)
-        return find_slowly(flow, from.base);
-    struct aux_node *next = aux_node_link(from.node, link, &flow->finder->builder);
-    if (next)
-        return (struct spot){next, from.base};
-    const uint64_t ip = from.base + aux_node_link_offset(from.node, link);
-    return find_slowly(flow, aux_wrap_target(flow->isa, from.base, ip));
-}
-
-static AUX_ALWAYS_INLINE struct spot follow(struct aux_flow *flow, struct spot from,
-                                            enum aux_link link)
+static AUX_ALWAYS_INLINE struct aux_spot follow(struct aux_flow *flow, struct aux_spot from,
+                                                enum aux_link link)
 {
     struct aux_node *next = atomic_load_explicit(&from.node->links[link], memory_order_acquire);
-    return AUX_LIKELY(next) ? (struct spot){next, from.base} : follow_slowly(flow, from, link);
+    return AUX_LIKELY(next) ? (struct aux_spot){next, from.base} : follow_slowly(flow, from, link);
 }
 
 /* What the loop changes. It lives in registers, and reaches the walker only if the run succeeds. */
 struct progress {
     struct aux_counts counts;
-    struct spot *top;  /* Of the stack of calls. */
-    bool leaves_trail; /* A constant in each copy of the loop. */
+    struct aux_spot *top; /* Of the stack of calls. */
+    bool leaves_trail;    /* A constant in each copy of the loop. */
     struct aux_trail trail;
 };
 
-static AUX_ALWAYS_INLINE void run_node(struct progress *progress, struct spot spot, unsigned taken)
+static AUX_ALWAYS_INLINE void run_node(struct progress *progress, struct aux_spot spot,
+                                       unsigned taken)
 {
     if (progress->leaves_trail)
         aux_trail_step(&progress->trail, spot.node, taken);
@@ -74,8 +48,8 @@ static AUX_ALWAYS_INLINE void run_node(struct progress *progress, struct spot sp
         *progress->top++ = spot;
 }
 
-static AUX_ALWAYS_INLINE struct spot leap(struct progress *progress, struct spot from,
-                                          struct spot to)
+static AUX_ALWAYS_INLINE struct aux_spot leap(struct progress *progress, struct aux_spot from,
+                                              struct aux_spot to)
 {
     if (progress->leaves_trail)
         aux_trail_leap(&progress->trail, from.node, to.node);
@@ -83,32 +57,34 @@ static AUX_ALWAYS_INLINE struct spot leap(struct progress *progress, struct spot
 }
 
 /* Follows a direct branch. One that leaves the region has no link to tell its target later. */
-static AUX_ALWAYS_INLINE struct spot branch(struct aux_flow *flow, struct progress *progress,
-                                            struct spot from, unsigned taken)
+static AUX_ALWAYS_INLINE struct aux_spot branch(struct aux_flow *flow, struct progress *progress,
+                                                struct aux_spot from, unsigned taken)
 {
     struct aux_node *next = atomic_load_explicit(&from.node->links[taken], memory_order_acquire);
     if (AUX_LIKELY(next))
-        return (struct spot){next, from.base};
-    const struct spot to = follow_slowly(flow, from, taken);
+        return (struct aux_spot){next, from.base};
+    const struct aux_spot to = follow_slowly(flow, from, taken);
     return taken && !from.node->links[taken] ? leap(progress, from, to) : to;
 }
 
-static struct spot *load_returns(const struct aux_pt_returns *returns, struct spot *frames)
+static struct aux_spot *load_returns(const struct aux_pt_returns *returns, struct aux_spot *frames)
 {
     for (unsigned i = 0; i < returns->depth; i++)
-        frames[i] = (struct spot){(struct aux_node *)&earlier_call, aux_pt_peek_return(returns, i)};
+        frames[i] =
+            (struct aux_spot){(struct aux_node *)&earlier_call, aux_pt_peek_return(returns, i)};
     return frames + returns->depth;
 }
 
 static AUX_ALWAYS_INLINE void commit(struct aux_pt_walker *walker, struct progress progress,
-                                     const struct spot *frames, uint64_t ip)
+                                     const struct aux_spot *frames, uint64_t ip)
 {
     aux_counts_add(&walker->flow->counts, &progress.counts);
     if (progress.leaves_trail)
         aux_tally_add_trail(walker->flow->finder->tally, progress.trail);
     aux_flow_move(walker->flow, ip);
     walker->returns.depth = 0;
-    const struct spot *frame = progress.top - AUX_MIN(progress.top - frames, AUX_PT_RETURN_DEPTH);
+    const struct aux_spot *frame =
+        progress.top - AUX_MIN(progress.top - frames, AUX_PT_RETURN_DEPTH);
     for (; frame < progress.top; frame++)
         aux_pt_push_return(&walker->returns, frame->base + frame->node->return_offset);
 }
@@ -126,7 +102,7 @@ static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct a
     struct aux_flow *const flow = walker->flow;
     const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
     const unsigned tip_exits = exits_with_tip(walker);
-    struct spot frames[MAX_FRAMES];
+    struct aux_spot frames[MAX_FRAMES];
     struct progress progress = {.top = load_returns(&walker->returns, frames),
                                 .leaves_trail = leaves_trail};
     if (leaves_trail)
@@ -137,7 +113,7 @@ static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct a
     unsigned deferred = 0; /* TIPs that were used before their tokens came up. */
     unsigned free_steps = MAX_FREE_STEPS;
 
-    for (struct spot spot = find(flow, key, flow->ip); spot.node;) {
+    for (struct aux_spot spot = aux_find_spot(flow, key, flow->ip); spot.node;) {
         const enum aux_exit exit = spot.node->exit;
         if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && *token <= AUX_PT_TOKEN_TAKEN)) {
             const unsigned taken = *token++;
@@ -148,7 +124,7 @@ static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct a
             deferred--;
             token++;
         } else if (AUX_UNLIKELY(*token == AUX_PT_TOKEN_END)) {
-            commit(walker, progress, frames, spot.base + aux_node_blocks(spot.node)->first->offset);
+            commit(walker, progress, frames, aux_spot_ip(spot));
             walker->reader.at = run->end;
             walker->reader.last_ip = last_ip;
             return true;
@@ -171,7 +147,7 @@ static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct a
             progress.top -= exit == AUX_EXIT_RETURN && progress.top > frames;
             const uint8_t *packet = *tip++;
             last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
-            spot = leap(&progress, spot, find(flow, key, last_ip));
+            spot = leap(&progress, spot, aux_find_spot(flow, key, last_ip));
             /* A jump into code that we lack is common, and all that came before it is sound. */
             if (AUX_UNLIKELY(!spot.node) && !deferred) {
                 commit(walker, progress, frames, last_ip);
@@ -186,6 +162,8 @@ static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct a
             break;
         }
     }
+    if (leaves_trail)
+        aux_tally_drop_trail(flow->finder->tally, progress.trail);
     return false;
 }
 
