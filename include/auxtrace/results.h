@@ -33,7 +33,8 @@ enum aux_cause {
     AUX_CAUSE_MISSING_CODE = 5,
     AUX_CAUSE_WRONG_BINARY = 6,
     AUX_CAUSE_BAD_INSTRUCTION = 7,
-    AUX_CAUSE_ENDLESS_LOOP = 8
+    AUX_CAUSE_ENDLESS_LOOP = 8,
+    AUX_CAUSE_UNTRACED_PATH = 9 /* The trace unit left it out, as it was set up to. */
 };
 
 #define AUX_NO_THREAD SIZE_MAX

@@ -31,6 +31,9 @@ static const struct {
     [AUX_GAP_ENDLESS_LOOP] = {"endless loop",
                               "the code loops for ever, yet the trace goes on, so the code has "
                               "changed; give the files that were traced with --symfs DIR"},
+    [AUX_GAP_UNTRACED_PATH] = {"untraced path",
+                               "a Q element says that instructions ran, but not which; trace with "
+                               "TRCCONFIGR.QE cleared"},
 };
 
 void aux_gap_log_deinit(struct aux_gap_log *log)

@@ -15,7 +15,8 @@ _Static_assert(AUX_BRANCH_ANY == (int)AUX_FLAG_BRANCH && SAME_FLAG(CALL) && SAME
 _Static_assert(SAME_CAUSE(OVERFLOW) && SAME_CAUSE(LOST_DATA) && SAME_CAUSE(NO_SYNC) &&
                    SAME_CAUSE(BAD_PACKET) && SAME_CAUSE(MISMATCH) && SAME_CAUSE(MISSING_CODE) &&
                    SAME_CAUSE(WRONG_BINARY) && SAME_CAUSE(BAD_INSTRUCTION) &&
-                   SAME_CAUSE(ENDLESS_LOOP) && AUX_CAUSE_ENDLESS_LOOP + 1 == AUX_GAP_CAUSE_COUNT,
+                   SAME_CAUSE(ENDLESS_LOOP) && SAME_CAUSE(UNTRACED_PATH) &&
+                   AUX_CAUSE_UNTRACED_PATH + 1 == AUX_GAP_CAUSE_COUNT,
                "the causes of gaps are public");
 
 enum {

@@ -20,6 +20,7 @@ static inline struct aux_gap_error aux_gap_error(enum aux_gap_cause cause)
         [AUX_GAP_OVERFLOW] = {7, "Overflow packet"},
         [AUX_GAP_LOST_DATA] = {8, "Lost trace data"},
         [AUX_GAP_ENDLESS_LOOP] = {10, "Never-ending loop"},
+        [AUX_GAP_UNTRACED_PATH] = {8, "Lost trace data"},
     };
     return errors[cause];
 }

@@ -23,8 +23,6 @@ static const char *why_no_flow(const struct aux_etm_config *config, unsigned arc
                "supported";
     if (config->context_id_size > 4 || config->vmid_size > 4)
         return "TRCIDR2 gives a context id or a VMID of more than 32 bits";
-    if (config->max_speculation > AUX_ETM_MAX_SPECULATION)
-        return "TRCIDR8 gives a speculation depth of more than 1024";
     return NULL;
 }
 

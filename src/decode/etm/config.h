@@ -15,11 +15,6 @@ enum aux_etm_tid_field {
     AUX_ETM_TID_IN_VMID,       /* It runs at EL2, and the unit traces CONTEXTIDR_EL2 as the VMID. */
 };
 
-enum {
-    /* The most P0 elements that may be speculative at once. */
-    AUX_ETM_MAX_SPECULATION = 1024
-};
-
 struct aux_etm_config {
     struct aux_etm_registers registers;
     bool ete;

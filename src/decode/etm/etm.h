@@ -14,7 +14,7 @@ uint64_t aux_etm_start_ticks(const struct aux_etm_config *config,
                              const struct aux_segment *segment);
 
 enum {
-    AUX_ETM_WALKER_SIZE = 128 * 1024
+    AUX_ETM_WALKER_SIZE = 64 << 10
 };
 
 /* Of `decoder`, it uses the timebase alone. `config` must outlive the walk. */
@@ -25,7 +25,7 @@ bool aux_etm_walk(void *walker);
 
 enum {
     /* For `notes` in the decoder. */
-    AUX_ETM_NOTES = 1 << AUX_NOTE_PTWRITE | 1 << AUX_NOTE_TRANSACTION | 1 << AUX_NOTE_CYCLES
+    AUX_ETM_NOTES = 1 << AUX_NOTE_PTWRITE | 1 << AUX_NOTE_TRANSACTION | 1 << AUX_NOTE_ROUGH_CYCLES
 };
 
 size_t aux_etm_list_packet(const struct aux_etm_config *config, struct aux_bytes bytes,
