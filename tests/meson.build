@@ -20,6 +20,7 @@ foreach name : unit_tests
   executable('test_' + name, 'unit/test_@0@.c'.format(name), dependencies: [auxtrace_dep, cmocka])
 endforeach
 
+executable('arm_branches', 'oracles/arm_branches.c', dependencies: auxtrace_dep)
 executable('libipt_flow', 'oracles/libipt_flow.c', dependencies: cc.find_library('ipt'))
 
 subdir('api')

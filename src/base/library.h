@@ -3,6 +3,10 @@
 
 #include <dlfcn.h>
 
+#define AUX_QUOTE(number) #number
+/* `major` may be a macro of the library's header. */
+#define AUX_SONAME(name, major) name ".so." AUX_QUOTE(major)
+
 /* NULL if it is not installed. dlclose() gives it back, but it stays loaded for the next user. */
 static inline void *aux_library_open(const char *soname)
 {

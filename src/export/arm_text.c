@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define STRING(number) #number
-#define SONAME(major) "libcapstone.so." STRING(major)
-
 struct aux_capstone {
     void *library; /* NULL if it is not installed. */
     __typeof__(cs_disasm) *disasm;
@@ -20,7 +17,7 @@ struct aux_capstone {
 static struct aux_capstone *load(void)
 {
     struct aux_capstone *capstone = calloc(1, sizeof *capstone);
-    void *library = capstone ? aux_library_open(SONAME(CS_API_MAJOR)) : NULL;
+    void *library = capstone ? aux_library_open(AUX_SONAME("libcapstone", CS_API_MAJOR)) : NULL;
     if (!library)
         return capstone;
     capstone->library = library;

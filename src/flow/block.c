@@ -67,10 +67,23 @@ static AUX_ALWAYS_INLINE bool append(struct aux_block *block, struct aux_insn in
            block->offset + block->size < block->code->size;
 }
 
+/* What is left of an IT block that starts with a WFE, which ends a block of ours: a spin lock. */
+static unsigned guarded_at(const struct aux_code *code, uint32_t offset)
+{
+    if (code->isa != AUX_ISA_T32 || offset < 4)
+        return 0;
+    const unsigned count =
+        aux_t32_it_count((uint16_t)aux_load_le(code->bytes.data + offset - 4, 2));
+    return count && aux_arm_classify(code->isa, bytes_at(code, offset - 2)).exit == AUX_EXIT_WAIT
+               ? count - 1
+               : 0;
+}
+
 static void read_arm_block(struct aux_block *block)
 {
     const struct aux_code *code = block->code;
-    unsigned guarded = 0; /* How many instructions of an IT block are still to come. */
+    /* How many instructions of an IT block are still to come. */
+    unsigned guarded = guarded_at(code, block->offset);
     struct aux_insn insn;
     do {
         const struct aux_bytes rest = bytes_at(code, block->offset + block->size);
