@@ -1,28 +1,35 @@
 #include "export/line.h"
 
+#include "export/data_source.h"
 #include "export/digits.h"
 #include "export/sample_line.h"
+#include "synth/operation.h"
 
 enum {
     BILLION = 1000000000,
     /* More than all the columns take whose width is bounded. */
     FIXED_COLUMNS = 256,
-    SLOW_FIELDS = AUX_FIELD_DSOFF | AUX_FIELD_SRCLINE | AUX_FIELD_MACHINE_PID | AUX_FIELD_VCPU |
-                  AUX_FIELD_WEIGHT,
+    SLOW_FIELDS = AUX_FIELD_DSOFF | AUX_FIELD_SRCLINE | AUX_FIELD_MACHINE_PID | AUX_FIELD_VCPU,
+    CODE_FIELDS = AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM,
 };
 
-static void set_columns(struct aux_kind_columns *columns, const struct aux_layout *layout,
-                        const struct aux_attr *event)
+static const uint64_t MEMORY_FIELDS = AUX_FIELD_WEIGHT | AUX_FIELD_DATA_SRC | AUX_FIELD_PHYS_ADDR;
+
+/* `slow` are more fields that the kind has no fast way for. False when memory runs out. */
+static bool set_columns(struct aux_printer *printer, struct aux_kind_columns *columns,
+                        unsigned kind, uint64_t slow)
 {
+    const struct aux_layout *layout = printer->layout;
+    const struct aux_attr *event = &printer->synth->attrs.by_kind[kind];
     if (!event->name)
-        return;
+        return true;
     columns->fields = aux_fields_of(&layout->fields, &event->attr, false);
-    columns->is_fast =
-        columns->fields &&
-        !(columns->fields & (SLOW_FIELDS | AUX_FIELD_DATA_SRC | AUX_FIELD_PHYS_ADDR)) &&
-        !layout->symbols && !layout->dsos;
+    columns->is_fast = columns->fields && !(columns->fields & (SLOW_FIELDS | slow)) &&
+                       !layout->symbols && !layout->dsos;
+    printer->fields |= columns->fields;
     if (columns->fields & AUX_FIELD_EVENT)
         aux_text_event_name(&columns->name, layout, event->name);
+    return !columns->name.failed;
 }
 
 struct aux_printer *aux_printer_create(const struct aux_layout *layout,
@@ -36,11 +43,12 @@ struct aux_printer *aux_printer_create(const struct aux_layout *layout,
     const struct aux_recording *recording = synth->session->recording;
     printer->disassembler = aux_disassembler_for(recording ? recording->features.arch : NULL);
     printer->second = UINT64_MAX;
-    set_columns(&printer->branches, layout, &synth->attrs.by_kind[AUX_KIND_BRANCH]);
-    set_columns(&printer->instructions, layout, &synth->attrs.by_kind[AUX_KIND_INSTRUCTION]);
-    printer->locations.with_symbols = (printer->branches.fields | printer->instructions.fields) &
-                                      (AUX_FIELD_SYM | AUX_FIELD_CALLINDENT);
-    if (!printer->branches.name.failed && !printer->instructions.name.failed)
+    bool made = set_columns(printer, &printer->branches, AUX_KIND_BRANCH, MEMORY_FIELDS) &&
+                set_columns(printer, &printer->instructions, AUX_KIND_INSTRUCTION, MEMORY_FIELDS);
+    for (unsigned kind = AUX_KIND_INSTRUCTION; kind < AUX_KIND_COUNT; kind++)
+        made = made && set_columns(printer, &printer->operations[kind], kind, CODE_FIELDS);
+    printer->locations.with_symbols = printer->fields & (AUX_FIELD_SYM | AUX_FIELD_CALLINDENT);
+    if (made)
         return printer;
     aux_printer_destroy(printer);
     return NULL;
@@ -52,6 +60,8 @@ void aux_printer_destroy(struct aux_printer *printer)
         return;
     aux_text_deinit(&printer->branches.name);
     aux_text_deinit(&printer->instructions.name);
+    for (size_t i = 0; i < AUX_COUNT(printer->operations); i++)
+        aux_text_deinit(&printer->operations[i].name);
     for (size_t i = 0; i < AUX_COUNT(printer->heads); i++)
         aux_text_deinit(&printer->heads[i].text);
     aux_locations_deinit(&printer->locations);
@@ -59,7 +69,7 @@ void aux_printer_destroy(struct aux_printer *printer)
     free(printer);
 }
 
-/* The two kinds are of one type of event, so they have the same columns here. */
+/* The kinds are of one type of event, so they have the same columns here. */
 static const struct aux_text *head_of(struct aux_printer *printer,
                                       const struct aux_context *context)
 {
@@ -69,8 +79,7 @@ static const struct aux_text *head_of(struct aux_printer *printer,
         head->cpu != context->cpu) {
         *head = (struct aux_head){context->thread, context->comm, context->cpu, head->text};
         head->text.count = 0;
-        aux_text_subject(&head->text, printer->branches.fields | printer->instructions.fields,
-                         aux_subject_of(context), true);
+        aux_text_subject(&head->text, printer->fields, aux_subject_of(context), true);
     }
     return &head->text;
 }
@@ -216,17 +225,18 @@ static char *put_instruction(char *out, struct aux_printer *printer, const struc
                : out;
 }
 
-static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
-                                         const struct aux_kind_columns *columns,
-                                         const struct aux_text *head, const struct aux_view *view,
-                                         const struct aux_event *event, struct aux_text *text)
+/* The columns up to `flags`. NULL when memory runs out. */
+static AUX_ALWAYS_INLINE char *start_line(struct aux_printer *printer,
+                                          const struct aux_kind_columns *columns,
+                                          const struct aux_text *head,
+                                          const struct aux_event *event, struct aux_text *text)
 {
     const uint64_t fields = columns->fields;
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
     /* A later extension can fail, so this is enough for the line without its names. */
     char *out = aux_text_room(text, head->count + columns->name.count + 2 * (size_t)FIXED_COLUMNS);
     if (!out)
-        return;
+        return NULL;
     out = put_pieces(out, head->items, head->count);
     if (fields & AUX_FIELD_TIME)
         out = put_time(out, printer, event->time);
@@ -236,15 +246,69 @@ static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
     out = put_pieces(out, columns->name.items, columns->name.count);
     if (fields & AUX_FIELD_FLAGS)
         out = put_flags(out, printer, event->flags);
+    return out;
+}
+
+static void print_operation(struct aux_printer *printer, const struct aux_text *head,
+                            const struct aux_batch *batch, const struct aux_event *event,
+                            struct aux_text *text)
+{
+    const struct aux_kind_columns *columns = &printer->operations[event->target];
+    const uint64_t fields = columns->fields;
+    struct aux_sample sample = {0};
+    aux_operation_sample(batch, event, &sample);
+    char *out = start_line(printer, columns, head, event, text);
+    if (out && fields & AUX_FIELD_ADDR)
+        out = aux_put_address(out, sample.addr);
+    if (out && fields & AUX_FIELD_DATA_SRC) {
+        text->count = (size_t)(out - text->items);
+        aux_text_data_source(text, sample.data_src);
+        out = aux_text_room(text, FIXED_COLUMNS);
+    }
+    if (!out)
+        return;
+    if (fields & AUX_FIELD_WEIGHT)
+        out = aux_put_decimal(out, sample.weight, 16);
+    if (fields & AUX_FIELD_IP)
+        out = put_address(put(out, " "), printer, fields, &aux_context_of(batch, event)->view,
+                          event->ip, text);
+    if (fields & AUX_FIELD_PHYS_ADDR)
+        out = aux_put_address(out, sample.phys_addr);
+    text->count = (size_t)(put(out, "\n") - text->items);
+}
+
+static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
+                                         const struct aux_kind_columns *columns,
+                                         const struct aux_text *head, const struct aux_view *view,
+                                         const struct aux_event *event, struct aux_text *text)
+{
+    const uint64_t fields = columns->fields;
+    const bool is_branch = event->type == AUX_EVENT_BRANCH;
+    char *out = start_line(printer, columns, head, event, text);
+    if (!out)
+        return;
     out = is_branch ? put_branch(out, printer, view, event, text)
                     : put_instruction(out, printer, view, event, text);
     text->count = (size_t)(out - text->items);
-    if (fields & (AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM))
+    if (fields & CODE_FIELDS)
         aux_text_instruction_columns(
             text, &printer->disassembler, fields,
             event->block ? aux_instruction_in(event->block, event->at, event->ip)
                          : aux_instruction_at(&printer->disassembler, view, event->ip));
     aux_text_add(text, "\n");
+}
+
+static void print_other(struct aux_printer *printer, const struct aux_batch *batch,
+                        const struct aux_event *event, struct aux_text *text)
+{
+    if (!aux_is_operation(event) || !printer->operations[event->target].is_fast) {
+        aux_print_event(printer->layout, printer->synth, &printer->disassembler, batch, event,
+                        text);
+        return;
+    }
+    const struct aux_text *head = head_of(printer, aux_context_of(batch, event));
+    text->failed |= head->failed;
+    print_operation(printer, head, batch, event, text);
 }
 
 void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
@@ -258,8 +322,8 @@ void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
         const bool plain =
             (event->type == AUX_EVENT_BRANCH || event->type == AUX_EVENT_SAMPLE) && !event->annex;
         if (AUX_UNLIKELY(!plain || !columns->is_fast)) {
-            aux_print_event(printer->layout, printer->synth, &printer->disassembler, stretch.batch,
-                            event, text);
+            print_other(printer, stretch.batch, event, text);
+            context = NULL; /* Its head may have lost its place. */
             continue;
         }
         if (context != aux_context_of(stretch.batch, event)) {

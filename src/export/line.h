@@ -1,6 +1,7 @@
 /*
- * The fast twin of sample_line.h, for branches and instructions with the common columns. Whatever
- * repeats from line to line is formatted once and then copied, and numbers do without printf.
+ * The fast twin of sample_line.h, for branches, instructions and operations with the common
+ * columns. Whatever repeats from line to line is formatted once and then copied, and numbers do
+ * without printf.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ struct aux_head {
     struct aux_text text;
 };
 
-/* What the lines of one of the two kinds share. */
+/* What the lines of one kind share. */
 struct aux_kind_columns {
     bool is_fast; /* Its columns are all known here. */
     uint64_t fields;
@@ -34,6 +35,8 @@ struct aux_printer {
     const struct aux_layout *layout;
     const struct aux_synth *synth;
     struct aux_kind_columns branches, instructions;
+    struct aux_kind_columns operations[AUX_KIND_COUNT]; /* By their kind of sample. */
+    uint64_t fields;                                    /* Of all those together. */
     struct aux_head heads[1 << AUX_HEAD_BITS];
     uint64_t second; /* The one in `second_text`. */
     size_t second_length;

@@ -111,10 +111,12 @@ static void specialise(struct perf_event_attr *attr, unsigned kind, const struct
 /* Only their names tell the outcomes apart. */
 static void specialise_for_operations(struct perf_event_attr *attr, unsigned kind,
                                       const struct aux_itrace *itrace,
-                                      const struct perf_event_attr *traced)
+                                      const struct aux_attr *traced)
 {
-    attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_WEIGHT |
-                         PERF_SAMPLE_DATA_SRC | (traced->sample_type & PERF_SAMPLE_PHYS_ADDR);
+    if (traced)
+        attr->sample_type |= traced->attr.sample_type & PERF_SAMPLE_PHYS_ADDR;
+    attr->sample_type |=
+        PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
     attr->config = kind == AUX_KIND_INSTRUCTION ? PERF_COUNT_HW_INSTRUCTIONS : 0;
     attr->sample_period = kind == AUX_KIND_INSTRUCTION ? itrace->period : 0;
 }
@@ -144,7 +146,7 @@ bool aux_synth_attrs_init(struct aux_synth_attrs *attrs, const struct aux_sessio
         made->attr = common_attr(decoder);
         const char *name = order[i].name;
         if (decoder->statistical) {
-            specialise_for_operations(&made->attr, kind, itrace, &decoder->attr->attr);
+            specialise_for_operations(&made->attr, kind, itrace, decoder->attr);
             name = name ? name : "instructions";
         } else {
             specialise(&made->attr, kind, itrace, &decoder->timebase);
