@@ -37,6 +37,9 @@ int print_sample(void *self, const struct aux_sample_info *sample)
     for (size_t i = 0; i < sample->raw_size; i++)
         fprintf(out, "%02x", ((const uint8_t *)sample->raw)[i]);
     fputs("\n", out);
+    if (sample->data_src)
+        fprintf(out, "memory\t%" PRIu64 "\t%" PRIx64 "\t%" PRIx64 "\n", sample->weight,
+                sample->data_src, sample->phys_addr);
     return count_line(self);
 }
 
