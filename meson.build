@@ -12,6 +12,7 @@ add_project_arguments(
 
 dependencies = [
   dependency('threads'),
+  dependency('inih'),
   dependency('jansson'),
   dependency('libelf'),
   dependency('libtraceevent', include_type: 'system'),
@@ -41,6 +42,7 @@ subdir('src/record')
 subdir('src/plugin')
 subdir('src/analyse')
 subdir('src/export')
+subdir('src/export/page')
 subdir('src/export/schema')
 subdir('src/api')
 subdir('src/cli')

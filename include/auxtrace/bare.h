@@ -19,6 +19,7 @@ struct aux_bare_options {
     const char *cpuid;                      /* Such as "GenuineIntel,6,85,4", for its errata. */
     const char *address_filter;             /* That the trace was made with, in perf's syntax. */
     uint64_t flags;                         /* AUX_OPEN_* */
+    const char *registers, *framing;        /* For "etm": as after --registers and --framing. */
 };
 
 /* Sets `*bare`, to NULL if it fails. */

@@ -34,7 +34,9 @@ enum aux_cause {
     AUX_CAUSE_WRONG_BINARY = 6,
     AUX_CAUSE_BAD_INSTRUCTION = 7,
     AUX_CAUSE_ENDLESS_LOOP = 8,
-    AUX_CAUSE_UNTRACED_PATH = 9 /* The trace unit left it out, as it was set up to. */
+    AUX_CAUSE_UNTRACED_PATH = 9,   /* The trace unit left it out, as it was set up to. */
+    AUX_CAUSE_UNKNOWN_SOURCE = 10, /* A CoreSight trace id that we have no decoder for. */
+    AUX_CAUSE_WRONG_CONFIGURATION = 11
 };
 
 #define AUX_NO_THREAD SIZE_MAX

@@ -12,7 +12,8 @@ struct aux_trace;
 struct aux_decoder_type;
 
 enum aux_open_flags {
-    AUX_OPEN_IGNORE_CLOCK = 1 << 0 /* Decode as if the trace had no timestamps: perf's Z. */
+    AUX_OPEN_IGNORE_CLOCK = 1 << 0, /* Decode as if the trace had no timestamps: perf's Z. */
+    AUX_OPEN_TRUST_CLOCK = 1 << 1   /* Take CoreSight's timestamps for the kernel's: perf's T. */
 };
 
 /* The library copies all of it. A NULL pointer to it asks for the defaults. */
@@ -51,7 +52,10 @@ struct aux_live_options {
  * reads it as it arrives. Any other input is loaded before opening returns, and can be run often.
  */
 
-/* A file, a pack, a --threads or --kcore directory, or a FIFO. "-" is standard input. */
+/*
+ * A file, a pack, a --threads or --kcore directory, a CoreSight snapshot folder, or a FIFO. "-" is
+ * standard input.
+ */
 AUX_API AUX_CHECKED struct aux_error *aux_trace_open_file(const char *path,
                                                           const struct aux_trace_options *options,
                                                           struct aux_trace **trace);
@@ -116,7 +120,7 @@ AUX_API bool aux_trace_thread(const struct aux_trace *trace, size_t index,
                               struct aux_thread_info *thread);
 AUX_API bool aux_trace_event(const struct aux_trace *trace, size_t index,
                              struct aux_event_info *event);
-/* Damage that was read past, with its offset and its cause. */
+/* Damage that was read past, with its offset and its cause; then the trace that was skipped. */
 AUX_API const char *aux_trace_warning(const struct aux_trace *trace, size_t index);
 
 /* The trace's format and settings, for people. Like snprintf(), but 0 if there is no trace. */
@@ -180,7 +184,7 @@ struct aux_tool {
 struct aux_packet_info {
     size_t size;
     int32_t cpu, tid; /* Whose buffer holds it. `cpu` is -1 in a thread's. */
-    uint64_t offset;  /* Among all the bytes that the buffer has held. */
+    uint64_t offset;  /* Among all the bytes that the buffer, or a CoreSight source, has held. */
     const void *data;
     size_t data_size;
     const char *text;

@@ -34,6 +34,12 @@ static const struct {
     [AUX_GAP_UNTRACED_PATH] = {"untraced path",
                                "a Q element says that instructions ran, but not which; trace with "
                                "TRCCONFIGR.QE cleared"},
+    [AUX_GAP_UNKNOWN_SOURCE] = {"unknown source",
+                                "some trace has a trace id that the input does not describe, or is "
+                                "of a protocol that we lack; `auxtrace info` lists the sources"},
+    [AUX_GAP_WRONG_CONFIGURATION] =
+        {"wrong configuration", "the registers of a trace source are wrong, or ask for what we "
+                                "cannot decode; `auxtrace info` says which"},
 };
 
 void aux_gap_log_deinit(struct aux_gap_log *log)

@@ -70,6 +70,9 @@ static int by_owner(const void *a, const void *b)
     const struct aux_stats_row *second = b;
     const struct aux_thread *one = first->thread;
     const struct aux_thread *other = second->thread;
+    if (!one && !other && first->queue->cpu == second->queue->cpu && first->queue->name &&
+        second->queue->name)
+        return strcmp(first->queue->name, second->queue->name);
     if (!one && !other && first->queue->cpu == second->queue->cpu)
         return AUX_COMPARE(first->queue->tid, second->queue->tid);
     if (!one && !other)

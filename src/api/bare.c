@@ -1,6 +1,7 @@
 #include "api/custom.h"
 #include "api/results.h"
 #include "api/sized.h"
+#include "queue/join.h"
 #include "queue/span.h"
 #include "session/formats.h"
 
@@ -36,6 +37,8 @@ static struct aux_error *create_decoder(struct aux_bare *bare,
 {
     const struct aux_format_setup setup = {.cpuid = options->cpuid,
                                            .address_filter = options->address_filter,
+                                           .registers = options->registers,
+                                           .framing = options->framing,
                                            .ignore_clock = options->flags & AUX_OPEN_IGNORE_CLOCK};
     if (options->decoder && options->format)
         return aux_error_create(AUX_ERROR_USAGE, "give a format or a decoder, and not both");
@@ -163,14 +166,10 @@ static struct aux_error *decode_span(struct aux_bare *bare, struct aux_span *spa
     return NULL;
 }
 
-/* The whole buffer is one span, of a queue with one piece. */
-static struct aux_error *decode(struct aux_bare *bare, struct aux_bytes trace, struct pass *pass,
-                                struct aux_totals *totals)
+/* A whole stream is one span. */
+static struct aux_error *decode_stream(struct aux_bare *bare, const struct aux_stream *stream,
+                                       struct pass *pass)
 {
-    AUX_TRY(aux_sized_check(totals, "aux_totals"));
-    struct aux_piece piece = {.bytes = trace};
-    const struct aux_stream stream = {
-        .pieces = {&piece, trace.size > 0, 1}, .size = trace.size, .starts_anywhere = true};
     const struct aux_queue queue = {.cpu = -1, .tid = -1};
     const struct aux_span_options options = {.decoder = bare->decoder,
                                              .machine = &bare->machine,
@@ -178,10 +177,43 @@ static struct aux_error *decode(struct aux_bare *bare, struct aux_bytes trace, s
                                              .batch_size = BATCH_EVENTS};
     struct aux_span *span = aux_span_create(
         &options, &queue,
-        (struct aux_range){.stream = &stream, .to = trace.size, .limit = trace.size});
+        (struct aux_range){
+            .stream = stream, .to = stream->size, .limit = stream->size, .ends_stream = true});
     AUX_TRY_ALLOC(span);
     struct aux_error *error = decode_span(bare, span, pass);
     aux_span_destroy(span);
+    return error;
+}
+
+static struct aux_error *decode_sources(struct aux_bare *bare, struct aux_queues *queues,
+                                        struct aux_bytes trace, struct pass *pass)
+{
+    struct aux_queue *ring = aux_queues_add(queues, -1, NULL);
+    AUX_TRY_ALLOC(ring && aux_queues_add_bare(queues, ring, trace, 0));
+    AUX_TRY(aux_queues_finish(queues, bare->decoder, &(struct aux_demux_options){.workers = 1}));
+    if (bare->decoder->no_flow)
+        return aux_error_create(AUX_ERROR_INPUT, "the buffer: %s", bare->decoder->no_flow);
+    AUX_EACH (queue, &queues->all)
+        AUX_EACH (stream, &(*queue)->streams)
+            AUX_TRY(decode_stream(bare, *stream, pass));
+    return NULL;
+}
+
+static struct aux_error *decode(struct aux_bare *bare, struct aux_bytes trace, struct pass *pass,
+                                struct aux_totals *totals)
+{
+    AUX_TRY(aux_sized_check(totals, "aux_totals"));
+    struct aux_error *error;
+    if (bare->decoder->format->demultiplex) {
+        struct aux_queues queues = {0};
+        error = decode_sources(bare, &queues, trace, pass);
+        aux_queues_deinit(&queues);
+    } else {
+        struct aux_piece piece = {.bytes = trace};
+        const struct aux_stream stream = {
+            .pieces = {&piece, trace.size > 0, 1}, .size = trace.size, .starts_anywhere = true};
+        error = decode_stream(bare, &stream, pass);
+    }
     aux_export_totals(&pass->counts, pass->gaps, totals);
     return error;
 }

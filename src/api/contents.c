@@ -44,7 +44,7 @@ struct aux_event_info aux_export_event(const struct aux_attr *attr)
 bool aux_trace_event(const struct aux_trace *trace, size_t index, struct aux_event_info *event)
 {
     const struct aux_recording *recording = trace->session->recording;
-    if (index >= recording->attrs.count)
+    if (!recording || index >= recording->attrs.count)
         return false;
     const struct aux_event_info info = aux_export_event(recording->attrs.items[index]);
     return aux_sized_write(event, &info, sizeof info);
@@ -53,7 +53,11 @@ bool aux_trace_event(const struct aux_trace *trace, size_t index, struct aux_eve
 const char *aux_trace_warning(const struct aux_trace *trace, size_t index)
 {
     const struct aux_recording *recording = trace->session->recording;
-    return index < recording->warnings.count ? recording->warnings.items[index] : NULL;
+    const struct aux_queues *queues = &trace->session->queues;
+    const size_t count = recording ? recording->warnings.count : 0;
+    if (index < count)
+        return recording->warnings.items[index];
+    return index - count < queues->notes.count ? queues->notes.items[index - count] : NULL;
 }
 
 size_t aux_trace_describe(const struct aux_trace *trace, char *text, size_t capacity)

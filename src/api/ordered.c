@@ -25,7 +25,8 @@ static struct aux_error *begin(void *self, const struct aux_synth *synth)
     struct run *run = self;
     run->synth = synth;
     const struct aux_session *session = synth->session;
-    const bool unreadable = !session->decoder && (session->has_trace_type || session->queues.size);
+    const bool unreadable =
+        (!session->decoder && session->has_trace_type) || aux_session_is_unreadable(session);
     return unreadable && run->needs_trace ? aux_session_check_flow(session) : NULL;
 }
 

@@ -6,13 +6,13 @@ struct listing {
     int (*visit)(void *self, const struct aux_packet_info *packet);
     void *self;
     struct aux_text text;
+    struct aux_scratch scratch;
 };
 
 /* Says whether to go on. */
 static bool list_buffer(struct listing *listing, const struct aux_queue *queue,
-                        const struct aux_buffer_record *buffer)
+                        const struct aux_decoder *decoder, const struct aux_buffer_record *buffer)
 {
-    const struct aux_decoder *decoder = listing->decoder;
     uint64_t state[AUX_LISTING_WORDS] = {0};
     for (size_t at = 0; at < buffer->trace.size;) {
         const struct aux_bytes rest = {buffer->trace.data + at, buffer->trace.size - at};
@@ -32,12 +32,31 @@ static bool list_buffer(struct listing *listing, const struct aux_queue *queue,
     return true;
 }
 
-static void list_queues(struct listing *listing, const struct aux_queues *queues)
+static bool list_source(struct listing *listing, const struct aux_queue *queue,
+                        const struct aux_stream *stream)
 {
-    AUX_EACH (queue, &queues->all)
-        AUX_EACH (buffer, &(*queue)->buffers)
-            if (!list_buffer(listing, *queue, buffer))
-                return;
+    struct aux_buffer_record excerpt = {0};
+    for (uint64_t at = 0; at < stream->size; at += excerpt.trace.size) {
+        excerpt.offset = stream->position + at;
+        listing->text.failed |= !aux_stream_excerpt(stream, at, &listing->scratch, &excerpt.trace);
+        if (listing->text.failed || !list_buffer(listing, queue, stream->decoder, &excerpt))
+            return false;
+    }
+    return true;
+}
+
+static bool list_queue(struct listing *listing, const struct aux_queue *queue)
+{
+    if (listing->decoder->format->demultiplex) {
+        AUX_EACH (stream, &queue->streams)
+            if (!list_source(listing, queue, *stream))
+                return false;
+        return true;
+    }
+    AUX_EACH (buffer, &queue->buffers)
+        if (!list_buffer(listing, queue, listing->decoder, buffer))
+            return false;
+    return true;
 }
 
 struct aux_error *aux_trace_packets(struct aux_trace *trace,
@@ -50,7 +69,10 @@ struct aux_error *aux_trace_packets(struct aux_trace *trace,
         return aux_session_check_flow(session);
     AUX_TRY(aux_trace_enter(trace));
     struct listing listing = {.decoder = session->decoder, .visit = visit, .self = self};
-    list_queues(&listing, &session->queues);
+    AUX_EACH (queue, &session->queues.all)
+        if (!list_queue(&listing, *queue))
+            break;
+    free(listing.scratch.items);
     struct aux_error *error = listing.text.failed ? aux_error_memory() : NULL;
     aux_text_deinit(&listing.text);
     return aux_trace_leave(trace, error);

@@ -16,7 +16,8 @@ _Static_assert(SAME_CAUSE(OVERFLOW) && SAME_CAUSE(LOST_DATA) && SAME_CAUSE(NO_SY
                    SAME_CAUSE(BAD_PACKET) && SAME_CAUSE(MISMATCH) && SAME_CAUSE(MISSING_CODE) &&
                    SAME_CAUSE(WRONG_BINARY) && SAME_CAUSE(BAD_INSTRUCTION) &&
                    SAME_CAUSE(ENDLESS_LOOP) && SAME_CAUSE(UNTRACED_PATH) &&
-                   AUX_CAUSE_UNTRACED_PATH + 1 == AUX_GAP_CAUSE_COUNT,
+                   SAME_CAUSE(UNKNOWN_SOURCE) && SAME_CAUSE(WRONG_CONFIGURATION) &&
+                   AUX_CAUSE_WRONG_CONFIGURATION + 1 == AUX_GAP_CAUSE_COUNT,
                "the causes of gaps are public");
 
 enum {

@@ -59,7 +59,8 @@ static struct aux_error *read_options(struct aux_trace *trace,
 {
     struct aux_trace_options options;
     AUX_TRY(aux_sized_read(&options, sizeof options, given, "aux_trace_options"));
-    AUX_TRY(aux_check_flags(options.flags, AUX_OPEN_IGNORE_CLOCK, "aux_trace_options"));
+    AUX_TRY(aux_check_flags(options.flags, AUX_OPEN_IGNORE_CLOCK | AUX_OPEN_TRUST_CLOCK,
+                            "aux_trace_options"));
     if (options.workers > AUX_MAX_WORKERS)
         return aux_error_create(AUX_ERROR_USAGE, "there can be at most %d workers",
                                 AUX_MAX_WORKERS);
@@ -68,6 +69,8 @@ static struct aux_error *read_options(struct aux_trace *trace,
     struct aux_session_options *ours = &trace->options;
     ours->input = aux_arena_strdup(&trace->arena, ours->input);
     ours->ignore_clock = options.flags & AUX_OPEN_IGNORE_CLOCK;
+    ours->trust_clock = options.flags & AUX_OPEN_TRUST_CLOCK;
+    ours->workers = trace->run.workers;
     ours->keeps_records = true;
     ours->create_decoder = create_custom;
     ours->decoder_self = trace;
@@ -92,7 +95,8 @@ static struct aux_error *init(struct aux_trace *trace, const struct aux_live_opt
         AUX_TRY(aux_live_start(live, trace->options.search.buildid_dir, &trace->live,
                                &trace->options.descriptor));
     AUX_TRY(aux_session_open(&trace->options, &trace->session));
-    return trace->session->recording->streaming ? NULL : aux_session_load(trace->session);
+    const struct aux_recording *recording = trace->session->recording;
+    return recording && recording->streaming ? NULL : aux_session_load(trace->session);
 }
 
 /* `source` says only where the input is. `live` is NULL unless a recorder is to make it. */

@@ -104,6 +104,9 @@ static struct aux_error *check_request(const struct cli_reader *reader,
 static struct aux_error *write_to(struct cli_reader *reader, const struct request *request,
                                   struct aux_data_output output, struct aux_gap_log *gaps)
 {
+    if (!request->decodes && !reader->session->recording)
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "a snapshot folder has no records to copy, so it needs --itrace");
     if (!request->decodes)
         return aux_inject_copy(reader->session->recording, &output);
     AUX_TRY(aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,
@@ -128,6 +131,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
     AUX_TRY(check_request(reader, request));
     warn_of_unread_pipe(reader);
     reader->options.ignore_clock = request->inject.itrace.timeless;
+    reader->options.trust_clock = request->inject.itrace.trusts_clock;
     AUX_TRY(cli_reader_prepare(reader, false));
     struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};
     if (strcmp(request->output, "-") == 0)

@@ -17,6 +17,7 @@ bool cli_reader_filters(const struct cli_reader *reader)
 struct aux_error *cli_reader_open(struct cli_reader *reader)
 {
     cli_explain_bus_errors();
+    reader->options.workers = reader->run.workers;
     return aux_session_open(&reader->options, &reader->session);
 }
 
@@ -104,6 +105,13 @@ static void note_virtual_clock(const struct cli_reader *reader)
                  "blocked in system calls");
 }
 
+static void note_sources(const struct aux_session *session)
+{
+    if (session)
+        AUX_EACH (note, &session->queues.notes)
+            cli_note("%s", *note);
+}
+
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error)
 {
@@ -112,12 +120,15 @@ int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
         note_virtual_clock(reader);
         cli_warn_if_unmatched(reader);
     }
+    if (!cli_is_closed_pipe(error))
+        note_sources(reader->session);
     const bool flawed = !cli_is_closed_pipe(error) && warn_of_flaws(reader->session, gaps);
     const int status = cli_finish(error);
 
     aux_session_close(reader->session);
     aux_selection_deinit(&reader->selection);
     aux_text_deinit(&reader->cache_path);
+    aux_text_deinit(&reader->registers);
     free(reader->options.images.items);
     return status == CLI_DONE && flawed && reader->strict ? CLI_GAPS : status;
 }

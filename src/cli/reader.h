@@ -44,7 +44,7 @@ struct cli_reader {
     bool strict;
     bool shows_times; /* cli_reader_prepare() sets it, and a view with none clears it. */
     struct aux_run_options run;
-    struct aux_text cache_path;
+    struct aux_text cache_path, registers;
     struct cli_progress progress;
     struct aux_session *session;
 };

@@ -1,8 +1,8 @@
+#include "base/number.h"
 #include "base/pool.h"
 #include "cli/help.h"
 #include "cli/reader.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +29,14 @@ enum {
     KEY_OUTPUT_START,
     KEY_SINGLE_RANGE,
     KEY_MEMORY_BASE,
+    KEY_REGISTERS,
+    KEY_FRAMING,
+    KEY_ETR_BASE,
+    KEY_ETR_SIZE,
+    KEY_ETR_RWP,
+    KEY_ETR_FULL,
+    KEY_ETR_SG,
+    KEY_ETR_CATU,
 };
 
 static const struct argp_option options[] = {
@@ -68,13 +76,17 @@ static const struct argp_option options[] = {
      0},
 
     {.doc = "A bare trace:", .group = CLI_TOPIC_BARE},
-    {"raw", KEY_RAW, "FORMAT", 0, "The input is a bare buffer of this format: pt", 0},
+    {"raw", KEY_RAW, "FORMAT", 0, "The input is a bare buffer of this format: pt or etm", 0},
     {"image", KEY_IMAGE, "FILE@ADDRESS", 0,
      "The traced code: an ELF file moved by ADDRESS, or any other file at ADDRESS. May be repeated",
      0},
     {"cpuid", KEY_CPUID, "ID", 0, "The traced CPU, for its errata, as in GenuineIntel,6,85", 0},
     {"filter", KEY_FILTER, "FILTER", 0,
      "The address filters that were in force, as in 'filter 0x1000/0x80'", 0},
+    {"registers", KEY_REGISTERS, "LIST", 0,
+     "The CoreSight sources' registers, as in TRCCONFIGR=0xc1,TRCIDR2=0x1088. May be repeated", 0},
+    {"framing", KEY_FRAMING, "KIND", 0,
+     "How CoreSight trace is framed: memory, port, dstream or none (default: by its start)", 0},
 
     {.doc = "A bare trace in a memory image or an ELF vmcore:", .group = CLI_TOPIC_MEMORY},
     {"output-base", KEY_OUTPUT_BASE, "VALUE", 0, "The last value of IA32_RTIT_OUTPUT_BASE", 0},
@@ -82,6 +94,12 @@ static const struct argp_option options[] = {
     {"output-start", KEY_OUTPUT_START, "ADDRESS", 0,
      "The output base when tracing began, if the buffer has not wrapped since", 0},
     {"single-range", KEY_SINGLE_RANGE, NULL, 0, "The output was one range, without ToPA", 0},
+    {"etr-base", KEY_ETR_BASE, "ADDRESS", 0, "The ETR's DBA: its buffer, or its first table", 0},
+    {"etr-size", KEY_ETR_SIZE, "BYTES", 0, "4 times its RSZ (default: the input is the buffer)", 0},
+    {"etr-rwp", KEY_ETR_RWP, "ADDRESS", 0, "Its write pointer, RWP", 0},
+    {"etr-full", KEY_ETR_FULL, NULL, 0, "STS.Full was set: the buffer has wrapped", 0},
+    {"etr-sg", KEY_ETR_SG, NULL, 0, "It was in scatter-gather mode", 0},
+    {"etr-catu", KEY_ETR_CATU, "ADDRESS", 0, "It wrote through a CATU, with this SLADDR", 0},
     {"memory-base", KEY_MEMORY_BASE, "ADDRESS", 0,
      "The physical address at which a flat image starts (default: 0)", 0},
     {0},
@@ -93,23 +111,9 @@ void cli_check_option(struct aux_error *error)
         exit(cli_finish(error));
 }
 
-static bool parse_number(const char *text, int base, uint64_t *number)
-{
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, base);
-    return isdigit((unsigned char)*text) && !*end && !errno;
-}
-
-/* A leading 0 would make strtoull() read octal, which nobody means. */
-static bool parse_address(const char *text, uint64_t *address)
-{
-    return parse_number(text, strncasecmp(text, "0x", 2) ? 10 : 16, address);
-}
-
 static void take_address(const char *option, const char *text, uint64_t *address, bool *given)
 {
-    *given = parse_address(text, address);
+    *given = aux_parse_number(text, address);
     if (!*given)
         cli_check_option(aux_error_create(
             AUX_ERROR_USAGE, "%s takes a number, as in 0x1f000, and not \"%s\"", option, text));
@@ -118,7 +122,7 @@ static void take_address(const char *option, const char *text, uint64_t *address
 unsigned cli_parse_count(const char *option, const char *text, unsigned most)
 {
     uint64_t number;
-    if (!parse_number(text, 10, &number) || number < 1 || number > most)
+    if (strpbrk(text, "xX") || !aux_parse_number(text, &number) || number < 1 || number > most)
         cli_check_option(aux_error_create(
             AUX_ERROR_USAGE, "%s takes a number from 1 to %u, and not \"%s\"", option, most, text));
     return (unsigned)number;
@@ -169,7 +173,7 @@ static struct aux_error *parse_image(char *text, struct aux_session_options *ses
 {
     struct aux_image image = {.path = text};
     char *mark = strrchr(text, '@');
-    if (!mark || !parse_address(mark + 1, &image.address))
+    if (!mark || !aux_parse_number(mark + 1, &image.address))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--image takes FILE@ADDRESS, as in a.out@0 or code.bin@0x400000, "
                                 "and not \"%s\"",
@@ -188,6 +192,12 @@ static struct aux_error *check_whole(const struct cli_reader *reader)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--%s goes with a perf.data; for --raw, use --image FILE@ADDRESS",
                                 reader->search_option);
+    const char *format = reader->options.raw_format;
+    const bool is_etm = format && strcmp(format, "etm") == 0;
+    if (!is_etm && (reader->options.registers || reader->options.framing))
+        return aux_error_create(AUX_ERROR_USAGE, "--registers and --framing go with --raw etm");
+    if (is_etm && (reader->options.cpuid || reader->options.address_filter))
+        return aux_error_create(AUX_ERROR_USAGE, "--cpuid and --filter are for Intel PT");
     return aux_raw_check_options(&reader->options.dump, reader->options.raw_format);
 }
 
@@ -252,6 +262,41 @@ static error_t parse_search_option(int key, const char *argument, struct aux_sea
         return 0;
     case KEY_GUEST_CODE:
         search->guest_code = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_coresight_option(int key, const char *argument, struct cli_reader *reader)
+{
+    struct aux_dump_options *dump = &reader->options.dump;
+    switch (key) {
+    case KEY_REGISTERS:
+        aux_text_printf(&reader->registers, "%s,", argument);
+        reader->options.registers = aux_text_string(&reader->registers);
+        cli_check_option(reader->registers.failed ? aux_error_memory() : NULL);
+        return 0;
+    case KEY_FRAMING:
+        reader->options.framing = argument;
+        return 0;
+    case KEY_ETR_BASE:
+        take_address("--etr-base", argument, &dump->etr.base, &dump->has_etr_base);
+        return 0;
+    case KEY_ETR_SIZE:
+        take_address("--etr-size", argument, &dump->etr.size, &dump->has_etr_size);
+        return 0;
+    case KEY_ETR_RWP:
+        take_address("--etr-rwp", argument, &dump->etr.write_pointer, &dump->has_etr_write_pointer);
+        return 0;
+    case KEY_ETR_FULL:
+        dump->etr.full = true;
+        return 0;
+    case KEY_ETR_SG:
+        dump->etr_is_scattered = true;
+        return 0;
+    case KEY_ETR_CATU:
+        take_address("--etr-catu", argument, &dump->etr.catu_table, &dump->has_etr_catu);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -327,7 +372,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     default:
         if (parse_search_option(key, argument, &session->search))
-            return ARGP_ERR_UNKNOWN;
+            return parse_coresight_option(key, argument, reader);
         reader->search_option = name_of(key);
     }
     return 0;

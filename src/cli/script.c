@@ -163,8 +163,7 @@ static struct aux_error *check_trace(const struct aux_session *session,
                                      const struct request *request, uint64_t records)
 {
     struct aux_error *error = request->declines_trace ? NULL : aux_session_check_flow(session);
-    const bool unreadable = !session->decoder && session->queues.size;
-    if (!error || unreadable || (!records && !session->queues.size))
+    if (!error || aux_session_is_unreadable(session) || (!records && !session->queues.size))
         return error;
     const struct aux_itrace *itrace = &request->script.itrace;
     if (session->decoder && session->decoder->statistical && session->queues.size)
@@ -195,6 +194,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
                              struct aux_script_outcome *outcome)
 {
     reader->options.ignore_clock = request->script.itrace.timeless;
+    reader->options.trust_clock = request->script.itrace.trusts_clock;
     AUX_TRY(cli_reader_prepare(reader, true));
     if (filters_flow(reader, &request->script))
         reader->yield = CLI_YIELD_NONE;

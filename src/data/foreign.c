@@ -19,6 +19,9 @@ static const struct signature signatures[] = {
 
 static const char pt_psb[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 
+/* An A-sync, and the header of the Trace Info after it. */
+static const uint8_t etm_sync[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x01};
+
 static bool matches(const struct signature *signature, struct aux_bytes file)
 {
     const size_t size = strlen(signature->magic);
@@ -34,6 +37,9 @@ static const char *advise(struct aux_bytes file)
     file.size = AUX_MIN(file.size, AUX_FOREIGN_SEARCH_SIZE);
     if (memmem(file.data, file.size, pt_psb, strlen(pt_psb)))
         return "it seems to be bare Intel PT, so read it with `--raw pt --image FILE@ADDRESS`";
+    if (memmem(file.data, file.size, etm_sync, sizeof etm_sync))
+        return "it does not start with PERFILE2, so name a file that `perf record` wrote, or read "
+               "bare CoreSight trace with `--raw etm --image FILE@ADDRESS`";
     if (aux_is_text(file))
         return "it is text, so name the file that `perf record` wrote instead";
     return "it does not start with PERFILE2, so name a file that `perf record` wrote";

@@ -3,3 +3,4 @@ sources += files(
   'feature.c', 'foreign.c', 'frame.c', 'header.c', 'order.c', 'origin.c', 'parse.c', 'pass.c',
   'pipe.c', 'record.c', 'recording.c', 'sample.c', 'spool.c', 'swap.c', 'tracepoint.c', 'tracepoint_check.c', 'warning.c',
   'write_bytes.c', 'write_header.c', 'write_stream.c', 'writer.c')
+sources += files('ini.c')

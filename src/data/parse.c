@@ -126,6 +126,9 @@ static const char *parse_fields(struct aux_cursor *body, struct aux_bytes payloa
     case PERF_RECORD_AUX:
         parse_span(body, &record->span);
         break;
+    case PERF_RECORD_AUX_OUTPUT_HW_ID:
+        record->hardware_id = aux_cursor_u64(body);
+        break;
     case PERF_RECORD_LOST:
         aux_cursor_u64(body); /* The event's id. */
         record->lost = aux_cursor_u64(body);

@@ -120,6 +120,7 @@ struct aux_record {
         struct aux_buffer_record buffer;
         struct aux_bytes aux; /* PERF_RECORD_SAMPLE: the trace in it. sample.h has the rest. */
         struct aux_bytes tracing_data; /* What follows AUX_RECORD_HEADER_TRACING_DATA. */
+        uint64_t hardware_id;          /* PERF_RECORD_AUX_OUTPUT_HW_ID. */
         uint64_t lost;                 /* PERF_RECORD_LOST: how many records the kernel dropped. */
     };
 };

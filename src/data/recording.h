@@ -153,3 +153,12 @@ aux_recording_instance(const struct aux_recording *recording, uint64_t id)
 {
     return aux_table_get(&recording->instances, id);
 }
+
+/* A record with no CPU still has the id of an event that was opened on one. Otherwise -1. */
+static inline int32_t aux_origin_cpu(const struct aux_recording *recording,
+                                     const struct aux_origin *origin)
+{
+    const struct aux_instance *instance =
+        origin->cpu < 0 ? aux_recording_instance(recording, origin->id) : NULL;
+    return instance ? instance->cpu : origin->cpu;
+}

@@ -16,6 +16,7 @@ struct dump {
     const struct aux_selection *selection;
     const struct aux_writer *writer;
     struct aux_text text, packet;
+    struct aux_scratch scratch;
 };
 
 static struct aux_error *flush_if_full(struct dump *dump)
@@ -27,21 +28,44 @@ static struct aux_error *flush_if_full(struct dump *dump)
 }
 
 /* In the columns of `perf script -D`. */
-static struct aux_error *dump_packets(struct dump *dump, struct aux_bytes trace)
+static struct aux_error *list_packets(struct dump *dump, const struct aux_decoder *decoder,
+                                      struct aux_bytes trace, size_t offset)
 {
-    const struct aux_decoder *decoder = dump->session->decoder;
     uint64_t state[AUX_LISTING_WORDS] = {0};
-    for (size_t at = 0; decoder && trace.data && at < trace.size;) {
+    for (size_t at = 0; trace.data && at < trace.size;) {
         dump->packet.count = 0;
         const struct aux_bytes rest = {trace.data + at, trace.size - at};
         const size_t size = decoder->format->list_packet(decoder, rest, state, &dump->packet);
         char hex[3 * SHOWN_BYTES + 1] = "";
         for (size_t i = 0; i < AUX_MIN(size, SHOWN_BYTES); i++)
             aux_put_byte(stpcpy(hex + 3 * i, " "), rest.data[i]);
-        aux_text_printf(&dump->text, ".  %08zx: %-*s %s\n", at, 3 * SHOWN_BYTES, hex,
+        aux_text_printf(&dump->text, ".  %08zx: %-*s %s\n", offset + at, 3 * SHOWN_BYTES, hex,
                         aux_text_string(&dump->packet));
         AUX_TRY(flush_if_full(dump));
         at += size;
+    }
+    return NULL;
+}
+
+/* Where a buffer has several sources, their packets come after the records. */
+static struct aux_error *dump_packets(struct dump *dump, struct aux_bytes trace)
+{
+    const struct aux_decoder *decoder = dump->session->decoder;
+    return decoder && !decoder->format->demultiplex ? list_packets(dump, decoder, trace, 0) : NULL;
+}
+
+static struct aux_error *dump_stream(struct dump *dump, const struct aux_queue *queue,
+                                     const struct aux_stream *stream)
+{
+    aux_text_add(&dump->text, "source ");
+    aux_queue_name(queue, &dump->text);
+    aux_text_printf(&dump->text, ": %#" PRIx64 " bytes of ", stream->size);
+    stream->decoder->format->describe(stream->decoder, &dump->text);
+    aux_text_add(&dump->text, stream->ends_in_loss ? ", and then a loss\n" : "\n");
+    struct aux_bytes excerpt;
+    for (uint64_t at = 0; at < stream->size; at += excerpt.size) {
+        AUX_TRY_ALLOC(aux_stream_excerpt(stream, at, &dump->scratch, &excerpt));
+        AUX_TRY(list_packets(dump, stream->decoder, excerpt, stream->position + at));
     }
     return NULL;
 }
@@ -104,6 +128,9 @@ static void add_details(const struct aux_record *record, struct aux_text *text)
     case PERF_RECORD_SAMPLE:
         if (record->aux.size)
             aux_text_printf(text, " with trace of size %#zx", record->aux.size);
+        break;
+    case PERF_RECORD_AUX_OUTPUT_HW_ID:
+        aux_text_printf(text, " %#" PRIx64, record->hardware_id);
         break;
     case PERF_RECORD_LOST:
         aux_text_printf(text, " %" PRIu64 " records", record->lost);
@@ -182,18 +209,41 @@ static struct aux_error *dump_record(void *self, const struct aux_record *record
     return flush_if_full(dump);
 }
 
+static struct aux_error *dump_sources(struct dump *dump)
+{
+    AUX_TRY(aux_session_finish(dump->session));
+    AUX_EACH (each, &dump->session->queues.all) {
+        const struct aux_queue *queue = *each;
+        const struct aux_origin origin = {
+            .pid = -1, .tid = queue->cpu == -1 ? queue->tid : -1, .cpu = queue->cpu};
+        AUX_EACH (stream, &queue->streams)
+            if ((*stream)->size && is_selected(dump, &origin))
+                AUX_TRY(dump_stream(dump, queue, *stream));
+    }
+    return NULL;
+}
+
+static struct aux_error *dump_input(struct dump *dump)
+{
+    struct aux_session *session = dump->session;
+    if (session->recording)
+        AUX_TRY(aux_recording_read(session->recording, dump_record, dump));
+    if (session->decoder && session->decoder->format->demultiplex)
+        return dump_sources(dump);
+    return session->recording ? NULL : dump_raw(dump, &session->raw_trace);
+}
+
 struct aux_error *aux_dump_write(struct aux_session *session, const struct aux_selection *selection,
                                  const struct aux_writer *writer)
 {
     struct dump dump = {.session = session, .selection = selection, .writer = writer};
-    struct aux_error *error = session->recording
-                                  ? aux_recording_read(session->recording, dump_record, &dump)
-                                  : dump_raw(&dump, &session->raw_trace);
+    struct aux_error *error = dump_input(&dump);
     /* What came before an error is still worth having. */
     struct aux_error *flush_error = aux_text_flush(&dump.text, writer);
     if (error)
         aux_error_destroy(flush_error);
     aux_text_deinit(&dump.text);
     aux_text_deinit(&dump.packet);
+    free(dump.scratch.items);
     return error ? error : flush_error;
 }

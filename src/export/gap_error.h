@@ -13,6 +13,8 @@ static inline struct aux_gap_error aux_gap_error(enum aux_gap_cause cause)
     static const struct aux_gap_error errors[AUX_GAP_CAUSE_COUNT] = {
         [AUX_GAP_NO_SYNC] = {3, "Bad packet"},
         [AUX_GAP_BAD_PACKET] = {3, "Bad packet"},
+        [AUX_GAP_UNKNOWN_SOURCE] = {3, "Bad packet"},
+        [AUX_GAP_WRONG_CONFIGURATION] = {3, "Bad packet"},
         [AUX_GAP_MISSING_CODE] = {5, "Failed to get instruction"},
         [AUX_GAP_WRONG_BINARY] = {5, "Failed to get instruction"},
         [AUX_GAP_BAD_INSTRUCTION] = {5, "Failed to get instruction"},

@@ -116,6 +116,25 @@ static void add_queues(const struct aux_session *session, const struct aux_selec
     }
 }
 
+static void add_sources(const struct aux_queues *queues, const struct aux_selection *selection,
+                        struct aux_text *text)
+{
+    if (queues->sources.count)
+        aux_text_add(text, "\nsources\n");
+    AUX_EACH (source, &queues->sources) {
+        if (source->cpu >= 0 && !aux_intervals_hold(&selection->cpus, (uint64_t)source->cpu))
+            continue;
+        add_bytes(text, source->size, 16);
+        if (source->id)
+            aux_text_printf(text, " with id 0x%02x", source->id);
+        aux_text_add(text, " from ");
+        aux_text_escape(text, source->name);
+        aux_text_add(text, ": ");
+        aux_text_escape(text, source->settings);
+        aux_text_add(text, "\n");
+    }
+}
+
 static void add_threads(const struct aux_machine *machine, const struct aux_selection *selection,
                         struct aux_text *text)
 {
@@ -148,7 +167,8 @@ static void add_binaries(const struct aux_catalog *catalog, struct aux_text *tex
             text->failed = true;
             return;
         }
-        lacking |= file->status == AUX_BINARY_MISSING || file->status == AUX_BINARY_MISMATCHED;
+        lacking |= aux_binary_wanted(*binary)->kind != AUX_KIND_DUMP &&
+                   (file->status == AUX_BINARY_MISSING || file->status == AUX_BINARY_MISMATCHED);
         char id[AUX_BUILD_ID_TEXT];
         aux_build_id_format(aux_binary_build_id(*binary), id);
         aux_text_printf(text, "  %-10s  %-*s", statuses[file->status], AUX_BUILD_ID_TEXT + 1,
@@ -167,12 +187,17 @@ void aux_info_text(const struct aux_session *session, const struct aux_selection
     add_label(text, "input");
     aux_text_escape(text, session->name);
     aux_text_add(text, ", ");
-    add_bytes(text, session->recording ? session->recording->size : session->raw.size, 0);
+    add_bytes(text,
+              session->recording ? session->recording->size
+              : session->folder  ? aux_folder_size(session->folder)
+                                 : session->raw.size,
+              0);
     aux_text_add(text, "\n");
     if (session->recording)
         add_header(session, text);
     add_trace(session, text);
     add_queues(session, selection, text);
+    add_sources(&session->queues, selection, text);
     add_threads(&session->machine, selection, text);
     add_binaries(&session->machine.catalog, text);
 }

@@ -56,7 +56,7 @@ static struct aux_error *begin(void *self, const struct aux_synth *synth)
     struct aux_repipe *repipe = &injector->repipe;
     injector->synth = synth;
     /* The trace is left out, so one that we cannot decode would be lost. */
-    if (!session->decoder && (session->has_trace_type || session->queues.size))
+    if ((!session->decoder && session->has_trace_type) || aux_session_is_unreadable(session))
         AUX_TRY(aux_session_check_flow(session));
     AUX_TRY(aux_session_check_selection(session, injector->selection));
     if (session->decoder) {

@@ -110,12 +110,12 @@ static struct aux_error *write_feature(const struct aux_repipe *repipe, unsigned
 struct aux_error *aux_repipe_describe(struct aux_repipe *repipe)
 {
     const struct aux_recording *recording = repipe->recording;
-    while (repipe->events_written < recording->attrs.count) {
+    while (recording && repipe->events_written < recording->attrs.count) {
         const struct aux_attr event =
             aux_repipe_event(repipe, recording->attrs.items[repipe->events_written++]);
         AUX_TRY(aux_write_event(repipe->writer, &event));
     }
-    if (!repipe->started)
+    if (recording && !repipe->started)
         AUX_EACH (section, &recording->features.sections)
             AUX_TRY(write_feature(repipe, section->feature, section->contents));
     repipe->started = true;

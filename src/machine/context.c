@@ -64,8 +64,10 @@ static struct aux_context context_in(const struct aux_system *system, int32_t cp
     context.thread = thread_at(system, cpu, tid, time, &context.until);
     if (context.thread)
         context.comm = name_at(context.thread, time, &context.until);
-    context.view = view_at(context.thread ? context.thread->space : NULL, &system->shared, time,
-                           &context.until);
+    const struct aux_space *own = context.thread
+                                      ? context.thread->space
+                                      : aux_table_get(&system->space_of_cpu, (uint32_t)cpu);
+    context.view = view_at(own, &system->shared, time, &context.until);
     return context;
 }
 

@@ -182,6 +182,12 @@ static bool try_pack(struct search *search)
            take(search, member->path, member->bytes, true);
 }
 
+static bool try_contents(struct search *search)
+{
+    const struct aux_wanted_file *wanted = search->wanted;
+    return wanted->contents.size && take(search, wanted->path, wanted->contents, true);
+}
+
 static bool try_debuginfod(struct search *search)
 {
     char *path = search->has_id
@@ -281,6 +287,11 @@ static void explain(struct search *search)
             "cannot read the code of %s: it is memory that no file backs, such as a "
             "JIT's, and no jitdump holds this code; have the JIT write one, or turn the JIT off",
             *path ? path : "an unnamed mapping");
+    else if (search->wanted->kind == AUX_KIND_DUMP)
+        aux_text_printf(&text,
+                        "cannot read the code of %s: that memory dump is missing or empty; put it "
+                        "in the snapshot's folder",
+                        path);
     else
         explain_failure(search, &text);
     aux_text_string(&text);
@@ -300,7 +311,9 @@ bool aux_locate(const struct aux_wanted_file *wanted, const char *const *other_p
     };
     aux_build_id_format(&wanted->build_id, search.id);
 
-    if (aux_path_is_anonymous(wanted->path))
+    if (wanted->kind == AUX_KIND_DUMP)
+        try_contents(&search);
+    else if (aux_path_is_anonymous(wanted->path))
         search.file.status = AUX_BINARY_ANONYMOUS;
     else
         try_everywhere(&search);

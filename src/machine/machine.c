@@ -78,6 +78,43 @@ struct aux_error *aux_machine_load_image(struct aux_machine *machine, const char
     return error;
 }
 
+static struct aux_space *space_of_cpu(struct aux_machine *machine, int32_t cpu)
+{
+    struct aux_table *table = &machine->host.space_of_cpu;
+    struct aux_space *space = aux_table_get(table, (uint32_t)cpu);
+    if (space)
+        return space;
+    space = aux_arena_alloc(&machine->arena, sizeof *space);
+    if (!space || !AUX_PUSH(&machine->spaces, space))
+        return NULL;
+    space->shared = &machine->host.shared;
+    return aux_machine_touch(machine, space) && aux_table_put(table, (uint32_t)cpu, space) ? space
+                                                                                           : NULL;
+}
+
+struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
+                                        const struct aux_memory_dump *dump)
+{
+    struct aux_catalog *catalog = &machine->catalog;
+    const struct aux_wanted_file wanted = {
+        .path = dump->name, .kind = AUX_KIND_DUMP, .owner = AUX_HOST, .contents = dump->file};
+    struct aux_binary *binary = aux_catalog_binary(catalog, &wanted);
+    AUX_TRY_ALLOC(binary);
+    const uint64_t size =
+        AUX_MIN(dump->size, UINT64_MAX - AUX_MAX(dump->address, dump->file_offset));
+    if (!size)
+        return NULL;
+    const struct aux_region *region = aux_catalog_region(
+        catalog, (struct aux_region){binary, dump->file_offset, size, .index = 0});
+    AUX_TRY_ALLOC(region && aux_space_map(&machine->host.shared, AUX_MAPPED, catalog, 0,
+                                          dump->address, region));
+    if (dump->cpu < 0)
+        return NULL;
+    struct aux_space *own = space_of_cpu(machine, dump->cpu);
+    AUX_TRY_ALLOC(own && aux_space_map(own, AUX_MAPPED, catalog, 0, dump->address, region));
+    return NULL;
+}
+
 /* A space that outgrows its range of numbers gets a new one, so no number changes its meaning. */
 static void number_views(struct aux_machine *machine, struct aux_space *space)
 {

@@ -47,7 +47,8 @@ struct aux_system {
     bool has_switch_records; /* For every thread, so sched_switch samples add nothing. */
     const char *kcore_name;  /* If a kcore was named: the dso of the kernel and its modules. */
     struct aux_table timeline_of_cpu, timeline_of_tid, space_of_pid;
-    struct aux_table vcpu_of_tid; /* The int32_t that each of the hypervisor's threads runs. */
+    struct aux_table space_of_cpu; /* What a CPU sees when no thread is known. */
+    struct aux_table vcpu_of_tid;  /* The int32_t that each of the hypervisor's threads runs. */
 };
 
 /* All zeros, and then `catalog.search`, is an empty machine. */
@@ -95,6 +96,19 @@ void aux_machine_deinit(struct aux_machine *machine);
 /* Loads a file for every thread: ELF by its program headers with `bias`, any other at `bias`. */
 AUX_MUST_USE struct aux_error *aux_machine_load_image(struct aux_machine *machine, const char *path,
                                                       uint64_t bias);
+
+/* A part of a file that holds some memory as one CPU saw it. */
+struct aux_memory_dump {
+    const char *name;
+    struct aux_bytes file; /* It outlasts the machine. Empty if it is missing. */
+    uint64_t file_offset, size, address;
+    int32_t cpu; /* Or -1. */
+};
+
+/* Other CPUs see it too, wherever they have no dump of their own. */
+AUX_MUST_USE struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
+                                                     const struct aux_memory_dump *dump);
+
 /* Makes the model readable. Its cost goes by the spaces that changed since the last call. */
 AUX_MUST_USE struct aux_error *aux_machine_freeze(struct aux_machine *machine);
 

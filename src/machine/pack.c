@@ -89,7 +89,8 @@ static struct aux_error *read_index(struct aux_pack *pack, const char *path)
                                 path, HEADER_SIZE);
     while (aux_cursor_left(&index))
         AUX_TRY(read_entry(pack, path, &index));
-    if (!pack->members.count || pack->members.items[0].role != AUX_MEMBER_RECORDING)
+    if (!pack->members.count || (pack->members.items[0].role != AUX_MEMBER_RECORDING &&
+                                 pack->members.items[0].role != AUX_MEMBER_SNAPSHOT))
         return aux_error_create(AUX_ERROR_INPUT, "%s is a pack that holds no recording", path);
     return NULL;
 }

@@ -19,6 +19,7 @@ enum aux_member_role {
     AUX_MEMBER_KCORE = 7,      /* A segment of a saved kcore, mapped even if no record says so. */
     AUX_MEMBER_KCORE_PART = 8, /* Other kernel memory. */
     AUX_MEMBER_GUEST_CODE = 9, /* Empty. Stands for --guest-code. */
+    AUX_MEMBER_SNAPSHOT = 10,  /* A file of a CoreSight snapshot. Then all members are. */
 };
 
 struct aux_member {

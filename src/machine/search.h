@@ -30,6 +30,7 @@ enum aux_binary_kind {
     AUX_KIND_FILE,
     AUX_KIND_ANONYMOUS, /* Memory that no file backs, named by perf-PID.map. */
     AUX_KIND_JITDUMP,
+    AUX_KIND_DUMP,   /* Flat memory that comes with the input, whatever it starts with. */
     AUX_KIND_KERNEL, /* This and the rest belong to a kernel. */
     AUX_KIND_MODULE,
     AUX_KIND_BPF,
@@ -44,7 +45,8 @@ struct aux_wanted_file {
     struct aux_build_id build_id; /* May be empty. */
     enum aux_binary_kind kind;
     int32_t owner;
-    uint64_t start, size; /* The part of a kernel, or of a jitdump that grew. Else 0. */
+    uint64_t start, size;      /* The part of a kernel, or of a jitdump that grew. Else 0. */
+    struct aux_bytes contents; /* Of a dump. Empty if it is missing. */
     struct aux_kernel *kernel;
     struct aux_search_path search;
 };

@@ -124,6 +124,7 @@ void aux_system_deinit(struct aux_system *system)
     aux_table_deinit(&system->timeline_of_cpu);
     aux_table_deinit(&system->timeline_of_tid);
     aux_table_deinit(&system->space_of_pid);
+    aux_table_deinit(&system->space_of_cpu);
     aux_table_deinit(&system->vcpu_of_tid);
     aux_space_deinit(&system->shared);
     aux_kernel_destroy(system->kernel);

@@ -40,7 +40,9 @@ struct aux_format_setup {
     const struct aux_recording *recording; /* NULL for a bare trace. */
     struct aux_bytes details;              /* Of the recording's AUXTRACE_INFO. */
     const char *cpuid, *address_filter;    /* From the user. If NULL, the recording's apply. */
+    const char *registers, *framing;       /* Of a bare CoreSight buffer, from the user. Or NULL. */
     bool ignore_clock;
+    bool trust_clock; /* The trace's clock is perf's, though the recording does not vouch for it. */
 };
 
 /* The start of every format's own configuration. It is constant, and workers share it. */
@@ -58,6 +60,18 @@ struct aux_decoder {
     const char *no_flow;   /* Why the trace cannot give a flow, or NULL if it can. */
 };
 
+struct aux_queues;
+
+struct aux_demux_options {
+    unsigned workers;
+    /* If not NULL, is given each part of the rings that will not be read again. */
+    void (*release)(void *self, struct aux_bytes bytes);
+    void *self;
+};
+
+typedef void aux_source_visitor(void *self, const struct aux_decoder *decoder,
+                                struct aux_bytes trace);
+
 struct aux_format {
     uint32_t type;     /* In AUXTRACE_INFO. */
     const char *name;  /* After --raw. */
@@ -67,6 +81,20 @@ struct aux_format {
     void (*destroy)(struct aux_decoder *decoder);
     /* Appends a phrase that tells how the trace was configured. */
     void (*describe)(const struct aux_decoder *decoder, struct aux_text *text);
+    /* If not NULL, sees each record that follows AUXTRACE_INFO, before the queues do. */
+    struct aux_error *(*see_record)(struct aux_decoder *decoder,
+                                    const struct aux_recording *recording,
+                                    const struct aux_record *record);
+    /*
+     * For a format whose rings carry several sources, and else NULL. Once the queues are joined, it
+     * replaces their streams with those of the sources. Each of these has a decoder of its own,
+     * whose format supplies all the functions below.
+     */
+    struct aux_error *(*demultiplex)(struct aux_decoder *decoder, struct aux_queues *queues,
+                                     const struct aux_demux_options *options);
+    /* With `demultiplex`, for a recorder: visits each source's bytes in a small piece of a ring. */
+    struct aux_error *(*separate)(struct aux_decoder *decoder, struct aux_bytes piece,
+                                  aux_source_visitor *visit, void *self);
 
     /* The first sync point from `from` up to `before`, or NULL. May read up to `limit`. */
     const uint8_t *(*find_sync)(const struct aux_decoder *decoder, const uint8_t *from,
@@ -82,12 +110,14 @@ struct aux_format {
     /* Whether a guest, whose clock may have any offset, runs in a segment. May be NULL. */
     bool (*has_guest)(const struct aux_decoder *decoder, const struct aux_segment *segment);
 
-    /* A walker is `walker_size` bytes that own nothing. */
+    /* A walker is `walker_size` bytes that stay in one place. */
     size_t walker_size;
     void (*begin)(void *walker, const struct aux_decoder *decoder,
                   const struct aux_segment *segment, struct aux_flow *flow);
     /* Walks until the flow's batch is full, or the segment is done, which gives true. */
     bool (*walk)(void *walker);
+    /* Releases what a walker owns before it is done. NULL if it owns nothing. */
+    void (*abandon)(void *walker);
 
     /*
      * Appends the text of the packet at the start of `bytes`, and returns its size, at least 1.

@@ -179,6 +179,15 @@ static bool count_stretches(struct aux_queues *queues, const struct aux_decoder 
     return pushed;
 }
 
+/* A thread's stream that merely goes on with another source starts nothing. */
+static size_t count_starts(const struct aux_queue *queue)
+{
+    size_t count = 0;
+    AUX_EACH (stream, &queue->streams)
+        count += !count || ((*stream)->starts_anywhere && (*stream)->size);
+    return count;
+}
+
 bool aux_queues_mark_holes(struct aux_queues *queues, const struct aux_decoder *decoder)
 {
     if (!decoder || !decoder->snapshots)
@@ -188,8 +197,9 @@ bool aux_queues_mark_holes(struct aux_queues *queues, const struct aux_decoder *
         if ((*queue)->samples.count)
             return true;
     AUX_EACH (queue, &queues->all)
-        queues->stretches = AUX_MAX(queues->stretches, (*queue)->streams.count);
-    if (!decoder->timebase.mult)
+        queues->stretches = AUX_MAX(queues->stretches, count_starts(*queue));
+    /* A source's trace is not in its own CPU's ring, whose age is what the rest goes by. */
+    if (!decoder->timebase.mult || decoder->format->demultiplex)
         return true;
 
     struct moments moments = {0};

@@ -149,6 +149,29 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_decoder *dec
     return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer);
 }
 
+/* A ring of several sources has no sync points of its own, so offsets must tell the overlap. */
+static bool join_shared_snapshot(struct aux_queue *queue, const struct aux_buffer_record *buffer)
+{
+    struct aux_cursor fresh = aux_cursor_over(buffer->trace);
+    const struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
+    const struct aux_piece *piece = last && last->size ? &AUX_LAST(&last->pieces) : NULL;
+    const uint64_t reached = piece ? piece->ring_offset + piece->bytes.size : 0;
+    if (!piece || buffer->offset > reached) {
+        if (!start_stream(queue, true))
+            return false;
+    } else if (reached - buffer->offset <= aux_possible_padding(piece->bytes)) {
+        drop_padding(AUX_LAST(&queue->streams), reached - buffer->offset);
+    } else {
+        const size_t padding = aux_possible_padding(piece->bytes);
+        if (reached - buffer->offset >= buffer->trace.size)
+            return true;
+        drop_padding(AUX_LAST(&queue->streams), padding);
+        aux_cursor_take(&fresh, reached - padding - buffer->offset);
+    }
+    return aux_stream_append(AUX_LAST(&queue->streams),
+                             aux_cursor_take(&fresh, aux_cursor_left(&fresh)), buffer);
+}
+
 /* With no timestamps, equal bytes may be two turns of one loop, so no overlap is looked for. */
 static bool join_sample(struct aux_queue *queue, const struct aux_buffer_record *buffer,
                         struct aux_bytes sample)
@@ -165,6 +188,8 @@ static bool join_next(struct aux_queue *queue, const struct aux_decoder *decoder
     const struct aux_buffer_record *buffer = &queue->buffers.items[index];
     if (aux_samples_follow_trace(decoder) && index < queue->samples.count)
         return join_sample(queue, buffer, queue->samples.items[index]);
+    if (decoder->snapshots && decoder->format->demultiplex)
+        return join_shared_snapshot(queue, buffer);
     return decoder->snapshots ? join_snapshot(queue, decoder, buffer)
                               : join_in_turn(queue, buffer, unit_of(decoder));
 }
@@ -190,7 +215,8 @@ bool aux_queue_join(struct aux_queue *queue, const struct aux_decoder *decoder, 
     for (; queue->buffers_joined < count; queue->buffers_joined++)
         if (!join_next(queue, decoder))
             return false;
-    read_start(queue, decoder);
+    if (!decoder->format->demultiplex)
+        read_start(queue, decoder);
     return true;
 }
 
@@ -225,7 +251,7 @@ static bool keep_unsynced(struct aux_queue *queue)
     return true;
 }
 
-bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder)
+static bool finish(struct aux_queue *queue, const struct aux_decoder *decoder)
 {
     if (!aux_queue_join(queue, decoder, queue->buffers.count))
         return false;
@@ -240,4 +266,45 @@ bool aux_queue_finish(struct aux_queue *queue, const struct aux_decoder *decoder
     if (lacks_end(queue, unit_of(decoder)))
         return break_stream(queue, queue->activity.started);
     return loss == queue->losses.count || break_stream(queue, queue->losses.items[loss].time);
+}
+
+bool aux_queue_extend(struct aux_queue *queue, const struct aux_decoder *decoder,
+                      struct aux_bytes bytes, uint64_t file_offset)
+{
+    const struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
+    if ((!last || (last->size && last->decoder != decoder)) && !start_stream(queue, false))
+        return false;
+    AUX_LAST(&queue->streams)->decoder = decoder;
+    const struct aux_buffer_record buffer = {.trace = bytes, .file_offset = file_offset};
+    return aux_stream_append(AUX_LAST(&queue->streams), bytes, &buffer);
+}
+
+bool aux_queue_break(struct aux_queue *queue, bool lost, uint64_t time)
+{
+    const size_t count = queue->streams.count;
+    if (count && !AUX_LAST(&queue->streams)->size &&
+        (!lost || (count > 1 && queue->streams.items[count - 2]->ends_in_loss)))
+        return true;
+    return lost ? break_stream(queue, time) : start_stream(queue, true);
+}
+
+bool aux_queue_disown(struct aux_queue *queue)
+{
+    if (!start_stream(queue, true))
+        return false;
+    AUX_LAST(&queue->streams)->is_disowned = true;
+    return true;
+}
+
+struct aux_error *aux_queues_finish(struct aux_queues *queues, struct aux_decoder *decoder,
+                                    const struct aux_demux_options *options)
+{
+    AUX_EACH (queue, &queues->all)
+        AUX_TRY_ALLOC(finish(*queue, decoder));
+    if (!decoder->format->demultiplex)
+        return NULL;
+    AUX_TRY(decoder->format->demultiplex(decoder, queues, options));
+    AUX_EACH (queue, &queues->all)
+        read_start(*queue, decoder);
+    return NULL;
 }

@@ -1,12 +1,22 @@
 #include "queue/queue.h"
 
-static void destroy_queue(struct aux_queue *queue)
+#include <stdarg.h>
+#include <stdio.h>
+
+void aux_queue_drop_streams(struct aux_queue *queue)
 {
     AUX_EACH (stream, &queue->streams) {
         free((*stream)->pieces.items);
         free(*stream);
     }
+    queue->streams.count = 0;
+}
+
+static void destroy_queue(struct aux_queue *queue)
+{
+    aux_queue_drop_streams(queue);
     free(queue->streams.items);
+    free(queue->spans.items);
     free(queue->buffers.items);
     free(queue->samples.items);
     free(queue->losses.items);
@@ -19,6 +29,11 @@ void aux_queues_deinit(struct aux_queues *queues)
     AUX_EACH (queue, &queues->all)
         destroy_queue(*queue);
     free(queues->all.items);
+    AUX_EACH (store, &queues->stores)
+        aux_store_deinit(*store);
+    free(queues->stores.items);
+    free(queues->sources.items);
+    free(queues->notes.items);
     aux_table_deinit(&queues->by_owner);
     aux_arena_deinit(&queues->copies);
 }
@@ -32,31 +47,81 @@ static uint64_t key_of(struct owner owner)
     return owner.cpu >= 0 ? (uint32_t)owner.cpu : UINT64_C(1) << 32 | (uint32_t)owner.tid;
 }
 
+struct aux_queue *aux_queues_add(struct aux_queues *queues, int32_t cpu, const char *name)
+{
+    struct aux_queue *queue = calloc(1, sizeof *queue);
+    if (!queue || !AUX_PUSH(&queues->all, queue)) {
+        free(queue);
+        return NULL;
+    }
+    queue->cpu = AUX_MAX(cpu, -1);
+    queue->tid = -1;
+    queue->index = queues->all.count - 1;
+    queue->name = name ? aux_arena_strdup(&queues->copies, name) : NULL;
+    return queue->name || !name ? queue : NULL;
+}
+
 static struct aux_queue *queue_of(struct aux_queues *queues, struct owner owner)
 {
     struct aux_queue *queue = aux_table_get(&queues->by_owner, key_of(owner));
     if (queue)
         return queue;
-    queue = calloc(1, sizeof *queue);
-    if (!queue || !AUX_PUSH(&queues->all, queue)) {
-        free(queue);
-        return NULL;
-    }
-    queue->cpu = AUX_MAX(owner.cpu, -1);
-    queue->tid = owner.tid;
-    queue->index = queues->all.count - 1;
-    return aux_table_put(&queues->by_owner, key_of(owner), queue) ? queue : NULL;
+    queue = aux_queues_add(queues, owner.cpu, NULL);
+    if (queue)
+        queue->tid = owner.tid;
+    return queue && aux_table_put(&queues->by_owner, key_of(owner), queue) ? queue : NULL;
 }
 
-/* A record with no CPU still has the id of an event that was opened on one. */
+struct aux_queue *aux_queues_of_cpu(struct aux_queues *queues, int32_t cpu)
+{
+    return queue_of(queues, (struct owner){cpu, -1});
+}
+
+bool aux_queues_add_bare(struct aux_queues *queues, struct aux_queue *queue, struct aux_bytes trace,
+                         uint64_t file_offset)
+{
+    const struct aux_buffer_record *last = queue->buffers.count ? &AUX_LAST(&queue->buffers) : NULL;
+    const struct aux_buffer_record buffer = {.trace = trace,
+                                             .offset = last ? last->offset + last->trace.size : 0,
+                                             .file_offset = file_offset,
+                                             .tid = -1,
+                                             .cpu = -1};
+    queues->size += trace.size;
+    return !trace.size || AUX_PUSH(&queue->buffers, buffer);
+}
+
+bool aux_queues_note(struct aux_queues *queues, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return false;
+    const char *note = aux_arena_strdup(&queues->copies, text);
+    free(text);
+    if (!note)
+        return false;
+    AUX_EACH (known, &queues->notes)
+        if (strcmp(*known, note) == 0)
+            return true;
+    return AUX_PUSH(&queues->notes, note);
+}
+
+struct aux_error *aux_queues_add_store(struct aux_queues *queues, size_t size,
+                                       const struct aux_store **store)
+{
+    struct aux_store *added = aux_arena_alloc(&queues->copies, sizeof *added);
+    AUX_TRY_ALLOC(added && AUX_PUSH(&queues->stores, added));
+    *store = added;
+    return aux_store_init(added, size);
+}
+
 static struct owner owner_of(const struct aux_decoder *decoder,
                              const struct aux_recording *recording, const struct aux_origin *origin)
 {
-    if (!decoder->per_cpu)
-        return (struct owner){-1, origin->tid};
-    const struct aux_instance *instance =
-        origin->cpu < 0 ? aux_recording_instance(recording, origin->id) : NULL;
-    return (struct owner){instance ? instance->cpu : origin->cpu, origin->tid};
+    return (struct owner){decoder->per_cpu ? aux_origin_cpu(recording, origin) : -1, origin->tid};
 }
 
 /* The trace starts `skip` bytes after the start of `record`. */
@@ -102,6 +167,17 @@ static bool add_span(struct aux_queue *queue, const struct aux_record *record)
     }
     return !(record->span.flags & PERF_AUX_FLAG_TRUNCATED) ||
            AUX_PUSH(&queue->losses, (struct aux_loss){end, record->origin.time});
+}
+
+/* In a ring that is overwritten, the record gives the end of its span and not the start. */
+static bool keep_span(struct aux_queue *queue, const struct aux_record *record)
+{
+    const struct aux_span_record *span = &record->span;
+    const uint64_t end = span->offset + (span->flags & PERF_AUX_FLAG_OVERWRITE ? 0 : span->size);
+    return (!span->size && queue->spans.count) ||
+           AUX_PUSH(&queue->spans,
+                    (struct aux_told_span){end, record->origin.time, (uint32_t)span->flags,
+                                           record->origin.cpu});
 }
 
 static bool start_activity(struct aux_queue *queue, uint64_t time)
@@ -154,7 +230,8 @@ static bool apply(struct aux_queues *queues, const struct aux_decoder *decoder,
     case PERF_RECORD_SAMPLE:
         return !record->aux.size || add_sample(queues, decoder, owner, record);
     case PERF_RECORD_AUX:
-        return add_span(queue_of(queues, owner), record);
+        return add_span(queue_of(queues, owner), record) &&
+               (!decoder->format->demultiplex || keep_span(queue_of(queues, owner), record));
     case PERF_RECORD_ITRACE_START:
         return start_activity(queue_of(queues, owner), record->origin.time);
     case PERF_RECORD_SWITCH:
@@ -196,7 +273,9 @@ bool aux_queues_are_snapshots(const struct aux_queues *queues)
 
 void aux_queue_name(const struct aux_queue *queue, struct aux_text *text)
 {
-    if (queue->cpu >= 0)
+    if (queue->name)
+        aux_text_escape(text, queue->name);
+    else if (queue->cpu >= 0)
         aux_text_printf(text, "cpu %d", queue->cpu);
     else if (queue->tid != -1)
         aux_text_printf(text, "thread %d", queue->tid);

@@ -29,10 +29,11 @@ struct aux_span {
 struct aux_span *aux_span_create(const struct aux_span_options *options,
                                  const struct aux_queue *queue, struct aux_range range)
 {
-    struct aux_span *span = malloc(sizeof *span + options->decoder->format->walker_size);
+    const struct aux_decoder *decoder = aux_stream_decoder(range.stream, options->decoder);
+    struct aux_span *span = malloc(sizeof *span + decoder->format->walker_size);
     if (span)
         *span = (struct aux_span){
-            .decoder = options->decoder,
+            .decoder = decoder,
             .range = range,
             .start_time = queue->start_time,
             .gives_samples = options->gives_samples,
@@ -47,8 +48,11 @@ struct aux_span *aux_span_create(const struct aux_span_options *options,
 
 void aux_span_destroy(struct aux_span *span)
 {
-    if (span)
-        free(span->scratch.items);
+    if (!span)
+        return;
+    if (span->walking && span->decoder->format->abandon)
+        span->decoder->format->abandon(span->walker);
+    free(span->scratch.items);
     free(span);
 }
 
@@ -114,6 +118,20 @@ static bool is_padding(const struct aux_stream *stream, uint64_t size)
     return true;
 }
 
+/* A stream that cannot be decoded at all is one gap. Says whether it is such. */
+static bool refuse_stream(struct aux_span *span)
+{
+    struct aux_range *range = &span->range;
+    const struct aux_stream *stream = range->stream;
+    if (!stream->is_disowned && !(stream->decoder && stream->decoder->no_flow))
+        return false;
+    if (!range->from)
+        report_gap(span, stream->is_disowned ? AUX_GAP_UNKNOWN_SOURCE : AUX_GAP_WRONG_CONFIGURATION,
+                   0, stream->size);
+    range->from = range->to;
+    return true;
+}
+
 static void find_first_segment(struct aux_span *span)
 {
     struct aux_range *range = &span->range;
@@ -154,8 +172,7 @@ static struct aux_error *begin_segment(struct aux_span *span)
     span->stamp = span->next;
     span->next = aux_stamp_at(range->stream, span->decoder, span->stamp.next);
     range->from = AUX_MIN(span->stamp.next, range->limit);
-    span->walking = !span->stamp.damaged;
-    if (!span->walking) {
+    if (span->stamp.damaged) {
         skip_segment(span);
         return NULL;
     }
@@ -166,6 +183,7 @@ static struct aux_error *begin_segment(struct aux_span *span)
         segment->decoded = segment->begin + (AUX_MIN(range->decoded, range->from) - begin);
     segment->next_is_mistimed = span->next.damaged;
     span->clock = CLOCK_SOUND;
+    span->walking = true;
     span->decoder->format->begin(span->walker, span->decoder, segment, &span->flow);
     return NULL;
 }
@@ -246,9 +264,11 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
                                   struct aux_batch *batch, bool *done)
 {
     aux_flow_open(&span->flow, finder, batch);
-    if (!span->started)
+    if (!span->started && !refuse_stream(span))
         find_first_segment(span);
     span->started = true;
+    batch->position =
+        span->walking ? AUX_NO_OFFSET : span->range.stream->position + span->range.from;
 
     /* Time can go back from one segment to the next, so a batch has the events of only one. */
     while (has_more(span) && !batch->events.count) {

@@ -5,10 +5,15 @@ bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes,
 {
     if (!bytes.size)
         return true;
-    struct aux_piece piece = {bytes, stream->size, buffer->reference, buffer->reference,
-                              buffer->file_offset};
+    const uint64_t skipped = (uint64_t)(bytes.data - buffer->trace.data);
+    struct aux_piece piece = {bytes,
+                              stream->size,
+                              buffer->reference,
+                              buffer->reference,
+                              buffer->file_offset,
+                              buffer->offset + skipped};
     if (piece.file_offset != AUX_NO_OFFSET)
-        piece.file_offset += (uint64_t)(bytes.data - buffer->trace.data);
+        piece.file_offset += skipped;
     if (!AUX_PUSH(&stream->pieces, piece))
         return false;
     stream->size += bytes.size;
@@ -62,6 +67,7 @@ static uint64_t find_sync_by_stride(const struct aux_stream *stream,
 uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_decoder *decoder,
                               uint64_t from, uint64_t before)
 {
+    decoder = aux_stream_decoder(stream, decoder);
     before = AUX_MIN(before, stream->size);
     if (decoder->format->sync_stride)
         return find_sync_by_stride(stream, decoder, from, before);
@@ -108,12 +114,14 @@ uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_deco
         return 0;
     uint8_t start[AUX_LOOKAHEAD];
     const struct aux_segment segment = peek(stream, sync, start);
+    decoder = aux_stream_decoder(stream, decoder);
     return decoder->format->start_ticks(decoder, &segment);
 }
 
 bool aux_stream_in_guest(const struct aux_stream *stream, const struct aux_decoder *decoder,
                          uint64_t sync)
 {
+    decoder = aux_stream_decoder(stream, decoder);
     if (sync >= stream->size || !decoder->format->has_guest)
         return false;
     uint8_t start[AUX_LOOKAHEAD];
@@ -162,5 +170,21 @@ bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_
                                     .reference = piece->reference,
                                     .position = stream->position + begin,
                                     .stream = stream};
+    return true;
+}
+
+bool aux_stream_excerpt(const struct aux_stream *stream, uint64_t begin,
+                        struct aux_scratch *scratch, struct aux_bytes *bytes)
+{
+    enum {
+        LEAST = 64 << 10,
+        MOST = 16 << 20,
+    };
+    const uint64_t end = AUX_MIN(
+        aux_stream_find_sync(stream, stream->decoder, begin + LEAST, begin + MOST), begin + MOST);
+    struct aux_segment segment;
+    if (!aux_stream_segment(stream, begin, end, end, scratch, &segment))
+        return false;
+    *bytes = (struct aux_bytes){segment.begin, end - begin};
     return true;
 }

@@ -9,6 +9,7 @@ struct aux_piece {
     uint64_t reference;
     uint64_t saved_at;    /* The reference that its buffer came with, or 0. */
     uint64_t file_offset; /* Of its first byte in the input, or AUX_NO_OFFSET. */
+    uint64_t ring_offset; /* Of its first byte, among all that its ring has held. */
 };
 
 /* All zeros is an empty stream. */
@@ -16,12 +17,21 @@ struct aux_stream {
     AUX_VEC(struct aux_piece) pieces;
     uint64_t position; /* Of its first byte, among all the trace of its queue. */
     uint64_t size;
-    const struct aux_stream *next; /* Of its queue, or NULL. */
-    bool starts_anywhere;          /* It is no fault that bytes come before its first sync point. */
-    bool ends_in_loss;             /* The trace that followed it was lost. */
-    uint64_t loss_time;            /* When, or 0. */
-    struct aux_bytes sample;       /* The record that held it, if that has no time of its own. */
+    const struct aux_decoder *decoder; /* Of its source, in place of the session's. Or NULL. */
+    const struct aux_stream *next;     /* Of its queue, or NULL. */
+    bool starts_anywhere;    /* It is no fault that bytes come before its first sync point. */
+    bool ends_in_loss;       /* The trace that followed it was lost. */
+    bool is_disowned;        /* It stands for the trace of a source that is not known. */
+    uint64_t loss_time;      /* When, or 0. */
+    struct aux_bytes sample; /* The record that held it, if that has no time of its own. */
 };
+
+/* `decoder` is the session's. */
+static inline const struct aux_decoder *aux_stream_decoder(const struct aux_stream *stream,
+                                                           const struct aux_decoder *decoder)
+{
+    return stream->decoder ? stream->decoder : decoder;
+}
 
 /* Holds the copy of a range that is not in one piece. */
 struct aux_scratch {
@@ -58,3 +68,6 @@ uint64_t aux_stream_saved_at(const struct aux_stream *stream, uint64_t position)
 AUX_MUST_USE bool aux_stream_segment(const struct aux_stream *stream, uint64_t begin, uint64_t end,
                                      uint64_t limit, struct aux_scratch *scratch,
                                      struct aux_segment *segment);
+/* Some of a source's stream, from `begin` up to a sync point, to list the packets of. Likewise. */
+AUX_MUST_USE bool aux_stream_excerpt(const struct aux_stream *stream, uint64_t begin,
+                                     struct aux_scratch *scratch, struct aux_bytes *bytes);

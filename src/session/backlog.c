@@ -118,7 +118,7 @@ struct aux_page *aux_backlog_take(struct aux_backlog *backlog)
 }
 
 /* The segment that a span starts in may be decoded again, so what lies before that is done with. */
-void aux_backlog_release(struct aux_backlog *backlog, struct aux_recording *recording)
+void aux_backlog_release(struct aux_backlog *backlog, struct aux_session *session)
 {
     const struct aux_range *retired = &backlog->retired;
     while (retired->stream) {
@@ -127,7 +127,7 @@ void aux_backlog_release(struct aux_backlog *backlog, struct aux_recording *reco
             const struct aux_piece *piece = &stream->pieces.items[backlog->released_pieces];
             if (stream == retired->stream && piece->position + piece->bytes.size > retired->from)
                 return;
-            aux_recording_release(recording, piece->bytes);
+            aux_session_release(session, piece->bytes);
         }
         if (stream == retired->stream)
             return;

@@ -6,6 +6,7 @@
 
 #include "queue/span.h"
 #include "session/page.h"
+#include "session/session.h"
 
 struct aux_task {
     struct aux_span *span; /* NULL once it is decoded. */
@@ -46,5 +47,5 @@ void aux_backlog_file(struct aux_backlog *backlog, struct aux_task *task, struct
                       bool done);
 /* The next page in order, or NULL if it is not decoded yet. */
 struct aux_page *aux_backlog_take(struct aux_backlog *backlog);
-/* Gives the recording back the buffers that are done with. */
-void aux_backlog_release(struct aux_backlog *backlog, struct aux_recording *recording);
+/* Gives the session back the buffers that are done with. */
+void aux_backlog_release(struct aux_backlog *backlog, struct aux_session *session);

@@ -1,12 +1,14 @@
 #include "session/formats.h"
 
 #include "decode/bts/bts.h"
+#include "decode/etm/coresight.h"
 #include "decode/pt/pt.h"
 #include "decode/spe/spe.h"
 
 static const struct aux_format *const formats[] = {
     &aux_pt_format,
     &aux_bts_format,
+    &aux_coresight_format,
     &aux_spe_format,
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "machine/contents.h"
+#include "session/snapshot.h"
 
 #include <sys/stat.h>
 
@@ -30,6 +31,9 @@ struct aux_error *aux_session_open_recording(struct aux_session *session)
     AUX_TRY(aux_pack_open(path, &session->pack));
     session->machine.catalog.search = session->options->search;
     session->machine.catalog.search.pack = session->pack;
+    AUX_TRY(aux_folder_open(path, session->pack, &session->folder));
+    if (session->folder)
+        return aux_snapshot_open(session);
     if (session->pack)
         return open_packed(session);
 
@@ -57,6 +61,8 @@ static struct aux_error *list_members(const struct aux_session *session,
 struct aux_error *aux_session_pack(const struct aux_session *session,
                                    const struct aux_writer *writer)
 {
+    if (session->folder)
+        return aux_pack_write(&session->folder->files, writer);
     struct aux_members members = {0};
     struct aux_error *error = list_members(session, &members);
     if (!error)

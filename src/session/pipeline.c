@@ -152,8 +152,8 @@ static bool supply_trace(struct aux_pipeline *pipeline, struct aux_backlog *back
     pipeline->lookahead -= aux_batch_bytes(&page->batch);
     pipeline->done_size += backlog->bytes_retired - retired;
     struct aux_session *session = pipeline->session;
-    if (session->spent && session->recording && !session->decoder->snapshots)
-        aux_backlog_release(backlog, session->recording);
+    if (session->spent && !session->decoder->snapshots)
+        aux_backlog_release(backlog, session);
     supply(pipeline, backlog->queue, page);
     return true;
 }

@@ -12,6 +12,11 @@ static bool starts_with(struct aux_bytes file, const char *magic)
     return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
 }
 
+static bool is_flat(const struct aux_dump_options *dump)
+{
+    return !dump->etr_is_scattered && !dump->has_etr_catu;
+}
+
 /* A vmcore that was cut short gives what it has. */
 static bool add_segments(const struct aux_elf *elf, struct aux_memory *memory)
 {
@@ -38,6 +43,9 @@ static struct aux_error *map_vmcore(const struct aux_session *session, struct au
         error = aux_error_create(AUX_ERROR_INPUT,
                                  "%s is an ELF file but not a vmcore; code goes in --image",
                                  session->name);
+    else if (session->options->dump.has_etr_write_pointer && is_flat(&session->options->dump) &&
+             !session->options->dump.has_etr_size)
+        error = aux_error_create(AUX_ERROR_USAGE, "an ETR in a vmcore needs --etr-size");
     else if (!add_segments(&elf, memory))
         error = aux_error_memory();
     aux_elf_deinit(&elf);
@@ -56,8 +64,25 @@ static struct aux_error *map_memory(const struct aux_session *session, struct au
                                     "ELF, with makedumpfile -E",
                                     session->name);
     }
-    AUX_TRY_ALLOC(aux_memory_add(memory, dump->memory_base, session->raw));
+    const bool is_buffer = dump->has_etr_write_pointer && !dump->has_memory_base && is_flat(dump);
+    AUX_TRY_ALLOC(
+        aux_memory_add(memory, is_buffer ? dump->etr.base : dump->memory_base, session->raw));
     return NULL;
+}
+
+/* With no size, a flat buffer is the whole input. */
+static struct aux_error *read_sink(struct aux_session *session, const struct aux_memory *memory)
+{
+    const struct aux_dump_options *dump = &session->options->dump;
+    if (!dump->has_etr_write_pointer)
+        return aux_pt_output_read(memory, &dump->output, &session->raw_trace);
+    struct aux_etr_output etr = dump->etr;
+    etr.kind = is_flat(dump)        ? AUX_SINK_ETR_FLAT
+               : dump->has_etr_catu ? AUX_SINK_ETR_CATU
+                                    : AUX_SINK_ETR_SG;
+    if (!dump->has_etr_size)
+        etr.size = session->raw.size;
+    return aux_etr_output_read(memory, &etr, &session->raw_trace);
 }
 
 static struct aux_error *find_in_memory(struct aux_session *session)
@@ -66,7 +91,7 @@ static struct aux_error *find_in_memory(struct aux_session *session)
     struct aux_error *error = map_memory(session, &memory);
     aux_memory_seal(&memory);
     if (!error)
-        error = aux_pt_output_read(&memory, &session->options->dump.output, &session->raw_trace);
+        error = read_sink(session, &memory);
     aux_memory_deinit(&memory);
     if (!error && !session->raw_trace.count)
         return aux_error_create(AUX_ERROR_INPUT, "the trace buffer in %s was never written to",
@@ -74,8 +99,29 @@ static struct aux_error *find_in_memory(struct aux_session *session)
     return error;
 }
 
+static struct aux_error *check_etr_options(const struct aux_dump_options *dump, const char *format)
+{
+    const char *fault = NULL;
+    if (!format || strcmp(format, "etm") != 0 || !dump->has_etr_write_pointer)
+        fault = "a dump of an ETR needs --raw etm and --etr-rwp";
+    else if (dump->has_output_base || dump->has_output_mask || dump->output.single_range ||
+             dump->output.has_start)
+        fault = "--output-* and --single-range are for Intel PT, and not for an ETR";
+    else if (dump->etr_is_scattered && dump->has_etr_catu)
+        fault = "an ETR has either --etr-sg or --etr-catu, and not both";
+    else if (!dump->has_etr_base && (!is_flat(dump) || dump->has_memory_base))
+        fault = "an ETR in a memory image needs --etr-base";
+    else if (!dump->has_etr_size && !dump->etr_is_scattered &&
+             (dump->has_etr_catu || dump->has_memory_base))
+        fault = "an ETR in a memory image needs --etr-size";
+    return fault ? aux_error_create(AUX_ERROR_USAGE, "%s", fault) : NULL;
+}
+
 struct aux_error *aux_raw_check_options(const struct aux_dump_options *dump, const char *format)
 {
+    if (dump->has_etr_base || dump->has_etr_size || dump->has_etr_write_pointer || dump->etr.full ||
+        !is_flat(dump) || (dump->has_memory_base && format && strcmp(format, "etm") == 0))
+        return check_etr_options(dump, format);
     const bool any = dump->has_output_base || dump->has_output_mask || dump->has_memory_base ||
                      dump->output.single_range || dump->output.has_start;
     const bool all =
@@ -86,18 +132,33 @@ struct aux_error *aux_raw_check_options(const struct aux_dump_options *dump, con
     return NULL;
 }
 
+static bool queue_trace(struct aux_session *session)
+{
+    struct aux_queue *queue = aux_queues_add(&session->queues, -1, NULL);
+    AUX_EACH (range, &session->raw_trace) {
+        const uint64_t offset = aux_bytes_hold(session->raw, range->data)
+                                    ? (uint64_t)(range->data - session->raw.data)
+                                    : AUX_NO_OFFSET;
+        if (!queue || !aux_queues_add_bare(&session->queues, queue, *range, offset))
+            return false;
+    }
+    return queue;
+}
+
 struct aux_error *aux_raw_open(struct aux_session *session)
 {
     const struct aux_session_options *options = session->options;
     const struct aux_format *format = aux_format_by_name(options->raw_format);
     if (!format)
-        return aux_error_create(AUX_ERROR_USAGE, "--raw %s is not a format that we decode; try pt",
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--raw %s is not a format that we decode; try pt or etm",
                                 options->raw_format);
     AUX_TRY(aux_file_map_input(options->input, &session->raw));
-    if (options->dump.has_output_base)
+    if (options->dump.has_output_base || options->dump.has_etr_write_pointer)
         AUX_TRY(find_in_memory(session));
     else if (session->raw.size)
         AUX_TRY_ALLOC(AUX_PUSH(&session->raw_trace, session->raw));
+    AUX_TRY_ALLOC(queue_trace(session));
 
     session->has_trace_type = true;
     session->trace_type = format->type;
@@ -105,19 +166,8 @@ struct aux_error *aux_raw_open(struct aux_session *session)
         AUX_TRY(aux_machine_load_image(&session->machine, image->path, image->address));
     const struct aux_format_setup setup = {.cpuid = options->cpuid,
                                            .address_filter = options->address_filter,
+                                           .registers = options->registers,
+                                           .framing = options->framing,
                                            .ignore_clock = options->ignore_clock};
     return format->create(&setup, &session->decoder);
-}
-
-struct aux_error *aux_raw_load(struct aux_session *session)
-{
-    struct aux_record record = {.type = AUX_RECORD_AUXTRACE, .buffer = {.tid = -1, .cpu = -1}};
-    AUX_EACH (range, &session->raw_trace) {
-        record.buffer.trace = *range;
-        record.in_place = aux_bytes_hold(session->raw, range->data);
-        record.file_offset = record.in_place ? (uint64_t)(range->data - session->raw.data) : 0;
-        AUX_TRY(aux_queues_apply(&session->queues, NULL, NULL, &record));
-        record.buffer.offset += range->size;
-    }
-    return NULL;
 }

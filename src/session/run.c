@@ -23,7 +23,8 @@ static bool decodes_by_rounds(const struct aux_session *session)
     if (!session->has_trace_type)
         return !session->queues.all.count;
     return session->recording->streaming && decoder && decoder->timebase.mult &&
-           !decoder->snapshots && !decoder->hides_snapshots && !session->has_foreign_decoder;
+           !decoder->snapshots && !decoder->hides_snapshots && !session->has_foreign_decoder &&
+           !decoder->format->demultiplex;
 }
 
 static struct aux_error *decode(struct run *run)

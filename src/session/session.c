@@ -12,8 +12,12 @@ static struct aux_error *create_decoder(struct aux_session *session,
                                         const struct aux_info_record *info)
 {
     const struct aux_session_options *options = session->options;
-    const struct aux_format_setup setup = {session->recording, info->details, options->cpuid,
-                                           options->address_filter, options->ignore_clock};
+    const struct aux_format_setup setup = {.recording = session->recording,
+                                           .details = info->details,
+                                           .cpuid = options->cpuid,
+                                           .address_filter = options->address_filter,
+                                           .ignore_clock = options->ignore_clock,
+                                           .trust_clock = options->trust_clock};
     if (options->create_decoder)
         AUX_TRY(
             options->create_decoder(options->decoder_self, info->type, &setup, &session->decoder));
@@ -60,6 +64,7 @@ void aux_session_close(struct aux_session *session)
     aux_machine_deinit(&session->machine);
     if (session->recording)
         aux_recording_close(session->recording);
+    aux_folder_close(session->folder);
     aux_pack_close(session->pack);
     free(session->raw_trace.items);
     aux_file_unmap(session->raw);
@@ -96,8 +101,40 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
         session->trace_type = record->info.type;
         return create_decoder(session, &record->info);
     }
+    if (session->decoder && session->decoder->format->see_record)
+        AUX_TRY(session->decoder->format->see_record(session->decoder, session->recording, record));
     AUX_TRY(aux_queues_apply(&session->queues, session->decoder, session->recording, record));
     return aux_machine_apply(&session->machine, session->recording, record);
+}
+
+void aux_session_release(struct aux_session *session, struct aux_bytes trace)
+{
+    AUX_EACH (store, &session->queues.stores)
+        aux_store_release(*store, trace);
+    if (session->recording)
+        aux_recording_release(session->recording, trace);
+    else if (aux_bytes_hold(session->raw, trace.data) ||
+             (session->folder && aux_folder_holds(session->folder, trace.data)))
+        aux_file_drop_pages(trace);
+}
+
+static void release(void *self, struct aux_bytes trace)
+{
+    aux_session_release(self, trace);
+}
+
+struct aux_error *aux_session_finish(struct aux_session *session)
+{
+    AUX_TRY(aux_machine_finish(&session->machine));
+    if (session->decoder && session->decoder->hides_snapshots)
+        session->decoder->snapshots = aux_queues_are_snapshots(&session->queues);
+    aux_queues_excuse_strays(&session->queues);
+    const struct aux_demux_options demux = {session->options->workers, release, session};
+    if (session->decoder)
+        AUX_TRY(aux_queues_finish(&session->queues, session->decoder, &demux));
+    AUX_TRY_ALLOC(aux_queues_mark_holes(&session->queues, session->decoder));
+    session->loaded = true;
+    return NULL;
 }
 
 struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_visitor *visit,
@@ -105,17 +142,7 @@ struct aux_error *aux_session_load_with(struct aux_session *session, aux_record_
 {
     if (session->recording)
         AUX_TRY(aux_recording_read_ordered(session->recording, visit, self));
-    else
-        AUX_TRY(aux_raw_load(session));
-    AUX_TRY(aux_machine_finish(&session->machine));
-    if (session->decoder && session->decoder->hides_snapshots)
-        session->decoder->snapshots = aux_queues_are_snapshots(&session->queues);
-    aux_queues_excuse_strays(&session->queues);
-    AUX_EACH (queue, &session->queues.all)
-        AUX_TRY_ALLOC(!session->decoder || aux_queue_finish(*queue, session->decoder));
-    AUX_TRY_ALLOC(aux_queues_mark_holes(&session->queues, session->decoder));
-    session->loaded = true;
-    return NULL;
+    return aux_session_finish(session);
 }
 
 static struct aux_error *apply(void *self, const struct aux_record *record)
@@ -134,7 +161,8 @@ static struct aux_error *explain_no_trace(const struct aux_session *session)
 {
     const struct aux_recording *recording = session->recording;
     if (!recording)
-        return aux_error_create(AUX_ERROR_INPUT, "%s is empty", session->name);
+        return aux_error_create(AUX_ERROR_INPUT, "%s %s", session->name,
+                                session->folder ? "has only empty buffers" : "is empty");
     const char *advice =
         recording->warnings.count ? "none comes before the damage"
         : session->has_trace_type
@@ -143,6 +171,12 @@ static struct aux_error *explain_no_trace(const struct aux_session *session)
               "script`";
     return aux_error_create(AUX_ERROR_INPUT, "%s has no AUX data, that is, no hardware trace: %s",
                             session->name, advice);
+}
+
+bool aux_session_is_unreadable(const struct aux_session *session)
+{
+    const struct aux_decoder *decoder = session->decoder;
+    return session->queues.size && (!decoder || (decoder->format->demultiplex && decoder->no_flow));
 }
 
 struct aux_error *aux_session_check_flow(const struct aux_session *session)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/queue.h"
+#include "session/folder.h"
 #include "session/raw.h"
 #include "session/records.h"
 #include "session/selection.h"
@@ -29,7 +30,9 @@ struct aux_session_options {
     AUX_VEC(struct aux_image) images;
     struct aux_dump_options dump;
     const char *cpuid, *address_filter; /* See struct aux_format_setup. */
-    bool ignore_clock;
+    const char *registers, *framing;
+    bool ignore_clock, trust_clock;
+    unsigned workers;   /* For demultiplexing. 0 is as 1. */
     bool spools_input;  /* A pipe is copied to its end first, so that `recording->file` is whole. */
     bool keeps_records; /* aux_session_load() keeps them, for the consumers that come after it. */
 
@@ -43,7 +46,8 @@ struct aux_session_options {
 struct aux_session {
     const struct aux_session_options *options;
     const char *name;                /* Of the input, for messages. */
-    struct aux_recording *recording; /* NULL for a bare trace. */
+    struct aux_recording *recording; /* NULL for a bare trace, and for a snapshot folder. */
+    struct aux_folder *folder;       /* NULL unless the input is one, or a pack of one. */
     struct aux_pack *pack;           /* NULL unless the input is one. */
     struct aux_bytes raw;            /* Its file, */
     struct aux_ranges raw_trace;     /* and the trace within that. */
@@ -79,6 +83,13 @@ AUX_MUST_USE struct aux_error *aux_session_load(struct aux_session *session);
 AUX_MUST_USE struct aux_error *aux_session_load_with(struct aux_session *session,
                                                      aux_record_visitor *visit, void *self);
 
+/* Completes the model and the queues, for those who have applied the records themselves. */
+AUX_MUST_USE struct aux_error *aux_session_finish(struct aux_session *session);
+/* Gives up the memory of some trace, which must not be read again. One thread at a time. */
+void aux_session_release(struct aux_session *session, struct aux_bytes trace);
+
+/* Whether it has trace of which nothing at all can be made, so that to go on would hide that. */
+bool aux_session_is_unreadable(const struct aux_session *session);
 /* Says why the session has no flow to decode, if that is known by now. */
 AUX_MUST_USE struct aux_error *aux_session_check_flow(const struct aux_session *session);
 /* Says why the selection cannot apply to the session's trace, if it cannot. */

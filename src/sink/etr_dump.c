@@ -1,12 +1,12 @@
+#include "sink/barrier.h"
 #include "sink/chain.h"
 #include "sink/dump.h"
 #include "sink/etr.h"
 
 #include <inttypes.h>
 
-/* Four of the formatter's frame syncs. */
-static const uint8_t barrier[] = {0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f,
-                                  0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f};
+const uint8_t aux_barrier_frame[AUX_FRAME_SIZE] = {0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f,
+                                                   0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f};
 
 static struct aux_error *check_geometry(const struct aux_etr_output *output, uint64_t alignment)
 {
@@ -93,7 +93,7 @@ static struct aux_error *unroll(const struct aux_chain *chain, const struct aux_
                                 "the ETR's write pointer %#" PRIx64 " is not in its buffer",
                                 output->write_pointer);
     if (output->full)
-        AUX_TRY_ALLOC(AUX_PUSH(ranges, (struct aux_bytes){barrier, sizeof barrier}));
+        AUX_TRY_ALLOC(AUX_PUSH(ranges, (struct aux_bytes){aux_barrier_frame, AUX_FRAME_SIZE}));
     return aux_chain_unroll(chain, offset, output->full, ranges);
 }
 

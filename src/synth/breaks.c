@@ -27,7 +27,7 @@ static bool add_queue(const struct aux_session *session, const struct aux_queue 
             continue;
         /* A ring that has never wrapped starts with a sync point, and lacks nothing. */
         const bool whole = stream->position + sync == 0 && !queue->samples.count &&
-                           queue->buffers.items[0].offset == 0;
+                           queue->buffers.count && queue->buffers.items[0].offset == 0;
         const uint64_t start = aux_ticks_to_time(&decoder->timebase, ticks);
         if (!whole && !add_unseen(&session->machine, queue, seen_until, start, breaks))
             return false;

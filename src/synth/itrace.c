@@ -155,6 +155,9 @@ static const char *parse_letter(const char **text, struct aux_itrace *itrace)
     case 'A':
         itrace->approximate_ipc = true;
         return NULL;
+    case 'T':
+        itrace->trusts_clock = true;
+        return NULL;
     case 'Z':
         itrace->timeless = true;
         return NULL;
@@ -165,9 +168,7 @@ static const char *parse_letter(const char **text, struct aux_itrace *itrace)
         itrace->notes |= notes_of(letter);
         itrace->outcomes |= outcomes_of(letter);
         /* T is about CoreSight's timestamps, and selects nothing. */
-        return notes_of(letter) || outcomes_of(letter) || letter == 'T'
-                   ? NULL
-                   : "is not one of its letters";
+        return notes_of(letter) || outcomes_of(letter) ? NULL : "is not one of its letters";
     }
 }
 

@@ -31,6 +31,7 @@ struct aux_itrace {
     uint8_t quick;        /* q, qq: see struct aux_needs. */
     bool approximate_ipc; /* A */
     bool timeless;        /* Z: for struct aux_session_options. */
+    bool trusts_clock;    /* T: likewise. */
 };
 
 /* What `perf script` does with no --itrace, and what `perf inject --itrace` does with no letters.

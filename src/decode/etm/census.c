@@ -1,0 +1,90 @@
+#include "decode/etm/census.h"
+
+#include "decode/etm/bare.h"
+
+#include <inttypes.h>
+
+/* Why a source's trace is not decoded, or NULL if it is. */
+static const char *excuse_of(const struct aux_etm_source *source)
+{
+    if (source->decoder)
+        return source->decoder->no_flow;
+    if (source->protocol == AUX_ETM_NO_FLOW)
+        return source->type ? "it carries no program flow" : "--registers gives another trace id";
+    if (source->protocol != AUX_ETM_UNKNOWN)
+        return "it needs OpenCSD; install libopencsd-dev, and build with -Dopencsd=enabled";
+    return source->type || source->cpu >= 0 ? "it is of a kind that we cannot decode"
+                                            : "the input describes no such source";
+}
+
+static bool add_entry(const struct aux_etm_source *source, struct aux_queues *queues)
+{
+    struct aux_text text = {0};
+    aux_etm_source_describe(source, &text);
+    const struct aux_source_entry entry = {
+        .name = source->name,
+        .settings = aux_arena_strdup(&queues->copies, aux_text_string(&text)),
+        .size = source->size,
+        .cpu = source->cpu,
+        .id = source->id,
+    };
+    const bool added = !text.failed && entry.settings && AUX_PUSH(&queues->sources, entry);
+    aux_text_deinit(&text);
+    const char *excuse = added && source->size ? excuse_of(source) : NULL;
+    if (!excuse)
+        return added;
+    return aux_queues_note(queues, "skipped %" PRIu64 " bytes from %s (%s): %s", source->size,
+                           source->name, entry.settings, excuse);
+}
+
+/* A queue of snapshots with no sync point at all has a gap, though any one of them is excused. */
+static bool has_sync(const struct aux_queue *queue)
+{
+    struct aux_stream *first = NULL;
+    AUX_EACH (each, &queue->streams) {
+        struct aux_stream *stream = *each;
+        if (!stream->size || stream->decoder->no_flow)
+            continue;
+        if (aux_stream_find_sync(stream, stream->decoder, 0, stream->size) < stream->size)
+            return true;
+        first = first ? first : stream;
+    }
+    if (first)
+        first->starts_anywhere = false;
+    return false;
+}
+
+static const char *why_no_flow(const struct aux_etm_board *board)
+{
+    const char *reason = "its buffers hold no trace id, so they were never written to, or are not "
+                         "of formatter frames";
+    AUX_EACH (each, &board->sources) {
+        const struct aux_etm_source *source = *each;
+        if (!source->size)
+            continue;
+        if (!source->decoder)
+            reason = "none of its trace is from a source that we can decode: each has an unknown "
+                     "trace id, or carries no program flow";
+        else if (source->decoder->no_flow)
+            return source->decoder->no_flow;
+        else
+            return "its trace has no sync point, so it is too short, damaged, or framed in another "
+                   "way; record with a larger buffer, or a shorter TRCSYNCPR";
+    }
+    return reason;
+}
+
+bool aux_etm_take_census(struct aux_etm_board *board, struct aux_queues *queues)
+{
+    if (board->model && !aux_etm_note_assumptions(board, queues))
+        return false;
+    AUX_EACH (source, &board->sources)
+        if (!add_entry(*source, queues))
+            return false;
+    bool decodable = false;
+    AUX_EACH (queue, &queues->all)
+        decodable |= has_sync(*queue);
+    if (!decodable && queues->size)
+        board->decoder.no_flow = why_no_flow(board);
+    return true;
+}

@@ -1,0 +1,162 @@
+#include "decode/etm/route.h"
+
+#include "decode/etm/bare.h"
+#include "decode/etm/frame.h"
+#include "queue/join.h"
+
+#include <stdio.h>
+
+struct sink {
+    uint32_t number;
+    uint8_t current_id; /* 0 until its frames give one. */
+    uint64_t breaks;    /* How often its trace has been broken, */
+    uint64_t last_loss; /* which of those was the last loss, */
+    uint64_t loss_time; /* and when. */
+};
+
+void aux_router_deinit(struct aux_router *router)
+{
+    aux_table_deinit(&router->sinks);
+    aux_arena_deinit(&router->arena);
+}
+
+/* A ring with no frames has a sink to itself. NULL when memory runs out. */
+static struct sink *sink_of(struct aux_router *router, const struct aux_chunk *chunk)
+{
+    const struct aux_etm_board *board = router->board;
+    const struct aux_etm_source *source = aux_etm_source_of_cpu(board, chunk->cpu);
+    const uint32_t number = board->decoder.bare ? (uint32_t)chunk->ring->index
+                            : source            ? source->sink
+                                                : 0;
+    const uint64_t key = chunk->ring_has_frames ? number : ~(uint64_t)chunk->ring->index;
+    struct sink *sink = aux_table_get(&router->sinks, key);
+    if (sink)
+        return sink;
+    sink = aux_arena_alloc(&router->arena, sizeof *sink);
+    if (sink)
+        sink->number = number;
+    return sink && aux_table_put(&router->sinks, key, sink) ? sink : NULL;
+}
+
+static bool is_by_thread(const struct aux_router *router)
+{
+    return !router->board->decoder.bare && !router->board->decoder.per_cpu;
+}
+
+/*
+ * The ring's own queue is broken at once, so that a loss shows even if no more trace comes. The
+ * sink's other sources are broken when they next have some.
+ */
+static bool break_sink(struct aux_router *router, struct sink *sink, const struct aux_chunk *chunk,
+                       bool lost)
+{
+    const struct aux_decoder *decoder = &router->board->decoder;
+    /* A ring that is only for snapshots is always full, and loses nothing by it. */
+    lost &= !decoder->snapshots;
+    sink->current_id = 0;
+    sink->breaks++;
+    if (lost) {
+        sink->last_loss = sink->breaks;
+        sink->loss_time = chunk->time;
+    }
+    return decoder->bare || aux_queue_break(chunk->ring, lost, chunk->time);
+}
+
+/* `id` is 0 for trace with no frames. NULL when memory runs out. */
+static struct aux_etm_source *add_source(struct aux_etm_board *board, const struct sink *sink,
+                                         const struct aux_chunk *chunk, uint8_t id)
+{
+    struct aux_etm_source source = {.cpu = -1, .sink = sink->number, .id = id};
+    if (board->model)
+        source = aux_etm_assume_source(board, id);
+    struct aux_text name = {0};
+    if (id)
+        aux_text_printf(&name, "trace id 0x%02x%s", id, chunk->ring->name ? " of " : "");
+    if (!id || chunk->ring->name)
+        aux_queue_name(chunk->ring, &name);
+    source.name = aux_text_string(&name);
+    struct aux_etm_source *added = name.failed ? NULL : aux_etm_board_add(board, &source);
+    aux_text_deinit(&name);
+    return added;
+}
+
+static struct aux_etm_source *source_of_frames(struct aux_etm_board *board, const struct sink *sink,
+                                               const struct aux_chunk *chunk)
+{
+    struct aux_etm_source *source = aux_etm_source_of_id(board, sink->number, sink->current_id);
+    return source ? source : add_source(board, sink, chunk, sink->current_id);
+}
+
+/* Where a thread's AUX records name no CPU, any source's registers will have to do. */
+static struct aux_etm_source *only_source(struct aux_router *router, const struct sink *sink,
+                                          const struct aux_chunk *chunk)
+{
+    struct aux_etm_board *board = router->board;
+    struct aux_etm_source *source = aux_etm_source_of_cpu(board, chunk->cpu);
+    if (chunk->cpu < 0 && !board->model)
+        source = aux_etm_source_of_sink(board, sink->number);
+    if (!source)
+        source = aux_etm_source_of_id(board, sink->number, 0);
+    return source ? source : add_source(board, sink, chunk, 0);
+}
+
+/* Gives a source with its first trace a decoder and a queue, or else a queue with a gap. */
+static struct aux_error *open_source(struct aux_router *router, struct aux_etm_source *source)
+{
+    const struct aux_decoder *whole = &router->board->decoder;
+    if (source->protocol == AUX_ETM_NO_FLOW)
+        return NULL;
+    AUX_TRY(aux_etm_source_open(source, whole));
+    if (source->decoder && is_by_thread(router))
+        return NULL;
+    source->queue = source->decoder && !whole->bare
+                        ? aux_queues_of_cpu(router->queues, source->cpu)
+                        : aux_queues_add(router->queues, source->cpu, source->name);
+    AUX_TRY_ALLOC(source->queue && (source->decoder || aux_queue_disown(source->queue)));
+    return NULL;
+}
+
+static struct aux_error *deliver(struct aux_router *router, const struct sink *sink,
+                                 struct aux_etm_source *source, const struct aux_chunk *chunk,
+                                 struct aux_bytes bytes)
+{
+    AUX_TRY_ALLOC(source);
+    const bool is_first = !source->size;
+    if (is_first)
+        AUX_TRY(open_source(router, source));
+    source->size += bytes.size;
+    if (!source->decoder)
+        return NULL;
+    if (source->queue && source->breaks_seen != sink->breaks) {
+        const bool lost = !is_first && sink->last_loss > source->breaks_seen;
+        AUX_TRY_ALLOC(aux_queue_break(source->queue, lost, sink->loss_time));
+        source->breaks_seen = sink->breaks;
+    }
+    AUX_TRY_ALLOC(aux_queue_extend(source->queue ? source->queue : chunk->ring, source->decoder,
+                                   bytes, chunk->file_offset));
+    return NULL;
+}
+
+struct aux_error *aux_route_chunk(struct aux_router *router, const struct aux_chunk *chunk)
+{
+    struct sink *sink = sink_of(router, chunk);
+    AUX_TRY_ALLOC(sink);
+    if (chunk->kind == AUX_CHUNK_UNFRAMED)
+        return deliver(router, sink, only_source(router, sink, chunk), chunk, chunk->bytes);
+    AUX_TRY_ALLOC(break_sink(router, sink, chunk, chunk->kind == AUX_CHUNK_LOSS));
+    return NULL;
+}
+
+struct aux_error *aux_route_strand(struct aux_router *router, const struct aux_strand *strand)
+{
+    struct sink *sink = sink_of(router, strand->chunk);
+    AUX_TRY_ALLOC(sink);
+    if (strand->id == AUX_ID_BARRIER)
+        AUX_TRY_ALLOC(break_sink(router, sink, strand->chunk, true));
+    else if (strand->id != AUX_ID_INHERITED)
+        sink->current_id = strand->id;
+    if (!strand->bytes.size || !aux_is_source_id(sink->current_id))
+        return NULL;
+    return deliver(router, sink, source_of_frames(router->board, sink, strand->chunk),
+                   strand->chunk, strand->bytes);
+}

@@ -1,0 +1,20 @@
+/* Hands the trace of each source, in order, to the queue of its CPU or its thread. */
+#pragma once
+
+#include "decode/etm/split.h"
+
+/* All zeros but for the first two, at the start. */
+struct aux_router {
+    struct aux_etm_board *board;
+    struct aux_queues *queues;
+    struct aux_table sinks; /* What is known of each so far. */
+    struct aux_arena arena;
+};
+
+void aux_router_deinit(struct aux_router *router);
+
+/* Takes a chunk that is not of frames. */
+AUX_MUST_USE struct aux_error *aux_route_chunk(struct aux_router *router,
+                                               const struct aux_chunk *chunk);
+AUX_MUST_USE struct aux_error *aux_route_strand(struct aux_router *router,
+                                                const struct aux_strand *strand);

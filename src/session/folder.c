@@ -1,0 +1,170 @@
+#include "session/folder.h"
+
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const char index_name[] = "snapshot.ini";
+
+/* Appends a name in the folder `path`, in the letter case that it has there. False if too long. */
+static bool descend(char path[PATH_MAX], const char *name)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(path, &entries, NULL, alphasort);
+    const char *match = NULL;
+    for (int i = 0; i < count; i++)
+        if (!(match ? strcmp : strcasecmp)(entries[i]->d_name, name))
+            match = entries[i]->d_name;
+    const size_t length = strlen(path);
+    const int added = snprintf(path + length, PATH_MAX - length, "/%s", match ? match : name);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    return length + (size_t)added < PATH_MAX;
+}
+
+static bool has_index(const char *folder)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s", folder) < PATH_MAX && descend(path, index_name) &&
+           !access(path, F_OK);
+}
+
+static struct aux_error *create(const char *name, const char *root, const struct aux_pack *pack,
+                                struct aux_folder **result)
+{
+    struct aux_folder *folder = calloc(1, sizeof *folder);
+    AUX_TRY_ALLOC(folder);
+    folder->name = aux_arena_strdup(&folder->arena, name);
+    folder->root = root ? aux_arena_strdup(&folder->arena, root) : NULL;
+    folder->pack = pack;
+    if (!folder->name || (root && !folder->root)) {
+        aux_folder_close(folder);
+        return aux_error_memory();
+    }
+    *result = folder;
+    return NULL;
+}
+
+struct aux_error *aux_folder_open(const char *path, const struct aux_pack *pack,
+                                  struct aux_folder **result)
+{
+    *result = NULL;
+    if (pack)
+        return pack->members.items[0].role == AUX_MEMBER_SNAPSHOT ? create(path, NULL, pack, result)
+                                                                  : NULL;
+    char copy[PATH_MAX], root[PATH_MAX];
+    if (snprintf(copy, sizeof copy, "%s", path) >= PATH_MAX)
+        return NULL;
+    const char *slash = strrchr(path, '/');
+    const char *name = strcasecmp(slash ? slash + 1 : path, index_name) ? path : dirname(copy);
+    return has_index(name) && realpath(name, root) ? create(name, root, NULL, result) : NULL;
+}
+
+void aux_folder_close(struct aux_folder *folder)
+{
+    if (!folder)
+        return;
+    if (!folder->pack)
+        AUX_EACH (file, &folder->files)
+            aux_file_unmap(file->bytes);
+    free(folder->files.items);
+    aux_arena_deinit(&folder->arena);
+    free(folder);
+}
+
+static struct aux_error *unreadable(const struct aux_folder *folder, const char *name, int errnum)
+{
+    return aux_error_system(errnum, "cannot open %s in %s", name, folder->name);
+}
+
+static struct aux_error *leads_out(const struct aux_folder *folder, const char *name)
+{
+    return aux_error_create(AUX_ERROR_INPUT,
+                            "%s names the file %s, which is outside its folder; copy the file into "
+                            "the folder, and name it there",
+                            folder->name, name);
+}
+
+static bool is_within(const char *root, const char *path)
+{
+    const size_t length = strcmp(root, "/") ? strlen(root) : 0;
+    return !strncmp(path, root, length) && (path[length] == '/' || !path[length]);
+}
+
+/* Each step is checked, so what lies outside is never so much as listed. */
+static struct aux_error *map_file(const struct aux_folder *folder, const char *name,
+                                  struct aux_bytes *bytes)
+{
+    char steps[PATH_MAX], path[PATH_MAX], real[PATH_MAX];
+    if (*name == '/' || *name == '\\')
+        return leads_out(folder, name);
+    snprintf(steps, sizeof steps, "%s", name);
+    snprintf(real, sizeof real, "%s", folder->root);
+    char *rest;
+    for (char *step = strtok_r(steps, "/\\", &rest); step; step = strtok_r(NULL, "/\\", &rest)) {
+        memcpy(path, real, sizeof path);
+        if (!descend(path, step))
+            return unreadable(folder, name, ENAMETOOLONG);
+        if (!realpath(path, real))
+            return unreadable(folder, name, errno);
+        if (!is_within(folder->root, real))
+            return leads_out(folder, name);
+    }
+    return aux_file_map(real, bytes);
+}
+
+static const struct aux_member *find(const struct aux_members *members, const char *name)
+{
+    AUX_EACH (member, members)
+        if (member->role == AUX_MEMBER_SNAPSHOT && !strcmp(member->path, name))
+            return member;
+    return NULL;
+}
+
+struct aux_error *aux_folder_read(struct aux_folder *folder, const char *name,
+                                  struct aux_bytes *bytes)
+{
+    const struct aux_member *known = find(&folder->files, name);
+    if (known) {
+        *bytes = known->bytes;
+        return NULL;
+    }
+    struct aux_member file = {.role = AUX_MEMBER_SNAPSHOT,
+                              .owner = AUX_HOST,
+                              .path = aux_arena_strdup(&folder->arena, name)};
+    AUX_TRY_ALLOC(file.path && AUX_RESERVE(&folder->files, 1));
+    if (folder->pack) {
+        const struct aux_member *packed = find(&folder->pack->members, name);
+        if (!packed)
+            return unreadable(folder, name, ENOENT);
+        file.bytes = packed->bytes;
+    } else {
+        AUX_TRY(map_file(folder, name, &file.bytes));
+    }
+    folder->files.items[folder->files.count++] = file;
+    *bytes = file.bytes;
+    return NULL;
+}
+
+uint64_t aux_folder_size(const struct aux_folder *folder)
+{
+    uint64_t size = 0;
+    AUX_EACH (file, &folder->files)
+        size += file->bytes.size;
+    return size;
+}
+
+bool aux_folder_holds(const struct aux_folder *folder, const uint8_t *byte)
+{
+    AUX_EACH (file, &folder->files)
+        if (aux_bytes_hold(file->bytes, byte))
+            return true;
+    return false;
+}
