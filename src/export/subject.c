@@ -255,9 +255,7 @@ void aux_subject_deinit(struct aux_subject *subject)
 
 uint64_t aux_subject_address(const struct aux_subject *subject, uint64_t offset)
 {
-    const struct aux_load_segment *holder = subject->code.items;
-    AUX_EACH (segment, &subject->code)
-        if (offset - segment->file_offset < segment->size)
-            holder = segment;
-    return offset - holder->file_offset + holder->address;
+    uint64_t address = offset - subject->code.items[0].file_offset + subject->code.items[0].address;
+    aux_elf_address_of(&subject->code, offset, &address);
+    return address;
 }

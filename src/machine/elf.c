@@ -139,6 +139,19 @@ bool aux_elf_offset_of(const struct aux_load_segments *segments, uint64_t addres
     return false;
 }
 
+bool aux_elf_address_of(const struct aux_load_segments *segments, uint64_t file_offset,
+                        uint64_t *address)
+{
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct aux_load_segment *segment = &segments->items[i];
+        if (file_offset - segment->file_offset < segment->size) {
+            *address = file_offset - segment->file_offset + segment->address;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool aux_elf_section_at(const struct aux_elf *elf, size_t index, struct aux_elf_section *section)
 {
     section->handle = elf_getscn(elf->handle, index);

@@ -48,6 +48,9 @@ AUX_MUST_USE bool aux_elf_segments(const struct aux_elf *elf, uint32_t flags,
 /* False if no byte of the file is loaded at `address`. */
 bool aux_elf_offset_of(const struct aux_load_segments *segments, uint64_t address,
                        uint64_t *file_offset);
+/* The other way. If it is false, `address` stays as it was. */
+bool aux_elf_address_of(const struct aux_load_segments *segments, uint64_t file_offset,
+                        uint64_t *address);
 
 bool aux_elf_section_at(const struct aux_elf *elf, size_t index, struct aux_elf_section *section);
 bool aux_elf_section_named(const struct aux_elf *elf, const char *name,

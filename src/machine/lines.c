@@ -106,21 +106,11 @@ void aux_lines_destroy(struct aux_lines *lines)
     free(lines);
 }
 
-static bool address_of(const struct aux_lines *lines, uint64_t file_offset, uint64_t *address)
-{
-    AUX_EACH (segment, &lines->segments)
-        if (file_offset - segment->file_offset < segment->size) {
-            *address = file_offset - segment->file_offset + segment->address;
-            return true;
-        }
-    return false;
-}
-
 bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **file,
                     unsigned *line)
 {
     uint64_t address;
-    if (!address_of(lines, file_offset, &address))
+    if (!aux_elf_address_of(&lines->segments, file_offset, &address))
         return false;
     const size_t rank = AUX_RANK(&lines->ranges, start, address);
     if (!rank || address >= lines->ranges.items[rank - 1].end)
@@ -141,7 +131,7 @@ size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
     uint64_t address;
     frames[0] = (struct aux_source_frame){0};
     if (!aux_lines_find(lines, file_offset, &frames[0].file, &frames[0].line) ||
-        !address_of(lines, file_offset, &address))
+        !aux_elf_address_of(&lines->segments, file_offset, &address))
         return 0;
     Dwarf_Die *unit = &lines->ranges.items[AUX_RANK(&lines->ranges, start, address) - 1].unit;
     pthread_mutex_lock(&lines->lock);
@@ -153,8 +143,9 @@ size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
 const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset)
 {
     uint64_t address;
-    const size_t rank =
-        address_of(lines, file_offset, &address) ? AUX_RANK(&lines->ranges, start, address) : 0;
+    const size_t rank = aux_elf_address_of(&lines->segments, file_offset, &address)
+                            ? AUX_RANK(&lines->ranges, start, address)
+                            : 0;
     if (!rank)
         return NULL;
     Dwarf_Attribute attribute;
