@@ -19,7 +19,7 @@ EVERY_CHAIN = ("--itrace=i1ig64", "-F", "ip")
 USER_SPACE_END = 1 << 47
 
 # Stripped, but for the name of mark().
-COMPILE = "gcc -D_GNU_SOURCE -s -Wl,--export-dynamic-symbol=mark,-z,lazy mark.c"
+COMPILE = "-D_GNU_SOURCE -s -Wl,--export-dynamic-symbol=mark,-z,lazy mark.c"
 PROGRAMS = {
     "calls": "calls.c -O2",
     "retpolines": "calls.c -O2 -mindirect-branch=thunk -mfunction-return=thunk -fno-plt",
@@ -34,6 +34,18 @@ PROGRAMS = {
     "switch-by-jmp": """contexts.c -O2 -DEND='"pop %rcx; jmp *%rcx"'""",
     "children": "children.c -O2 -no-pie",
 }
+FEW_SAVED = " ".join(f"-ffixed-x{number}" for number in range(23, 29))
+ARM_PROGRAMS = {
+    "arm-calls": "calls.c -O2",
+    "arm-calls-protected": "calls.c -O2 -march=armv8.5-a -mbranch-protection=standard",
+    "arm-longjmp": "longjmp.c -O2",
+    "arm-longjmp-fortified": "longjmp.c -O2 -D_FORTIFY_SOURCE=2",
+    "arm-exceptions": "exceptions.cc -O2 -lstdc++",
+    "arm-signals": "signals.c -O2",
+    "arm-swapcontext": "contexts.c -O2",
+    "arm-switch-by-ret": f"""contexts.c -O2 {FEW_SAVED} -DEND='"ret x16"'""",
+    "arm-switch-by-br": f"""contexts.c -O2 {FEW_SAVED} -DEND='"br x16"'""",
+}
 
 
 def chains(output, starts):
@@ -43,11 +55,13 @@ def chains(output, starts):
             for chain in re.findall(rf"^ *\n(\t *(?:{first})\b.*\n(?:\t.*\n)*)", output, re.M)]
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", [*PROGRAMS, *(pytest.param(name, marks=pytest.mark.slow)
+                                               for name in ARM_PROGRAMS)])
 def test_chains_equal_backtrace(auxtrace, tmp_path, name):
     program, data = tmp_path / "program", tmp_path / "perf.data"
-    subprocess.run([*shlex.split(f"{COMPILE} {PROGRAMS[name]}"), "-o", program], cwd=FOLDER,
-                   check=True)
+    compiler = "aarch64-linux-gnu-gcc" if name in ARM_PROGRAMS else "gcc"
+    options = shlex.split(f"{COMPILE} {(PROGRAMS | ARM_PROGRAMS)[name]}")
+    subprocess.run([compiler, *options, "-o", program], cwd=FOLDER, check=True)
     printed = auxtrace("record", "--unit", "software", "-o", data, "--", program).stdout
     marks = [(label, [int(word, 16) for word in words])
              for label, *words in map(str.split, printed.splitlines())]

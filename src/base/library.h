@@ -2,14 +2,13 @@
 #pragma once
 
 #include <dlfcn.h>
-
-#define AUX_QUOTE(number) #number
-/* `major` may be a macro of the library's header. */
-#define AUX_SONAME(name, major) name ".so." AUX_QUOTE(major)
+#include <stdio.h>
 
 /* NULL if it is not installed. dlclose() gives it back, but it stays loaded for the next user. */
-static inline void *aux_library_open(const char *soname)
+static inline void *aux_library_open(const char *name, unsigned major)
 {
+    char soname[64];
+    snprintf(soname, sizeof soname, "%s.so.%u", name, major);
     return dlopen(soname, RTLD_NOW | RTLD_NODELETE);
 }
 

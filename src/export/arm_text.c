@@ -17,7 +17,7 @@ struct aux_capstone {
 static struct aux_capstone *load(void)
 {
     struct aux_capstone *capstone = calloc(1, sizeof *capstone);
-    void *library = capstone ? aux_library_open(AUX_SONAME("libcapstone", CS_API_MAJOR)) : NULL;
+    void *library = capstone ? aux_library_open("libcapstone", CS_API_MAJOR) : NULL;
     if (!library)
         return capstone;
     capstone->library = library;

@@ -15,7 +15,7 @@ static bool has_servers(void)
 /* Linking the library would load libcurl at every start. */
 static void *load_library(void)
 {
-    return aux_library_open("libdebuginfod.so.1");
+    return aux_library_open("libdebuginfod", 1);
 }
 
 static char *fetch(void *library, enum aux_fetched what, const struct aux_build_id *id)

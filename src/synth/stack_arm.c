@@ -72,6 +72,8 @@ bool aux_stack_relays(enum aux_isa isa, struct aux_bytes code)
 {
     if (isa != AUX_ISA_A64 || code.size < 8)
         return false;
+    if (code.size >= 12 && (aux_arm_word(isa, code.data) & 0xfffff01f) == 0xd503201f) /* bti, nop */
+        code.data += 4;
     const uint32_t move = aux_arm_word(isa, code.data);
     return (move & 0xfff8ffff) == 0xaa0003fe &&            /* mov x30, one of x0 to x7 */
            aux_arm_word(isa, code.data + 4) == 0xd65f03c0; /* ret */

@@ -6,6 +6,16 @@
 #include <stdio.h>
 #include <ucontext.h>
 
+#ifdef __aarch64__
+#define PC pc
+#define TRAP "udf 0"
+#define TRAP_SIZE 4
+#else
+#define PC gregs[REG_RIP]
+#define TRAP "ud2"
+#define TRAP_SIZE 2
+#endif
+
 static sigjmp_buf escape;
 
 static void inner(int number)
@@ -34,12 +44,13 @@ static void skip(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
     mark("skip");
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
+    printf("unseen %p\n", __builtin_return_address(0));
+    ((ucontext_t *)context)->uc_mcontext.PC += TRAP_SIZE;
 }
 
 static FRAME void trap(void)
 {
-    __asm__ volatile("nop; ud2");
+    __asm__ volatile("nop; " TRAP);
     mark("skipped");
     STAY();
 }
@@ -51,8 +62,6 @@ int main(void)
     signal(SIGTERM, leave);
     struct sigaction action = {.sa_sigaction = skip, .sa_flags = SA_SIGINFO};
     sigaction(SIGILL, &action, NULL);
-    sigaction(SIGILL, NULL, &action);
-    printf("unseen %p\n", (void *)action.sa_restorer);
 
     raise(SIGUSR1);
     mark("returned");

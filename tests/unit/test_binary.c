@@ -379,6 +379,75 @@ static void names_plt_stubs(void **state)
     expect_name(open_binary("stripped", "", NULL), offset, name);
 }
 
+/* Links `code`, and an ifunc after it, as the library "arm". */
+static struct aux_binary *link_arm_stubs(const char *triplet, const char *code, const char *flags)
+{
+    shell("echo '%s; .type chosen, %%gnu_indirect_function; chosen: nop' | %s-as -o arm.o && "
+          "%s-ld -shared %s arm.o -o arm",
+          code, triplet, triplet, flags);
+    return open_binary("arm", "", NULL);
+}
+
+static uint64_t arm_offset_of(const char *triplet, const char *label)
+{
+    char command[256];
+    snprintf(command, sizeof command,
+             "%s-objdump -dF arm | sed -n 's/.* <%s> (File Offset: \\(.*\\)):$/\\1/p'", triplet,
+             label);
+    return strtoull(output_of(command), NULL, 16);
+}
+
+static void check_arm_stubs(const char *triplet, const char *code, const char *flags)
+{
+    struct aux_binary *binary = link_arm_stubs(triplet, code, flags);
+    static const char *const names[] = {"first@plt", "second@plt"};
+    for (size_t i = 0; i < AUX_COUNT(names); i++) {
+        const uint64_t offset = arm_offset_of(triplet, names[i]);
+        struct aux_symbol symbol;
+        assert_true(aux_binary_symbol(binary, offset + 11, &symbol));
+        assert_string_equal(symbol.name, names[i]);
+        assert_int_equal(symbol.file_offset, offset);
+    }
+    expect_name(binary, arm_offset_of(triplet, "start") - 1, "chosen@plt");
+}
+
+static void names_arm_stubs(void **state)
+{
+    (void)state;
+    const char *const a64 = "start: bl first; b second; bl chosen";
+    check_arm_stubs("aarch64-linux-gnu", a64, "");
+    check_arm_stubs("aarch64-linux-gnu", a64, "-z pac-plt -Ttext-segment=0x7000000000");
+    const char *const t32 =
+        ".syntax unified; .arch armv7-a; .thumb; start: bl first; b.w second; bl chosen";
+    check_arm_stubs("arm-linux-gnueabihf", t32, "");
+    check_arm_stubs("arm-linux-gnueabihf", t32, "--long-plt");
+}
+
+static void tells_a32_from_t32(void **state)
+{
+    (void)state;
+    const char *const triplet = "arm-linux-gnueabihf";
+    struct aux_binary *binary =
+        link_arm_stubs(triplet,
+                       ".arch armv7-a; .globl wide, narrow; .type wide, %function; wide: nop; "
+                       ".thumb; nop; nop; .arm; nop; "
+                       ".thumb; .thumb_func; narrow: nop; nop; .word 0; nop",
+                       "");
+    const uint64_t wide = arm_offset_of(triplet, "wide");
+    static const bool is_thumb[] = {false, true, false, true};
+    for (size_t i = 0; i < AUX_COUNT(is_thumb); i++) {
+        assert_int_equal(aux_binary_is_thumb(binary, wide + 4 * i), is_thumb[i]);
+        assert_string_equal(name_at(binary, wide + 4 * i), i < 3 ? "wide" : "narrow");
+    }
+    expect_name(binary, wide + 16, "narrow");
+
+    shell("%s-objcopy --strip-all arm arm-stripped", triplet);
+    binary = open_binary("arm-stripped", "", NULL);
+    assert_false(aux_binary_is_thumb(binary, wide));
+    assert_true(aux_binary_is_thumb(binary, wide + 12));
+    aux_binary_destroy(binary);
+}
+
 static void names_stubs_with_absolute_slots(void **state)
 {
     (void)state;
@@ -549,6 +618,8 @@ int main(void)
         cmocka_unit_test(lists_executable_segments),
         cmocka_unit_test(bounds_symbols_and_chooses_among_aliases),
         cmocka_unit_test(names_plt_stubs),
+        cmocka_unit_test(names_arm_stubs),
+        cmocka_unit_test(tells_a32_from_t32),
         cmocka_unit_test(names_stubs_with_absolute_slots),
         cmocka_unit_test(reads_separate_debug_files),
         cmocka_unit_test(checks_a_debuglink_by_its_crc),
