@@ -270,3 +270,13 @@ struct aux_error *aux_call_stream_run(struct aux_session *session,
     destroy(stream);
     return error;
 }
+
+const char *aux_absence_name(enum aux_absence absence)
+{
+    static const char *const names[AUX_AWAY_COUNT] = {
+        [AUX_AWAY_SYSCALL] = "[syscall]",   [AUX_AWAY_INTERRUPT] = "[interrupt]",
+        [AUX_AWAY_BLOCKED] = "[blocked]",   [AUX_AWAY_PREEMPTED] = "[preempted]",
+        [AUX_AWAY_UNTRACED] = "[untraced]",
+    };
+    return names[absence];
+}

@@ -48,6 +48,9 @@ enum aux_absence {
     AUX_AWAY_COUNT,
 };
 
+/* "[syscall]" and so on. */
+const char *aux_absence_name(enum aux_absence absence);
+
 struct aux_call_event {
     uint64_t time;         /* Nanoseconds, or 0 if the trace has no clock. */
     uint64_t instructions; /* The selected ones that the thread has run so far. */

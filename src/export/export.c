@@ -4,13 +4,24 @@
 #include "analyse/profiler.h"
 #include "export/edge_formats.h"
 #include "export/folded.h"
+#include "export/pprof.h"
+#include "export/html.h"
+#include "export/perfetto.h"
 
 static const struct aux_export_format formats[] = {
+    {"html", "One page with a timeline, a flame graph and a table of functions",
+     AUX_EXPORT_TAKES_MAX_SIZE | AUX_EXPORT_SHOWS_TIMES, .write = aux_export_html},
+    {"perfetto", "A timeline of each thread's calls, for Perfetto",
+     AUX_EXPORT_TAKES_MAX_SIZE | AUX_EXPORT_SHOWS_TIMES | AUX_EXPORT_IS_NOT_TEXT,
+     .write = aux_export_perfetto},
     {"folded", "Stacks and their instructions, for flame graphs", 0,
      .from_profile = aux_folded_write},
+    {"pprof", "Stacks with their instructions, time and calls, for pprof",
+     AUX_EXPORT_SHOWS_TIMES | AUX_EXPORT_IS_NOT_TEXT, .from_profile = aux_pprof_write},
     {"lcov", "Line, function and branch coverage, for genhtml", AUX_EXPORT_TAKES_BINARY,
      .from_edges = aux_lcov_text},
-    {"bolt", "Edge counts, for perf2bolt -pa", AUX_EXPORT_TAKES_BINARY, .from_edges = aux_bolt_text},
+    {"bolt", "Edge counts, for perf2bolt -pa", AUX_EXPORT_TAKES_BINARY,
+     .from_edges = aux_bolt_text},
     {"llvm-profgen", "Edge counts, for llvm-profgen --unsymbolized-profile",
      AUX_EXPORT_TAKES_BINARY, .from_edges = aux_profgen_text},
     {"gcov", "Edge counts, for AutoFDO's create_gcov --profiler=text", AUX_EXPORT_TAKES_BINARY,
@@ -45,7 +56,8 @@ struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_expo
 {
     struct aux_subject subject;
     struct aux_text text = {0};
-    struct aux_error *error = aux_subject_init(&subject, edges, catalog, job->binary, &job->remarks);
+    struct aux_error *error =
+        aux_subject_init(&subject, edges, catalog, job->binary, &job->remarks);
     if (!error)
         error = format->from_edges(&subject, &text);
     if (!error)

@@ -9,4 +9,8 @@ dependencies += dependency('capstone', include_type: 'system').partial_dependenc
   compile_args: true, includes: true)
 sources += files('json.c', 'source_text.c')
 sources += files('autofdo.c', 'bolt.c', 'lcov.c', 'subject.c')
-sources += files('folded.c', 'report_json.c', 'report_text.c')
+sources += files('folded.c', 'pprof.c', 'report_json.c', 'report_text.c')
+sources += files('budget.c', 'chart_words.c', 'html.c', 'html_data.c', 'perfetto.c')
+sources += files('annotation_text.c')
+sources += files(
+  'calls_json.c', 'calls_text.c', 'explanation_text.c', 'last_json.c', 'last_text.c', 'spot_words.c')
