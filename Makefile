@@ -10,6 +10,7 @@ PYTHON ?= /usr/bin/python3
 
 TRACES ?= ../shared/traces
 CORPUS ?= $(BUILD)/corpus
+CROSS ?= $(BUILD)/aarch64
 ARCHIVES := $(wildcard $(TRACES)/*.tar.zst)
 UNPACKED := $(ARCHIVES:$(TRACES)/%.tar.zst=$(CORPUS)/.%.unpacked)
 
@@ -23,7 +24,7 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
 configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
 
-.PHONY: all demo test bench lint format clean
+.PHONY: all demo test check-coresight bench cross lint format clean
 .NOTPARALLEL:
 
 all: packages-build $(BUILD)/build.ninja
@@ -38,10 +39,21 @@ test: packages-build+test $(BUILD)/build.ninja $(UNPACKED)
 	ninja -C $(BUILD)
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
 
+# Outside CI, since it needs a perf that was built with CoreSight: make check-coresight PERF=PATH
+check-coresight: packages-build+test all
+	$(if $(PERF),,$(error name a perf that was built with CoreSight, as PERF=PATH))
+	PERF=$(abspath $(PERF)) $(PYTHON) -m pytest $(PYTEST_FLAGS) tests/check_perf_coresight.py
+
 bench: packages-build+bench $(BUILD)/build.ninja $(UNPACKED)
 	@$(call configure,-Dbench=true)
 	ninja -C $(BUILD)
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+
+# Builds for aarch64, and checks under qemu that the result says what the native build says.
+cross: packages-build+cross all $(CROSS)/build.ninja $(UNPACKED)
+	meson compile -C $(CROSS)
+	$(PYTHON) scripts/compare_builds.py $(CORPUS) $(BUILD)/auxtrace \
+	    qemu-aarch64 -L $(CROSS)/sysroot $(CROSS)/auxtrace
 
 lint: packages-build+test+bench+lint $(BUILD)/build.ninja
 	@$(call configure,-Dtests=true -Dbench=true)
@@ -50,6 +62,8 @@ lint: packages-build+test+bench+lint $(BUILD)/build.ninja
 	shellcheck $(SHELL_FILES)
 	$(PYTHON) -m flake8 bench scripts tests
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench scripts tests/support
+	NODE_PATH=/usr/share/nodejs eslint --format unix src/export/page
+	tsc --project src/export/page
 	@echo clang-format
 	@clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy
@@ -68,6 +82,14 @@ packages-%:
 
 $(BUILD)/build.ninja:
 	meson setup $(BUILD) -Dtests=false $(MESON_FLAGS)
+
+$(CROSS)/sysroot.ini: scripts/packages.txt
+	scripts/arm64-sysroot.sh $(CROSS)/sysroot
+	printf "[constants]\nsysroot = '%s'\n" $(abspath $(CROSS)/sysroot) >$@
+
+$(CROSS)/build.ninja: | $(CROSS)/sysroot.ini
+	meson setup $(CROSS) --cross-file $(CROSS)/sysroot.ini --cross-file scripts/aarch64.ini \
+	    -Dtests=false $(MESON_FLAGS)
 
 $(CORPUS)/.%.unpacked: $(TRACES)/%.tar.zst | packages-corpus
 	@mkdir -p $(CORPUS)

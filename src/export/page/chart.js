@@ -4,9 +4,14 @@
 /* exported Chart */
 'use strict';
 
-/** @typedef {{row: Row, index: number, top: number}} Bar */
+/**
+ * @typedef {Lane & {top: number, shown: number}} PlacedLane Only its first rows may be shown.
+ * @typedef {{lane: PlacedLane, depth: number, row: Row, index: number}} Bar
+ */
 
 const LANE_PADDING = 8;
+/** So that one deep thread does not push the others out of sight. */
+const ROWS_OF_CLOSED_LANE = 10;
 const LEAST_SPAN = 10;
 
 class Chart {
@@ -22,7 +27,7 @@ class Chart {
     this.canvas = part('canvas', HTMLCanvasElement, section);
     this.status = part('output', HTMLOutputElement, section);
     this.tip = part('#tip', HTMLElement);
-    /** @type {(Lane & {top: number})[]} */
+    /** @type {PlacedLane[]} */
     this.lanes = [];
     /** @type {Measure} */
     this.measure = 'time';
@@ -47,17 +52,29 @@ class Chart {
    * @param {Measure} measure
    */
   load(lanes, length, measure) {
-    let bottom = RULER_HEIGHT;
-    this.lanes = lanes.map(lane => {
-      const top = bottom + TITLE_HEIGHT;
-      bottom = top + lane.rows.length * ROW_HEIGHT + LANE_PADDING;
-      return {...lane, top};
-    });
-    part('div', HTMLElement, this.frame).style.height = `${bottom}px`;
+    this.lanes = lanes.map(lane => ({...lane, top: 0, shown: lane.rows.length}));
+    if (lanes.length > 1) this.lanes.forEach(lane => this.toggle(lane));
+    this.layOut();
     this.length = Math.max(length, LEAST_SPAN);
     this.measure = measure;
     this.marked = null;
     this.show(0, this.length);
+  }
+
+  /** @param {PlacedLane} lane */
+  toggle(lane) {
+    const {length} = lane.rows;
+    lane.shown = lane.shown < length ? length : Math.min(length, ROWS_OF_CLOSED_LANE);
+  }
+
+  layOut() {
+    let bottom = RULER_HEIGHT;
+    for (const lane of this.lanes) {
+      lane.top = bottom + TITLE_HEIGHT;
+      bottom = lane.top + lane.shown * ROW_HEIGHT + LANE_PADDING;
+    }
+    part('div', HTMLElement, this.frame).style.height = `${bottom}px`;
+    this.refresh();
   }
 
   /**
@@ -92,9 +109,12 @@ class Chart {
     const span = bar.row.ends[bar.index] - bar.row.starts[bar.index];
     this.marked = bar;
     this.show(bar.row.starts[bar.index] - span / 20, span * 1.1);
+    if (bar.depth >= bar.lane.shown - 1) bar.lane.shown = bar.lane.rows.length;
+    this.layOut();
+    const top = bar.lane.top + bar.depth * ROW_HEIGHT;
     const {scrollTop, clientHeight} = this.frame;
-    if (bar.top < scrollTop + RULER_HEIGHT || bar.top > scrollTop + clientHeight - ROW_HEIGHT) {
-      this.frame.scrollTop = bar.top - clientHeight / 3;
+    if (top < scrollTop + RULER_HEIGHT || top > scrollTop + clientHeight - ROW_HEIGHT) {
+      this.frame.scrollTop = top - clientHeight / 3;
     }
   }
 
@@ -108,11 +128,9 @@ class Chart {
   matchingBars() {
     /** @type {Bar[]} */
     const bars = [];
-    for (const {rows, top} of this.lanes) {
-      rows.forEach((row, depth) => row.labels.forEach((label, index) => {
-        if (this.matches && this.matches.has(label)) {
-          bars.push({row, index, top: top + depth * ROW_HEIGHT});
-        }
+    for (const lane of this.lanes) {
+      lane.rows.forEach((row, depth) => row.labels.forEach((label, index) => {
+        if (this.matches && this.matches.has(label)) bars.push({lane, depth, row, index});
       }));
     }
     const lengthOf = (/** @type {Bar} */ {row, index}) => row.ends[index] - row.starts[index];
@@ -134,14 +152,14 @@ class Chart {
    */
   barAt(event) {
     const y = event.offsetY + this.frame.scrollTop;
-    const lane = this.lanes.find(({top, rows}) => y >= top && y < top + rows.length * ROW_HEIGHT);
+    const lane = this.lanes.find(({top, shown}) => y >= top && y < top + shown * ROW_HEIGHT);
     if (!lane || event.offsetY < RULER_HEIGHT) return null;
     const place = this.placeOf(event);
     const atDepth = (/** @type {number} */ depth) => {
       const row = lane.rows[depth];
       const index = firstEndingAfter(row, place - this.perPixel());
       const isHit = index < row.ends.length && row.starts[index] <= place + this.perPixel();
-      return isHit ? {row, index, top: lane.top + depth * ROW_HEIGHT} : null;
+      return isHit ? {lane, depth, row, index} : null;
     };
     const outermost = atDepth(0);
     if (outermost && this.labels[outermost.row.labels[outermost.index]].gap) return outermost;
@@ -178,6 +196,12 @@ class Chart {
       this.point(drags ? null : event);
     };
     canvas.onpointerleave = () => this.point(null);
+    canvas.onclick = event => {
+      const y = event.offsetY + frame.scrollTop;
+      const lane = this.lanes.find(({top}) => y >= top - TITLE_HEIGHT && y < top);
+      if (lane) this.toggle(lane);
+      this.layOut();
+    };
     canvas.ondblclick = event => {
       const bar = this.barAt(event);
       if (bar) this.fit(bar);
@@ -229,19 +253,24 @@ class Chart {
     const view = {from: this.from, to: this.to, width};
     const painter = new Painter(pen, view, this.labels, this.matches);
     painter.background(height);
-    for (const {name, rows, top} of this.lanes) {
+    for (const {name, rows, top, shown} of this.lanes) {
       const y = top - scrollTop;
-      const laneHeight = rows.length * ROW_HEIGHT - 1;
+      const laneHeight = shown * ROW_HEIGHT - 1;
       if (y + laneHeight < 0 || y - TITLE_HEIGHT > height) continue;
-      painter.title(name, y - TITLE_HEIGHT);
+      const more = shown < rows.length ? `▸ Show all ${rows.length} levels`
+        : shown > ROWS_OF_CLOSED_LANE ? '▾ Show fewer levels' : '';
+      painter.title(name, more, y - TITLE_HEIGHT);
       // The first row comes last, and always: its gaps reach through the others.
-      for (let depth = rows.length - 1; depth >= 0; depth--) {
+      for (let depth = shown - 1; depth >= 0; depth--) {
         const rowY = y + depth * ROW_HEIGHT;
         if (!depth || (rowY > 0 && rowY < height)) painter.row(rows[depth], rowY, laneHeight);
       }
     }
     const {marked} = this;
-    if (marked) painter.outline(marked.row, marked.index, marked.top - scrollTop);
+    if (marked && marked.depth < marked.lane.shown) {
+      const y = marked.lane.top + marked.depth * ROW_HEIGHT - scrollTop;
+      painter.outline(marked.row, marked.index, y);
+    }
     painter.ruler(this.measure);
   }
 }

@@ -36,7 +36,7 @@ class Painter {
     /** @type {Record<string, string>} */
     this.theme = {};
     for (const name of ['panel', 'paper', 'rule', 'ink', 'faint', 'gap', 'away', 'dimmed',
-      'bar-lightness']) {
+      'accent', 'bar-lightness']) {
       this.theme[name] = style.getPropertyValue(`--${name}`).trim();
     }
     /** @type {Map<number, string>} */
@@ -125,12 +125,16 @@ class Painter {
 
   /**
    * @param {string} name
+   * @param {string} action What a click on it does.
    * @param {number} y
    */
-  title(name, y) {
+  title(name, action, y) {
+    const middle = y + TITLE_HEIGHT / 2 - 1;
+    const actionX = this.width - MARGIN - this.pen.measureText(action).width;
     this.fill(this.theme.panel, 0, y, this.width, TITLE_HEIGHT - 3);
+    this.write(this.theme.accent, action, actionX, middle, this.width);
     this.pen.font = `600 ${FONT}`;
-    this.write(this.theme.ink, name, MARGIN, y + TITLE_HEIGHT / 2 - 1, this.width - 2 * MARGIN);
+    this.write(this.theme.ink, name, MARGIN, middle, actionX - 2 * MARGIN);
     this.pen.font = FONT;
   }
 
