@@ -50,7 +50,7 @@ def read_cases(path: Path) -> Iterator[Case]:
         yield case
 
 
-def _flow_events(item: str, labels: Mapping[str, int]) -> list[int | Branch | Gap]:
+def flow_events(item: str, labels: Mapping[str, int]) -> list[int | Branch | Gap]:
     if gap := re.fullmatch(r"gap (.+?)(?: at (\S+))?", item):
         return [Gap(gap[1], address(gap[2], labels) if gap[2] else None)]
     if branch := re.fullmatch(r"(before )?(?:(.+): )?(.+) -> (\S+)", item):
@@ -72,7 +72,7 @@ class BuiltCase:
         labels = self.binary.labels()
         self.stream = encode(case.packets, labels)
         self.flow = Flow([event for item in items(case.flow)
-                          for event in _flow_events(item, labels)])
+                          for event in flow_events(item, labels)])
         self.ranges = [(action, address(start, labels), address(end, labels))
                        for action, start, end in case.ranges]
 

@@ -12,7 +12,8 @@ Runner = Callable[..., subprocess.CompletedProcess[str]]
 
 # The code that `script` prints for each cause of a gap: perf's.
 ERROR_CODES = {"bad packet": 3, "missing code": 5, "wrong binary": 5, "bad instruction": 5,
-               "mismatch": 6, "overflow": 7, "lost data": 8, "endless loop": 10}
+               "mismatch": 6, "overflow": 7, "lost data": 8, "endless loop": 10,
+               "untraced path": 8, "wrong configuration": 3, "no sync point": 3}
 ERROR_LINE = re.compile(r" instruction trace error type 1 .* ip (\w+) code (\d+): ")
 MOST_GAPS_LISTED = 1000
 TAKEN_BRANCHES = {"jcc", "jmp", "call", "return"}

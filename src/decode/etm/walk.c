@@ -86,10 +86,14 @@ static void take_element(struct aux_etm_walker *walker, const struct aux_etm_pac
 
 static void on_bad_packet(struct aux_etm_walker *walker, const struct aux_etm_packet *packet)
 {
+    const bool resolves = packet->type >= AUX_ETM_COMMIT && packet->type <= AUX_ETM_MISPREDICT;
     /* The next segment reports its own. */
     if (packet->start < walker->segment.end) {
         walker->element_start = packet->start;
-        aux_etm_lose(walker, AUX_GAP_BAD_PACKET, NULL);
+        aux_etm_lose(walker,
+                     resolves && !walker->config->max_speculation ? AUX_GAP_WRONG_CONFIGURATION
+                                                                  : AUX_GAP_BAD_PACKET,
+                     NULL);
     }
     aux_etm_stop(walker);
     walker->done = true;

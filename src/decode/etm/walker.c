@@ -235,7 +235,8 @@ void aux_etm_lose(struct aux_etm_walker *walker, enum aux_gap_cause cause,
         leave(walker, 0);
     aux_etm_stamp(walker);
     aux_flow_gap(flow, cause, region);
-    if (cause == AUX_GAP_BAD_PACKET || cause == AUX_GAP_MISMATCH)
+    if (cause == AUX_GAP_BAD_PACKET || cause == AUX_GAP_MISMATCH ||
+        cause == AUX_GAP_WRONG_CONFIGURATION)
         aux_flow_place_gap(flow, aux_segment_file_offset(&walker->segment, walker->element_start));
     aux_etm_set_state(walker, AUX_ETM_LOST);
     walker->returns.depth = 0;
