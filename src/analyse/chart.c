@@ -74,7 +74,7 @@ static bool admit(struct aux_chart_share *share)
 static bool add_gap(struct aux_chart *chart, struct aux_chart_thread *thread, uint64_t place,
                     const struct aux_event *gap)
 {
-    const bool has_end = aux_chart_has_clock(chart) && gap->until > place;
+    const bool has_end = chart->has_clock && gap->until > place;
     const struct aux_bar bar = {.start = place,
                                 .end = has_end ? gap->until : place,
                                 .cause = gap->cause,
@@ -132,17 +132,18 @@ struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
                                  const struct aux_call_event *events, size_t count)
 {
     struct aux_chart *chart = self;
-    if (!chart->threads.count)
+    if (!chart->threads.count) {
         chart->first = UINT64_MAX;
+        chart->has_clock = events[0].time;
+    }
     while (chart->threads.count <= strand->index)
         AUX_TRY_ALLOC(AUX_PUSH(&chart->threads, (struct aux_chart_thread){0}));
     struct aux_chart_thread *thread = &chart->threads.items[strand->index];
     thread->thread = strand->context.thread;
     thread->queue = strand->queue;
 
-    const bool has_clock = aux_chart_has_clock(chart);
     for (const struct aux_call_event *event = events; event < events + count; event++) {
-        const uint64_t place = has_clock ? event->time : event->instructions;
+        const uint64_t place = chart->has_clock ? event->time : event->instructions;
         chart->first = AUX_MIN(chart->first, place);
         chart->last = AUX_MAX(chart->last, place);
         AUX_TRY_ALLOC(take(chart, thread, event, place));

@@ -72,13 +72,13 @@ struct aux_chart_share {
     size_t kept;
 };
 
-/* All zeros, and then the first three fields, is an empty chart. */
+/* All zeros, and then the first two fields, is an empty chart. */
 struct aux_chart {
-    const struct aux_session *session;
     size_t room; /* For bars and values. It takes in half as many again before it folds. */
     bool keeps_values;
 
     AUX_VEC(struct aux_chart_thread) threads; /* In the order of their first events. */
+    bool has_clock;                           /* A bare trace shows that only by its first event. */
     uint64_t first, last;                     /* The places of the first and last events. */
     uint64_t shortest;                        /* No call or absence that is kept is shorter. */
     uint64_t too_deep;                        /* How many lay below AUX_CHART_DEPTH. */
@@ -96,11 +96,6 @@ AUX_MUST_USE struct aux_error *aux_chart_take(void *self, const struct aux_stran
 void aux_chart_finish(struct aux_chart *chart);
 /* Keeps no more than `room` bars and values, apart from bars that have not ended. */
 void aux_chart_fold(struct aux_chart *chart, size_t room);
-
-static inline bool aux_chart_has_clock(const struct aux_chart *chart)
-{
-    return chart->session->decoder->timebase.mult;
-}
 
 static inline size_t aux_chart_size(const struct aux_chart *chart)
 {

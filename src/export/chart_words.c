@@ -53,7 +53,7 @@ void aux_text_chart_remarks(struct aux_text *text, const struct aux_chart *chart
     const struct aux_chart_share calls = chart->calls;
     if (begin_remark(text, "the timeline folds", calls.seen - calls.kept - chart->too_deep,
                      calls.seen, "calls and pauses into their callers, those under ")) {
-        if (aux_chart_has_clock(chart)) {
+        if (chart->has_clock) {
             aux_text_duration(text, chart->shortest, 0);
         } else {
             aux_text_count(text, chart->shortest, 0);
@@ -65,7 +65,7 @@ void aux_text_chart_remarks(struct aux_text *text, const struct aux_chart *chart
         aux_text_printf(text, " that lie more than %d deep\n", AUX_CHART_DEPTH);
     remark_on_first(text, chart->gaps, "gaps");
     remark_on_first(text, chart->values, "PTWRITE values");
-    if (!aux_chart_has_clock(chart))
+    if (!chart->has_clock)
         aux_text_add(text, "the trace has no clock, so the timeline counts each thread's "
                            "instructions in place of nanoseconds\n");
 }

@@ -100,7 +100,8 @@ struct aux_error *aux_export_html(struct aux_export *job)
 {
     const uint64_t size = job->max_size ? job->max_size : DEFAULT_SIZE;
     struct aux_page_contents contents = {
-        .chart = {.session = job->session, .room = size / BYTES_PER_BAR},
+        .session = job->session,
+        .chart = {.room = size / BYTES_PER_BAR},
         .gaps = &job->gaps,
         .most_functions = size / BYTES_PER_FUNCTION,
         .most_frames = size / BYTES_PER_FRAME,

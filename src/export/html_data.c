@@ -165,9 +165,9 @@ void aux_text_page_remarks(struct aux_text *text, const struct aux_page_contents
 
 static json_t *notes_json(const struct aux_page_contents *contents)
 {
-    const struct aux_recording *recording = contents->chart.session->recording;
+    const struct aux_recording *recording = contents->session->recording;
     struct aux_text text = {0};
-    if (aux_chart_has_clock(&contents->chart)) {
+    if (contents->chart.has_clock) {
         aux_text_add(&text, "the timeline starts at ");
         aux_text_time(&text, contents->chart.first);
         aux_text_add(&text, recording && recording->features.virtual_clock
@@ -196,8 +196,8 @@ json_t *aux_page_json(const struct aux_page_contents *contents)
     aux_numbering_deinit(&labels.by_bar);
     free(labels.of_bar.items);
     return json_pack("{so ss sI s{sI sI sI sI} so so so so}", "title",
-                     escaped(basename(chart->session->name)), "measure",
-                     aux_chart_has_clock(chart) ? "time" : "instructions", "length",
+                     escaped(basename(contents->session->name)), "measure",
+                     chart->has_clock ? "time" : "instructions", "length",
                      (json_int_t)(chart->last - chart->first), "totals", "threads",
                      (json_int_t)contents->profile.threads.count, "instructions",
                      (json_int_t)contents->report.total.instructions, "calls", (json_int_t)calls,

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 struct aux_page_contents {
+    const struct aux_session *session;
     struct aux_chart chart;
     struct aux_profile profile;
     struct aux_report report; /* By function. */

@@ -273,7 +273,7 @@ static struct aux_error *export_chart(struct aux_export *job, struct aux_scopes 
 struct aux_error *aux_export_perfetto(struct aux_export *job)
 {
     const uint64_t size = job->max_size ? job->max_size : DEFAULT_SIZE;
-    struct aux_chart chart = {job->session, size / LEAST_SLICE_BYTES, .keeps_values = true};
+    struct aux_chart chart = {.room = size / LEAST_SLICE_BYTES, .keeps_values = true};
     struct aux_scopes *scopes = aux_scopes_create(AUX_DETAIL_FUNCTIONS);
     AUX_TRY_ALLOC(scopes);
     struct aux_error *error = export_chart(job, scopes, &chart, size);
