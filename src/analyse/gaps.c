@@ -13,7 +13,7 @@ static const struct {
                            "short; record with a larger buffer, as in -m,64M, and let it finish"},
     [AUX_GAP_NO_SYNC] = {"no sync point",
                          "some trace has no sync point before it, so it is damaged, too short, or "
-                         "not of this format; record with a shorter psb_period or a larger buffer"},
+                         "not of this format; record with a shorter psb_period or TRCSYNCPR, or a larger buffer"},
     [AUX_GAP_BAD_PACKET] = {"bad packet",
                             "the trace is damaged, and was skipped up to its next sync point; copy "
                             "the file again, or record again"},
@@ -21,7 +21,7 @@ static const struct {
                           "the trace does not fit the code, so one of them is damaged or the code "
                           "has changed; give the files that were traced with --symfs DIR"},
     [AUX_GAP_MISSING_CODE] = {"missing code",
-                              "nothing is known to be mapped at the address; for a bare trace, add "
+                              "nothing is known to be mapped at the address; for a bare trace or a snapshot folder, add "
                               "--image FILE@ADDRESS, and otherwise record again with a larger -m, "
                               "so that no mmap record is lost"},
     [AUX_GAP_WRONG_BINARY] = {"wrong binary", ""},
@@ -48,17 +48,22 @@ void aux_gap_log_deinit(struct aux_gap_log *log)
     free(log->kinds.items);
 }
 
-static bool count_kind(struct aux_gap_log *log, const struct aux_gap *gap)
+static bool is_of_kind(const struct aux_gap *gap, const struct aux_gap_kind *kind)
+{
+    return kind->first.cause == gap->cause && kind->first.binary == gap->binary &&
+           kind->first.doubt == gap->doubt;
+}
+
+static bool count_kind(struct aux_gap_log *log, const struct aux_gap *gap, uint64_t count)
 {
     AUX_EACH (kind, &log->kinds)
-        if (kind->first.cause == gap->cause && kind->first.binary == gap->binary &&
-            kind->first.doubt == gap->doubt) {
+        if (is_of_kind(gap, kind)) {
             if (gap->time < kind->first.time)
                 kind->first = *gap;
-            kind->count++;
+            kind->count += count;
             return true;
         }
-    return AUX_PUSH(&log->kinds, (struct aux_gap_kind){*gap, 1});
+    return AUX_PUSH(&log->kinds, (struct aux_gap_kind){*gap, count});
 }
 
 static bool keep_if_early(struct aux_gap_log *log, const struct aux_gap *gap)
@@ -92,10 +97,42 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
                                     .cpu = context->cpu,
                                     .cause = event->cause,
                                     .doubt = aux_gap_doubt(event, &context->view, context->cpu)};
-        AUX_TRY_ALLOC(count_kind(log, &gap) && keep_if_early(log, &gap));
+        AUX_TRY_ALLOC(count_kind(log, &gap, 1) && keep_if_early(log, &gap));
         log->count++;
     }
     return NULL;
+}
+
+static bool is_listed(const struct aux_gap_log *log, const struct aux_gap *gap)
+{
+    AUX_EACH (other, &log->earliest)
+        if (other->time == gap->time && other->ip == gap->ip && other->offset == gap->offset &&
+            other->cpu == gap->cpu && other->thread == gap->thread && other->cause == gap->cause)
+            return true;
+    return false;
+}
+
+bool aux_gap_log_join(struct aux_gap_log *log, struct aux_gap_log *more)
+{
+    size_t fresh = 0;
+    AUX_EACH (gap, &more->earliest) {
+        if (!is_listed(log, gap))
+            more->earliest.items[fresh++] = *gap;
+        else
+            AUX_EACH (kind, &more->kinds)
+                kind->count -= is_of_kind(gap, kind);
+    }
+    more->earliest.count = fresh;
+    AUX_EACH (gap, &more->earliest)
+        if (!keep_if_early(log, gap))
+            return false;
+    AUX_EACH (kind, &more->kinds) {
+        if (!count_kind(log, &kind->first, kind->count))
+            return false;
+        log->count += kind->count;
+    }
+    more->count = more->earliest.count = more->kinds.count = 0;
+    return true;
 }
 
 enum aux_gap_doubt aux_gap_doubt(const struct aux_event *gap, const struct aux_view *view,
@@ -121,7 +158,7 @@ void aux_gap_explain(const struct aux_gap *gap, struct aux_text *text)
     if (gap->doubt == AUX_DOUBT_THREAD)
         aux_text_add(text, "the thread is unknown, because a CPU's trace with no clock does not "
                            "say which thread ran when; record with tsc, as in -e intel_pt/tsc/u, "
-                           "or with --per-thread");
+                           "with CoreSight's contextid, or with --per-thread");
     else if (gap->doubt == AUX_DOUBT_FILE)
         aux_text_printf(text,
                         "%s took the place of another file at the address, and a trace with no "

@@ -47,6 +47,9 @@ AUX_MUST_USE struct aux_error *aux_gap_log_add(struct aux_gap_log *log,
                                                const struct aux_session *session,
                                                const struct aux_selection *selection);
 
+/* Moves the gaps of `more` to `log`, but for those that it lists too. False for no memory. */
+AUX_MUST_USE bool aux_gap_log_join(struct aux_gap_log *log, struct aux_gap_log *more);
+
 enum aux_gap_doubt aux_gap_doubt(const struct aux_event *gap, const struct aux_view *view,
                                  int32_t cpu);
 /* "overflow", "missing code" and so on. Programs rely on these. */

@@ -7,4 +7,4 @@ sources += files('chart.c', 'chart_fold.c', 'flame.c')
 sources += files('annotation.c')
 sources += files(
   'call_target.c', 'calls.c', 'explanation.c', 'junctions.c', 'last.c', 'latency.c', 'ledger.c',
-  'partings.c', 'path.c', 'revisit.c', 'sites.c', 'spot.c', 'wake.c')
+  'locus.c', 'partings.c', 'path.c', 'revisit.c', 'sites.c', 'wake.c')

@@ -8,10 +8,12 @@ enum cli_status {
     CLI_GAPS = 3,
 };
 
+int cli_calls(int argc, char **argv);
 int cli_dump(int argc, char **argv);
 int cli_export(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_inject(int argc, char **argv);
+int cli_last(int argc, char **argv);
 int cli_pack(int argc, char **argv);
 int cli_record(int argc, char **argv);
 int cli_report(int argc, char **argv);

@@ -17,6 +17,8 @@ static const struct command {
     {"stats", cli_stats, "Count instructions, branches and calls by thread, and list the gaps"},
     {"script", cli_script, "Print branches and instructions, as perf script does"},
     {"report", cli_report, "Print an exact profile, by function, binary, thread or line"},
+    {"calls", cli_calls, "Measure each call of a function, and say why the slowest was slow"},
+    {"last", cli_last, "Show what each thread did before a crash, a trigger or a time"},
     {"export", cli_export, "Write coverage, a profile or a timeline for another tool"},
     {"inject", cli_inject, "Write a perf.data with samples in place of the trace"},
     {"pack", cli_pack, "Save a trace and its binaries as one file, which decodes anywhere"},

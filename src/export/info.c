@@ -26,15 +26,9 @@ static void add_bytes(struct aux_text *text, uint64_t size, int width)
 
 static void add_marks(const struct aux_features *features, struct aux_text *text)
 {
-    static const char *const causes[] = {
-        [AUX_MARK_REQUEST] = "request",
-        [AUX_MARK_TRIGGER] = "trigger",
-        [AUX_MARK_EXIT] = "exit",
-        [AUX_MARK_CRASH] = "crash",
-    };
     AUX_EACH (mark, &features->marks) {
         add_label(text, "snapshot");
-        aux_text_add(text, mark->cause < AUX_COUNT(causes) ? causes[mark->cause] : "unknown");
+        aux_text_add(text, aux_mark_cause_name(mark->cause));
         if (mark->tid > 0)
             aux_text_printf(text, " in thread %d", mark->tid);
         if (mark->time) {

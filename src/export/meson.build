@@ -13,4 +13,4 @@ sources += files('folded.c', 'pprof.c', 'report_json.c', 'report_text.c')
 sources += files('budget.c', 'chart_words.c', 'html.c', 'html_data.c', 'perfetto.c')
 sources += files('annotation_text.c')
 sources += files(
-  'calls_json.c', 'calls_text.c', 'explanation_text.c', 'last_json.c', 'last_text.c', 'spot_words.c')
+  'calls_json.c', 'calls_text.c', 'explanation_text.c', 'last_json.c', 'last_text.c', 'locus_words.c')

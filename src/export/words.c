@@ -54,3 +54,14 @@ void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap)
     if (gap->offset != AUX_NO_OFFSET)
         aux_text_printf(text, ", file offset %#" PRIx64, gap->offset);
 }
+
+const char *aux_mark_cause_name(uint32_t cause)
+{
+    static const char *const names[] = {
+        [AUX_MARK_REQUEST] = "request",
+        [AUX_MARK_TRIGGER] = "trigger",
+        [AUX_MARK_EXIT] = "exit",
+        [AUX_MARK_CRASH] = "crash",
+    };
+    return cause < AUX_COUNT(names) ? names[cause] : "unknown";
+}

@@ -70,6 +70,11 @@ struct aux_error *aux_parse_ids(const char *option, const char *text, struct aux
     return NULL;
 }
 
+bool aux_parse_seconds(const char *text, uint64_t *time)
+{
+    return take_decimal(&text, time) && !*text;
+}
+
 static bool take_seconds(const char **text, struct aux_interval *interval)
 {
     *interval = (struct aux_interval){0, UINT64_MAX};

@@ -33,6 +33,9 @@ AUX_MUST_USE struct aux_error *aux_parse_ids(const char *option, const char *tex
 AUX_MUST_USE struct aux_error *aux_parse_times(const char *text, struct aux_interval whole,
                                                struct aux_intervals *times);
 
+/* Reads seconds, as in "5.25", as nanoseconds. False if `text` is anything else. */
+bool aux_parse_seconds(const char *text, uint64_t *time);
+
 /* Whether `name` is in a list with commas. */
 bool aux_list_has(const char *list, const char *name);
 bool aux_intervals_hold(const struct aux_intervals *intervals, uint64_t number);

@@ -1,0 +1,114 @@
+#include "cli/cli.h"
+#include "cli/reader.h"
+#include "cli/unmatched.h"
+#include "export/calls_report.h"
+
+enum {
+    KEY_JSON = CLI_FIRST_KEY,
+    KEY_BINARY,
+    KEY_TOP,
+    KEY_WHY,
+    KEY_NO_WHY,
+    KEY_OUTERMOST,
+    KEY_INSTRUCTIONS,
+
+    DEFAULT_TOP = 5,
+    MOST_TOP = 10000,
+};
+
+static const struct argp_option options[] = {
+    {"binary", KEY_BINARY, "FILE", 0, "Only the function in the binary with this path or name", 0},
+    {"top", KEY_TOP, "N", 0, "List the N slowest calls (default: 5)", 0},
+    {"why", KEY_WHY, "N", 0, "Explain the Nth slowest call (default: 1)", 0},
+    {"no-why", KEY_NO_WHY, NULL, 0, "Explain no call", 0},
+    {"outermost", KEY_OUTERMOST, NULL, 0, "Leave out the inner calls of a recursion", 0},
+    {"instructions", KEY_INSTRUCTIONS, NULL, 0, "Measure in instructions, and not in time", 0},
+    {"json", KEY_JSON, NULL, 0, "Print JSON", 0},
+    {0},
+};
+
+struct command {
+    struct aux_calls_options options;
+    bool json;
+    struct aux_calls calls;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct command *command = state->input;
+    struct aux_calls_options *wanted = &command->options;
+    switch (key) {
+    case KEY_BINARY:
+        wanted->binary = cli_parse_names("--binary", argument);
+        break;
+    case KEY_TOP:
+        wanted->top = cli_parse_count("--top", argument, MOST_TOP);
+        break;
+    case KEY_WHY:
+        wanted->explain = cli_parse_count("--why", argument, MOST_TOP);
+        break;
+    case KEY_NO_WHY:
+        wanted->explain = 0;
+        break;
+    case KEY_OUTERMOST:
+        wanted->outermost = true;
+        break;
+    case KEY_INSTRUCTIONS:
+        wanted->in_instructions = true;
+        break;
+    case KEY_JSON:
+        command->json = true;
+        break;
+    case ARGP_KEY_ARG:
+        if (wanted->function)
+            return ARGP_ERR_UNKNOWN;
+        wanted->function = cli_parse_names("FUNCTION", argument);
+        break;
+    case ARGP_KEY_END:
+        if (!wanted->function)
+            argp_error(state, "name a FUNCTION; `auxtrace report` lists those that ran");
+        wanted->top = AUX_MAX(wanted->top, wanted->explain);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .args_doc = "FUNCTION",
+    .doc = "Measure every call of a function, and say why the slowest was slow."
+           "\vExample: auxtrace calls handle_request -i perf.data",
+};
+
+static struct aux_error *run(struct cli_reader *reader, struct command *command)
+{
+    struct aux_calls *calls = &command->calls;
+    AUX_TRY(cli_reader_prepare(reader, false));
+    reader->options.keeps_records = true;
+    AUX_TRY(aux_calls_compute(calls, reader->session, &reader->selection, &reader->run,
+                              &command->options));
+    cli_progress_end(&reader->progress);
+    if (!calls->has_flow) {
+        cli_warn_if_unmatched(reader);
+        return aux_error_create(
+            AUX_ERROR_INPUT, "no instruction was decoded from %s, so there is no call to measure",
+            reader->session->name);
+    }
+    reader->shows_times = !calls->in_instructions;
+    struct aux_text text = {0};
+    (command->json ? aux_calls_json : aux_calls_text)(calls, &text);
+    return cli_print(&text);
+}
+
+int cli_calls(int argc, char **argv)
+{
+    struct cli_reader reader = {0};
+    struct command command = {.options = {.top = DEFAULT_TOP, .explain = 1}};
+    cli_reader_parse(&reader, &argp, &command, argc, argv);
+    const int status = cli_reader_finish(&reader, &command.calls.gaps, run(&reader, &command));
+    aux_calls_deinit(&command.calls);
+    return status;
+}
