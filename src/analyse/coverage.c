@@ -111,11 +111,38 @@ static bool add_branches(struct survey *survey, const struct aux_row *row)
     return true;
 }
 
+/* The length of the plain NOP at `offset`, or 0. */
+static unsigned nop_length(const struct survey *survey, uint64_t offset)
+{
+    static const struct {
+        uint32_t word;
+        unsigned length;
+    } nops[AUX_ISA_COUNT] = {
+        [AUX_ISA_X86_64] = {0x90, 1},    [AUX_ISA_X86_32] = {0x90, 1},
+        [AUX_ISA_X86_16] = {0x90, 1},    [AUX_ISA_A64] = {0xd503201f, 4},
+        [AUX_ISA_A32] = {0xe320f000, 4}, [AUX_ISA_T32] = {0xbf00, 2},
+    };
+    const enum aux_isa isa = isa_at(survey, offset);
+    const struct aux_bytes code = aux_file_bytes_at(aux_binary_file(survey->binary), offset);
+    const unsigned length = nops[isa].length;
+    return code.size >= length && aux_load_le(code.data, length) == nops[isa].word ? length : 0;
+}
+
+/*
+ * The rest of a row may be shared with other paths, so only its first instruction counts. But GCC
+ * marks one path to a line with a NOP, which the others jump past.
+ */
+static uint64_t count_row(const struct survey *survey, const struct aux_row *row)
+{
+    const unsigned skipped = nop_length(survey, row->offset);
+    return aux_edges_count_at(survey->counts, row->offset + (skipped < row->size ? skipped : 0));
+}
+
 static bool survey_rows(struct survey *survey)
 {
     AUX_EACH (row, &survey->outline->rows)
-        if (!add_witness(survey, row->place, aux_edges_count_at(survey->counts, row->offset),
-                         row->body, row->is_statement) ||
+        if (!add_witness(survey, row->place, count_row(survey, row), row->body,
+                         row->is_statement) ||
             !add_branches(survey, row))
             return false;
     return true;

@@ -4,6 +4,7 @@
  * branches.
  */
 #include "analyse/arrivals.h"
+#include "base/cursor.h"
 #include "export/edge_formats.h"
 
 #include <inttypes.h>
@@ -72,8 +73,40 @@ static void add_branches(struct profile *profile)
                      edge->count);
 }
 
+/* Of its first unit. 0 if that is not there as it is. */
+static unsigned dwarf_version(const struct aux_elf *elf)
+{
+    struct aux_elf_section section;
+    if (!aux_elf_section_named(elf, ".debug_info", &section) ||
+        section.header.sh_flags & SHF_COMPRESSED)
+        return 0;
+    struct aux_cursor cursor = aux_cursor_over(section.bytes);
+    if (aux_cursor_u32(&cursor) == UINT32_MAX)
+        aux_cursor_u64(&cursor);
+    return aux_cursor_u16(&cursor);
+}
+
+/* In both cases create_gcov 0.19 writes an empty profile, and says nothing. */
+static struct aux_error *warn_of_old_reader(const struct aux_subject *subject)
+{
+    if (dwarf_version(&subject->elf) > 4)
+        aux_text_add(subject->remarks,
+                     "create_gcov 0.19 cannot read this binary's DWARF 5; build with -gdwarf-4\n");
+    struct aux_load_segments all = {0};
+    const bool listed = aux_elf_segments(&subject->elf, 0, &all);
+    const struct aux_load_segment *code = subject->code.items;
+    if (all.count && all.items[0].address != code->address - code->file_offset)
+        aux_text_add(subject->remarks,
+                     "create_gcov 0.19 misplaces code that is not laid out in memory as it is in "
+                     "the file; link with GNU ld, or give lld -z separate-code\n");
+    free(all.items);
+    AUX_TRY_ALLOC(listed);
+    return NULL;
+}
+
 struct aux_error *aux_autofdo_text(const struct aux_subject *subject, struct aux_text *text)
 {
+    AUX_TRY(warn_of_old_reader(subject));
     struct profile profile = {.subject = subject};
     add_ranges(&profile);
     end_section(&profile, text);
@@ -91,7 +124,8 @@ struct aux_error *aux_profgen_text(const struct aux_subject *subject, struct aux
     AUX_TRY_ALLOC(arrivals);
     struct profile profile = {.subject = subject,
                               .by_address = true,
-                              .base = subject->code.items[0].address & -(uint64_t)PROFGEN_PAGE_SIZE};
+                              .base =
+                                  subject->code.items[0].address & -(uint64_t)PROFGEN_PAGE_SIZE};
     add_ranges(&profile);
     end_section(&profile, text);
     add_branches(&profile);

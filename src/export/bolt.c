@@ -10,27 +10,39 @@
 
 #include <inttypes.h>
 
-/* BOLT builds no graph of a PLT, and takes a range in one for a mismatch. */
-struct stubs {
-    struct aux_load_segment sections[4];
+/* The code of which BOLT builds no graph, so that it would take a range there for a mismatch. */
+struct opaque {
+    struct aux_binary *binary;
+    AUX_VEC(struct aux_load_segment) parts;
 };
 
-static struct stubs find_stubs(const struct aux_elf *elf)
+/* These two come with the C runtime, and end in a jump that BOLT cannot place. */
+static bool add_runtime(void *self, const struct aux_code_symbol *found)
 {
-    static const char *const names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
-    struct stubs stubs = {0};
-    struct aux_elf_section section;
-    for (size_t i = 0; i < AUX_COUNT(names); i++)
-        if (aux_elf_section_named(elf, names[i], &section))
-            stubs.sections[i] = (struct aux_load_segment){.file_offset = section.header.sh_offset,
-                                                          .size = section.header.sh_size};
-    return stubs;
+    struct opaque *opaque = self;
+    struct aux_symbol symbol;
+    return (strcmp(found->linkage_name, "register_tm_clones") != 0 &&
+            strcmp(found->linkage_name, "deregister_tm_clones") != 0) ||
+           !aux_binary_symbol(opaque->binary, found->file_offset, &symbol) ||
+           AUX_PUSH(&opaque->parts, (struct aux_load_segment){0, symbol.file_offset, symbol.size});
 }
 
-static bool is_stub(const struct stubs *stubs, uint64_t offset)
+static bool find_opaque(struct opaque *opaque, const struct aux_elf *elf)
 {
-    for (size_t i = 0; i < AUX_COUNT(stubs->sections); i++)
-        if (offset - stubs->sections[i].file_offset < stubs->sections[i].size)
+    static const char *const stubs[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
+    struct aux_elf_section section;
+    for (size_t i = 0; i < AUX_COUNT(stubs); i++)
+        if (aux_elf_section_named(elf, stubs[i], &section) &&
+            !AUX_PUSH(&opaque->parts, (struct aux_load_segment){0, section.header.sh_offset,
+                                                                section.header.sh_size}))
+            return false;
+    return aux_binary_visit_code_symbols(opaque->binary, add_runtime, opaque);
+}
+
+static bool is_opaque(const struct opaque *opaque, uint64_t offset)
+{
+    AUX_EACH (part, &opaque->parts)
+        if (offset - part->file_offset < part->size)
             return true;
     return false;
 }
@@ -67,15 +79,14 @@ static void add_entries(const struct aux_subject *subject, const struct aux_arri
 }
 
 static void add_ranges(const struct aux_subject *subject, const struct aux_arrival *arrivals,
-                       struct aux_text *text)
+                       const struct opaque *opaque, struct aux_text *text)
 {
-    const struct stubs stubs = find_stubs(&subject->elf);
     const struct aux_insn_counts *insns = &subject->counts->instructions;
     for (size_t first = 0, last = 1; last < insns->count; last++) {
         const uint64_t count = arrivals[last].fallen;
         if (last + 1 < insns->count && arrivals[last + 1].fallen == count)
             continue;
-        if (count && !is_stub(&stubs, insns->items[first].offset))
+        if (count && !is_opaque(opaque, insns->items[first].offset))
             aux_text_printf(text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
                             aux_subject_address(subject, insns->items[first].offset),
                             aux_subject_address(subject, insns->items[last].offset), count);
@@ -87,10 +98,15 @@ struct aux_error *aux_bolt_text(const struct aux_subject *subject, struct aux_te
 {
     struct aux_arrival *arrivals =
         aux_arrivals_create(subject->edges, subject->index, subject->binary);
-    AUX_TRY_ALLOC(arrivals);
-    add_branches(subject, text);
-    add_entries(subject, arrivals, text);
-    add_ranges(subject, arrivals, text);
+    struct opaque opaque = {.binary = subject->binary};
+    const bool ready = arrivals && find_opaque(&opaque, &subject->elf);
+    if (ready) {
+        add_branches(subject, text);
+        add_entries(subject, arrivals, text);
+        add_ranges(subject, arrivals, &opaque, text);
+    }
+    free(opaque.parts.items);
     free(arrivals);
+    AUX_TRY_ALLOC(ready);
     return NULL;
 }

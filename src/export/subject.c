@@ -234,7 +234,7 @@ struct aux_error *aux_subject_init(struct aux_subject *subject, const struct aux
                                    struct aux_catalog *catalog, const char *name,
                                    struct aux_text *remarks)
 {
-    *subject = (struct aux_subject){.edges = edges};
+    *subject = (struct aux_subject){.edges = edges, .remarks = remarks};
     struct candidates candidates = {0};
     struct aux_error *error = list(edges, catalog, &candidates);
     if (!error)

@@ -13,6 +13,7 @@ struct aux_subject {
     struct aux_binary *binary;
     struct aux_elf elf;
     struct aux_load_segments code; /* Never empty. */
+    struct aux_text *remarks;      /* Lines for the user. */
 };
 
 /*

@@ -20,18 +20,14 @@ struct counters {
     unsigned bits;
 };
 
-struct outcomes {
-    uint64_t of[2]; /* Not taken, and taken. */
-};
-
 struct aux_tally {
+    struct aux_outcomes outcomes; /* First, so that a trail leads back to its tally. */
     struct aux_tally_terms *terms;
     struct counters passes, leaps;
-    AUX_VEC(struct outcomes) nodes;            /* By their numbers, less one. */
     AUX_VEC(const struct aux_node *) numbered; /* By this tally. */
     struct aux_context asked;                  /* About last. */
     bool has_asked, selected, failed;
-    const char *trail_steps[AUX_TRAIL_MAX_STEPS];
+    uint32_t steps[AUX_TRAIL_MAX_STEPS];
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
 };
 
@@ -46,10 +42,15 @@ static bool init_counters(struct counters *counters, unsigned bits)
     return counters->slots;
 }
 
+static size_t home(const struct counters *counters, struct key key)
+{
+    return aux_hash((uintptr_t)key.from + ((uintptr_t)key.to + key.detail) * 0x2545f491,
+                    counters->bits);
+}
+
 static AUX_ALWAYS_INLINE struct counter *find(const struct counters *counters, struct key key)
 {
-    const uint64_t mixed = (uintptr_t)key.from + ((uintptr_t)key.to + key.detail) * 0x2545f491;
-    for (size_t i = aux_hash(mixed, counters->bits);; i = (i + 1) & (slot_count(counters) - 1)) {
+    for (size_t i = home(counters, key);; i = (i + 1) & (slot_count(counters) - 1)) {
         const struct key *held = &counters->slots[i].key;
         if ((held->from == key.from && held->to == key.to && held->detail == key.detail) ||
             !held->from)
@@ -122,7 +123,7 @@ void aux_tally_destroy(struct aux_tally *tally)
         return;
     free(tally->passes.slots);
     free(tally->leaps.slots);
-    free(tally->nodes.items);
+    free(tally->outcomes.items);
     free(tally->numbered.items);
     free(tally);
 }
@@ -152,70 +153,56 @@ void aux_tally_add_pass(struct aux_tally *tally, const struct aux_block *block,
     add_pass(tally, pass, instructions > 0);
 }
 
-struct aux_trail aux_tally_trail(struct aux_tally *tally)
-{
-    return (struct aux_trail){tally->trail_steps, tally->trail_leaps};
-}
-
-static _Atomic uint32_t *number_of(const struct aux_node *node)
-{
-    return (_Atomic uint32_t *)&aux_node_blocks(node)->number;
-}
-
-static uint32_t index_of(const struct aux_node *node)
-{
-    return atomic_load_explicit(number_of(node), memory_order_relaxed) - 1;
-}
-
 static bool cover(struct aux_tally *tally, size_t count)
 {
-    const size_t before = tally->nodes.count;
+    const size_t before = tally->outcomes.count;
     if (count <= before)
         return true;
-    if (!AUX_RESERVE(&tally->nodes, count - before))
+    if (!AUX_RESERVE(&tally->outcomes, count - before))
         return false;
-    memset(tally->nodes.items + before, 0, (count - before) * sizeof(struct outcomes));
-    tally->nodes.count = count;
+    memset(tally->outcomes.items + before, 0, (count - before) * sizeof(uint64_t));
+    tally->outcomes.count = count;
     return true;
 }
 
 /* Numbers the node, unless another worker is first, and makes room for its counters. */
-static AUX_COLD bool meet(struct aux_tally *tally, const struct aux_node *node)
+static bool meet(struct aux_tally *tally, const struct aux_node *node)
 {
+    _Atomic uint32_t *number = (_Atomic uint32_t *)&aux_node_blocks(node)->number;
     uint32_t none = 0;
-    if (!*number_of(node) &&
-        atomic_compare_exchange_strong(number_of(node), &none, ++tally->terms->nodes) &&
+    if (!*number && atomic_compare_exchange_strong(number, &none, ++tally->terms->nodes) &&
         !AUX_PUSH(&tally->numbered, node))
         return false;
-    return cover(tally, *number_of(node));
+    return cover(tally, (size_t)aux_outcomes_place(node) + 2);
 }
 
-/* No step depends on another, and none needs a branch, so their cache misses overlap. */
-static bool add_steps(struct aux_tally *tally, const char *const *end)
+uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
+                              unsigned taken)
 {
-    struct outcomes *outcomes = tally->nodes.items;
-    size_t covered = tally->nodes.count;
-    for (const char *const *step = tally->trail_steps; step < end; step++) {
-        const size_t taken = (uintptr_t)*step & 1;
-        const struct aux_node *node = (const void *)(*step - taken);
-        uint32_t index = index_of(node);
-        if (AUX_UNLIKELY(index >= covered)) {
-            if (!meet(tally, node))
-                return false;
-            index = index_of(node);
-            outcomes = tally->nodes.items;
-            covered = tally->nodes.count;
-        }
-        outcomes[index].of[taken]++;
-    }
-    return true;
+    struct aux_tally *tally = (struct aux_tally *)outcomes;
+    tally->failed |= !meet(tally, node);
+    if (tally->failed)
+        return 0;
+    const uint32_t place = aux_outcomes_place(node) + taken;
+    outcomes->items[place]++;
+    return place;
+}
+
+struct aux_trail aux_tally_trail(struct aux_tally *tally)
+{
+    return (struct aux_trail){&tally->outcomes, tally->steps, tally->trail_leaps};
 }
 
 void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
 {
-    tally->failed |= !add_steps(tally, trail.step);
     for (const struct aux_leap *leap = tally->trail_leaps; leap < trail.leap; leap++)
         add(tally, &tally->leaps, (struct key){leap->from, leap->to, 0}, 1);
+}
+
+void aux_tally_drop_trail(struct aux_tally *tally, struct aux_trail trail)
+{
+    for (const uint32_t *step = tally->steps; step < trail.step && !tally->failed; step++)
+        tally->outcomes.items[*step]--;
 }
 
 static struct aux_pass whole_pass(const struct aux_block *block, bool taken)
@@ -228,7 +215,7 @@ static struct aux_pass whole_pass(const struct aux_block *block, bool taken)
 /* A fold that loops meets its last block early, so its count of instructions says where it ends. */
 static void unfold(struct aux_tally *sum, const struct aux_node *node)
 {
-    const uint64_t *outcomes = sum->nodes.items[index_of(node)].of;
+    const uint64_t *outcomes = &sum->outcomes.items[aux_outcomes_place(node)];
     const struct aux_block *block = aux_node_blocks(node)->first;
     for (unsigned left = node->instructions; left > block->instructions;) {
         add_pass(sum, whole_pass(block, true), outcomes[false] + outcomes[true]);
@@ -254,11 +241,10 @@ static void aim(struct aux_tally *sum, struct aux_leap leap, uint64_t count)
 
 static bool absorb(struct aux_tally *sum, const struct aux_tally *tally)
 {
-    if (tally->failed || !cover(sum, tally->nodes.count))
+    if (tally->failed || !cover(sum, tally->outcomes.count))
         return false;
-    for (size_t i = 0; i < tally->nodes.count; i++)
-        for (size_t taken = 0; taken < 2; taken++)
-            sum->nodes.items[i].of[taken] += tally->nodes.items[i].of[taken];
+    for (size_t i = 0; i < tally->outcomes.count; i++)
+        sum->outcomes.items[i] += tally->outcomes.items[i];
     for (size_t i = 0; i < slot_count(&tally->passes); i++)
         add_pass(sum, pass_of(tally->passes.slots[i].key), tally->passes.slots[i].count);
     return true;

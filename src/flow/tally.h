@@ -2,8 +2,9 @@
  * How often each block and each branch ran, for a consumer that needs `edges`. Each worker has a
  * tally of its own, whose size goes by the code that ran, however long it ran.
  *
- * The flow's own steps add passes. A walk over nodes leaves a trail, which costs it one store for
- * each node, and adds that once it is sure of its run.
+ * The flow's own steps add passes. A walk over nodes counts each as it goes, since nothing waits
+ * for that and so it hides in the walk's stalls. It leaves a trail, to be added once the walk is
+ * sure of its run, or else dropped.
  */
 #pragma once
 
@@ -35,9 +36,22 @@ enum {
     AUX_TRAIL_MAX_STEPS = 1 << 14
 };
 
+/* For each node, by its number: how often its last branch was not taken, and taken. */
+struct aux_outcomes {
+    uint64_t *items;
+    size_t count, capacity;
+};
+
+/* Past all outcomes, if the node has no number yet. */
+static inline uint32_t aux_outcomes_place(const struct aux_node *node)
+{
+    return 2 * (atomic_load_explicit(&aux_node_blocks(node)->number, memory_order_relaxed) - 1);
+}
+
 /* Small, so that it can live in registers. It holds at most one leap for each step. */
 struct aux_trail {
-    const char **step; /* The address of a node, plus 1 if its last branch was taken. */
+    struct aux_outcomes *outcomes;
+    uint32_t *step; /* The places of the outcomes that it has counted end here. */
     struct aux_leap *leap;
 };
 
@@ -55,15 +69,24 @@ void aux_tally_add_pass(struct aux_tally *tally, const struct aux_block *block,
                         unsigned instructions, bool taken, const struct aux_view *view,
                         uint64_t target);
 
-/* An empty trail, in place of any that was not added. */
+/* An empty trail, which must be added or dropped before the next. */
 struct aux_trail aux_tally_trail(struct aux_tally *tally);
 void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail);
+void aux_tally_drop_trail(struct aux_tally *tally, struct aux_trail trail);
+
+AUX_COLD uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
+                                       unsigned taken);
 
 /* `node` ran to its end. It may count as `taken` if it ends in no branch. */
 static AUX_ALWAYS_INLINE void aux_trail_step(struct aux_trail *trail, const struct aux_node *node,
                                              unsigned taken)
 {
-    *trail->step++ = (const char *)node + taken;
+    uint32_t place = aux_outcomes_place(node) + taken;
+    if (AUX_LIKELY(place < trail->outcomes->count))
+        trail->outcomes->items[place]++;
+    else
+        place = aux_trail_first_step(trail->outcomes, node, taken);
+    *trail->step++ = place;
 }
 
 /* Says where a taken step led, unless AUX_LINK_TAKEN does. `to` is NULL for code that we lack. */
