@@ -77,7 +77,8 @@ void cli_record_tell_snapshot(void *self, const struct aux_snapshot *snapshot)
     tell(&text);
     if (snapshot->unsynced)
         cli_warn("the trace of %u ring%s has no sync point, so it cannot be decoded; keep at least "
-                 "two PSB periods, with a larger size in -S and -m ,SIZE or a lower psb_period",
+                 "two sync periods, with a larger size in -S and -m ,SIZE or a lower psb_period or "
+                 "sync_period",
                  snapshot->unsynced, aux_plural(snapshot->unsynced));
     if (end && snapshot->whole_time > end - snapshot->mark.duration)
         cli_warn("the ring no longer held all of %s; raise its size with -m ,SIZE",

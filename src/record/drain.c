@@ -6,7 +6,7 @@
 
 #include "data/parse.h"
 #include "decode/bts/record.h"
-#include "decode/pt/psb.h"
+#include "encode/formatter.h"
 #include "record/preamble.h"
 
 void aux_drain_deinit(struct aux_drain *drain)
@@ -14,6 +14,7 @@ void aux_drain_deinit(struct aux_drain *drain)
     aux_archive_deinit(&drain->archive);
     free(drain->traces.items);
     aux_text_deinit(&drain->records);
+    aux_survey_deinit(&drain->survey);
 }
 
 static struct aux_error *save_record(struct aux_drain *drain, uint32_t type, uint8_t *record,
@@ -114,65 +115,24 @@ struct aux_error *aux_drain_all(struct aux_drain *drain)
     return save_pass(drain, true);
 }
 
-/* The TSC of the first PSB+ that has one, or 0. */
-static uint64_t first_tsc(struct aux_bytes trace)
-{
-    if (!trace.size)
-        return 0;
-    struct aux_pt_reader reader = {.at = trace.data, .end = trace.data + trace.size};
-    uint64_t tsc = 0;
-    while (!tsc && (reader.at = aux_pt_find_psb(reader.at, reader.end, reader.end)))
-        tsc = aux_pt_read_psb(&reader).tsc;
-    return tsc;
-}
-
-/* When decoding can start, or 0. Of the formats, only Intel PT has a clock that converts. */
-static uint64_t first_time(struct aux_unit *unit, const struct aux_ring_span *span)
-{
-    const uint64_t tsc_mask = (UINT64_C(1) << 56) - 1; /* A TSC packet has no more bits. */
-    if (unit->trace_type != AUX_INFO_INTEL_PT || !unit->timebase.mult)
-        return 0;
-    uint64_t tsc = first_tsc(span->parts[0]);
-    if (!tsc)
-        tsc = first_tsc(span->parts[1]);
-    const uint64_t now = unit->type->clock(unit);
-    return tsc ? aux_ticks_to_time(&unit->timebase, now - ((now - tsc) & tsc_mask)) : 0;
-}
-
-static bool has_psb(const uint8_t *trace, size_t size)
-{
-    return size && aux_pt_find_psb(trace, trace + size, trace + size);
-}
-
-static bool lacks_sync(const struct aux_unit *unit, const struct aux_ring_span *span)
-{
-    const struct aux_bytes *parts = span->parts;
-    if (unit->trace_type != AUX_INFO_INTEL_PT || !parts[0].size)
-        return false;
-    /* A PSB may straddle the end of the ring. */
-    uint8_t seam[64];
-    const size_t before = AUX_MIN(parts[0].size, sizeof seam / 2);
-    const size_t after = AUX_MIN(parts[1].size, sizeof seam / 2);
-    memcpy(seam, parts[0].data + parts[0].size - before, before);
-    memcpy(seam + before, parts[1].data, after);
-    return !has_psb(parts[0].data, parts[0].size) && !has_psb(parts[1].data, parts[1].size) &&
-           !has_psb(seam, before + after);
-}
-
 struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
                                      struct aux_snapshot *snapshot)
 {
+    if (drain->unit->trace_type == AUX_INFO_CS_ETM)
+        limit = AUX_MAX(limit - limit % AUX_FORMATTER_FRAME, AUX_FORMATTER_FRAME);
     AUX_EACH (ring, &drain->unit->rings) {
         const uint64_t last_end = (*ring)->aux_saved;
         const struct aux_ring_span span = aux_ring_snapshot(*ring, limit);
         AUX_TRY_ALLOC(AUX_PUSH(&drain->traces, span));
         snapshot->bytes += aux_ring_span_size(&span);
-        const uint64_t time = first_time(drain->unit, &span);
+        struct aux_trace_start start;
+        AUX_TRY(aux_survey_span(&drain->survey, drain->unit, &span, &start));
+        const uint64_t time = start.time;
         if (time && (!snapshot->first_time || time < snapshot->first_time))
             snapshot->first_time = time;
         if (span.offset != last_end)
             drain->whole_time = AUX_MAX(drain->whole_time, time);
-        snapshot->unsynced += lacks_sync(drain->unit, &span);
+        snapshot->unsynced += start.unsynced;
     }
     snapshot->whole_time = drain->whole_time;
     const struct aux_bytes mark = {(const uint8_t *)&snapshot->mark, sizeof snapshot->mark};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/archive.h"
-#include "record/unit.h"
+#include "record/survey.h"
 
 /* What one snapshot kept. A time that is not known is 0. */
 struct aux_snapshot {
@@ -23,6 +23,7 @@ struct aux_drain {
 
     AUX_VEC(struct aux_ring_span) traces; /* Of each ring, in this pass. */
     struct aux_text records;
+    struct aux_survey survey;
 };
 
 void aux_drain_deinit(struct aux_drain *drain);
