@@ -260,6 +260,20 @@ static int waits(char **arguments)
     return failed || pthread_join(thread, NULL);
 }
 
+static void *work_briefly(void *unused)
+{
+    mixture(300);
+    return unused;
+}
+
+static int shares(char **arguments)
+{
+    (void)arguments;
+    const pthread_t first = start(work_briefly, NULL);
+    const pthread_t second = start(work_briefly, NULL);
+    return pthread_join(first, NULL) || pthread_join(second, NULL);
+}
+
 /* Works, says so, waits for a line, and then does the same again. */
 static int works(char **arguments)
 {
@@ -311,7 +325,7 @@ int main(int argc, char **argv)
                   {"children", children},   {"execs", execs},       {"libraries", libraries},
                   {"generates", generates}, {"requests", requests}, {"waits", waits},
                   {"works", works},         {"asks", asks},         {"delegates", delegates},
-                  {"warms", warms},         {"inherits", inherits}};
+                  {"warms", warms},         {"inherits", inherits}, {"shares", shares}};
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++)
         if (strcmp(argv[1], habits[i].name) == 0)
             return habits[i].run(argv + 2);
