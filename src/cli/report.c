@@ -1,4 +1,5 @@
 #include "analyse/profiler.h"
+#include "cli/annotate.h"
 #include "cli/cli.h"
 #include "cli/reader.h"
 #include "cli/unmatched.h"
@@ -12,6 +13,8 @@ enum {
     KEY_TOP,
     KEY_INLINE,
     KEY_NO_INLINE,
+    KEY_ANNOTATE,
+    KEY_BINARY,
 };
 
 static const struct argp_option options[] = {
@@ -23,13 +26,17 @@ static const struct argp_option options[] = {
     {"call-graph", 'g', NULL, 0, "Show the callers and callees of each row", 0},
     {"no-inline", KEY_NO_INLINE, NULL, 0, "Count inlined code for the function that holds it", 0},
     {"inline", KEY_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
+    {"annotate", KEY_ANNOTATE, "FUNCTION", 0,
+     "List its instructions beside the source, with how often each ran and branched", 0},
+    {"binary", KEY_BINARY, "FILE", 0, "With --annotate: look only in this binary, by path or name",
+     0},
     {"json", KEY_JSON, NULL, 0, "Print JSON, with callers and callees", 0},
     {0},
 };
 
 struct command {
     struct aux_report_options report;
-    const char *function;
+    const char *function, *annotated, *binary;
     size_t top;
     bool json, no_inline;
 
@@ -94,6 +101,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_NO_INLINE:
         command->no_inline = key == KEY_NO_INLINE;
         return 0;
+    case KEY_ANNOTATE:
+        command->annotated = cli_parse_names("--annotate", argument);
+        return 0;
+    case KEY_BINARY:
+        command->binary = cli_parse_names("--binary", argument);
+        return 0;
     case KEY_JSON:
         command->json = true;
         return 0;
@@ -119,6 +132,14 @@ static const struct argp argp = {
 static struct aux_error *check_usage(struct command *command)
 {
     const enum aux_report_key key = command->report.key;
+    if (command->annotated && (command->function || key != AUX_REPORT_BY_FUNCTION ||
+                               command->report.order != AUX_ORDER_SELF || command->report.links ||
+                               command->no_inline || command->top != SIZE_MAX))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "--annotate lists one function, and has no other "
+                                "FUNCTION, --sort, --order, --top, --call-graph or --no-inline");
+    if (command->binary && !command->annotated)
+        return aux_error_create(AUX_ERROR_USAGE, "--binary goes with --annotate");
     if (command->function && (key == AUX_REPORT_BY_BINARY || key == AUX_REPORT_BY_THREAD))
         return aux_error_create(AUX_ERROR_USAGE, "a report by %s takes no FUNCTION",
                                 aux_report_key_name(key));
@@ -186,6 +207,9 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
 {
     AUX_TRY(check_usage(command));
     AUX_TRY(cli_reader_prepare(reader, false));
+    if (command->annotated)
+        return cli_annotate(reader, command->annotated, command->binary, command->json,
+                            &command->gaps);
     AUX_TRY(aux_profile_compute(&command->profile, reader->session, &reader->selection,
                                 &reader->run, detail_of(command), &command->gaps));
     cli_progress_end(&reader->progress);
