@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "machine/binary.h"
 #include "machine/demangle.h"
+#include "machine/module.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -448,6 +449,25 @@ static void tells_a32_from_t32(void **state)
     aux_binary_destroy(binary);
 }
 
+static void links_an_a64_module(void **state)
+{
+    (void)state;
+    shell("echo '.globl back, on; back: bl on; b back; bl apart; on: ret; .section .init.text; "
+          "apart:' | "
+          "aarch64-linux-gnu-as -o module.ko && aarch64-linux-gnu-ld module.ko -e 0 -o linked && "
+          "aarch64-linux-gnu-objcopy -O binary -j .text linked linked.bin");
+    struct aux_bytes file, linked;
+    assert_null(aux_file_map("module.ko", &file));
+    assert_null(aux_file_map("linked.bin", &linked));
+    const struct aux_bytes code = aux_module_link(file, 0xffff800001000000, NULL);
+    assert_int_equal(code.size, 16);
+    assert_memory_equal(code.data, linked.data, 8);
+    assert_int_equal(aux_load_le(code.data + 8, 4), UINT32_MAX);
+    aux_file_unmap(code);
+    aux_file_unmap(linked);
+    aux_file_unmap(file);
+}
+
 static void names_stubs_with_absolute_slots(void **state)
 {
     (void)state;
@@ -620,6 +640,7 @@ int main(void)
         cmocka_unit_test(names_plt_stubs),
         cmocka_unit_test(names_arm_stubs),
         cmocka_unit_test(tells_a32_from_t32),
+        cmocka_unit_test(links_an_a64_module),
         cmocka_unit_test(names_stubs_with_absolute_slots),
         cmocka_unit_test(reads_separate_debug_files),
         cmocka_unit_test(checks_a_debuglink_by_its_crc),

@@ -15,6 +15,7 @@ enum {
 /* The words of the state. */
 enum {
     IS_SYNCED,
+    HAS_ADDRESS,
     ADDRESS, /* With the Thumb bit. */
     TIMESTAMP,
 };
@@ -33,6 +34,7 @@ static void on_packet(void *self, const struct aux_etm3_packet *packet)
     if (listing->size || packet->offset < listing->start)
         return;
     listing->size = AUX_MAX(packet->size, 1);
+    state[HAS_ADDRESS] |= packet->type == AUX_ETM3_I_SYNC;
     if (packet->type == AUX_ETM3_I_SYNC || packet->type == AUX_ETM3_BRANCH)
         state[ADDRESS] = packet->address | (packet->isa == AUX_ISA_T32);
     if (packet->type != AUX_ETM3_TIMESTAMP) {
@@ -47,16 +49,17 @@ static void on_packet(void *self, const struct aux_etm3_packet *packet)
 
 /* The two protocols have an I-sync's address, information byte and context id in opposite orders.
  */
-static void prime(struct aux_etm3_tree *tree, uint32_t address)
+static void prime(struct aux_etm3_tree *tree, const uint64_t *state)
 {
-    uint8_t bytes[16] = AUX_ETM3_A_SYNC;
-    uint8_t *const fields = bytes + AUX_ETM3_A_SYNC_SIZE + 1;
-    const size_t rest = 1 + aux_etm3_context_id_size(tree->source);
-    fields[-1] = I_SYNC_HEADER;
-    address = htole32(address);
-    memcpy(fields + (tree->source->is_ptm ? 0 : rest), &address, sizeof address);
     aux_etm3_tree_feed(tree,
-                       (struct aux_bytes){bytes, (size_t)(fields - bytes) + sizeof address + rest});
+                       (struct aux_bytes){(const uint8_t *)AUX_ETM3_A_SYNC, AUX_ETM3_A_SYNC_SIZE});
+    if (!state[HAS_ADDRESS])
+        return;
+    uint8_t i_sync[10] = {I_SYNC_HEADER};
+    const size_t rest = 1 + aux_etm3_context_id_size(tree->source);
+    const uint32_t address = htole32((uint32_t)state[ADDRESS]);
+    memcpy(i_sync + 1 + (tree->source->is_ptm ? 0 : rest), &address, sizeof address);
+    aux_etm3_tree_feed(tree, (struct aux_bytes){i_sync, 1 + sizeof address + rest});
 }
 
 size_t aux_etm3_list_packet(const struct aux_decoder *decoder, struct aux_bytes bytes,
@@ -78,7 +81,7 @@ size_t aux_etm3_list_packet(const struct aux_decoder *decoder, struct aux_bytes 
         text->failed = true;
         return bytes.size;
     }
-    prime(&tree, (uint32_t)state[ADDRESS]);
+    prime(&tree, state);
     listing.start = tree.fed;
     const size_t most = AUX_MIN(bytes.size, LONGEST_PACKET);
     for (size_t i = 0; i < most && !listing.size; i++)
