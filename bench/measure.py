@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from targets import TRACES, Command
+from targets import LEDGER, LEDGER_ROUNDS, TRACES, Command
 
 POLL_SECONDS = 0.001
 # The slow reader takes 64 KB every 10 ms for 3 s, which is long enough to decode a whole trace.
@@ -38,10 +38,31 @@ def anonymous_bytes(pid: int) -> int:
 
 
 class Runner:
-    def __init__(self, build: Path, corpus: Path) -> None:
+    def __init__(self, build: Path, corpus: Path, scratch: Path) -> None:
         self.build = build
         self.corpus = corpus
+        self.scratch = scratch
         self.totals: dict[str, dict[str, int]] = {}  # Instructions, by trace and command.
+
+    def record_ledger(self, output: Path) -> None:
+        """The plugin's own count is the first total, which every decoder must then match."""
+        program, counts = self.scratch / LEDGER, self.scratch / "counts"
+        subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", "-o", program,
+                        Path(__file__).with_name("ledger.c"), "-lm"], check=True)
+        subprocess.run([self.build / "auxtrace", "record", "-q", "-o", output, "--", program,
+                        str(LEDGER_ROUNDS)], stdout=subprocess.DEVNULL, check=True,
+                       env={"PATH": os.environ["PATH"], "HOME": str(self.scratch),
+                            "AUXTRACE_PLUGIN_COUNTS": str(counts)})
+        self.totals[LEDGER] = {"the plugin": int(counts.read_text().split()[-1])}
+
+    def locate(self, trace: str) -> tuple[Path, Path]:
+        """The input, and the folder of its binaries."""
+        if trace != LEDGER:
+            return self.corpus / TRACES[trace][0], self.corpus / TRACES[trace][1]
+        recording = self.scratch / "ledger.data"
+        if not recording.exists():
+            self.record_ledger(recording)
+        return recording, Path("/")
 
     def seconds(self, command: Command, trace: str) -> float:
         stdout = subprocess.PIPE if command.counts else subprocess.DEVNULL
@@ -80,7 +101,7 @@ class Runner:
     def process(self, command: Command, trace: str,
                 stdout: int) -> Iterator[tuple["subprocess.Popen[bytes]", float]]:
         """Gives the process and the time just before it began. Its new, empty HOME has no cache."""
-        file, symfs = (self.corpus / part for part in TRACES[trace])
+        file, symfs = self.locate(trace)
         argv = [word.format(build=self.build, input=file, symfs=symfs)
                 for word in command.line.split()]
         with (tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as stderr,

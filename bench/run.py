@@ -4,12 +4,13 @@ import argparse
 import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import recording
 from measure import Failure, Runner
-from targets import MEMORY, RATIOS, TRACES, Command, Memory, Ratio
+from targets import ALL_TRACES, MEMORY, RATIOS, Command, Memory, Ratio
 
 Times = dict[tuple[str, Command], list[float]]
 
@@ -24,8 +25,8 @@ def print_preamble(repeats: int) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"CPU: {model[1] if model else os.uname().machine}, "
           f"{len(os.sched_getaffinity(0))} available; load average {os.getloadavg()[0]:.2f}")
-    print("The traces are modelled: real programs' control flow, with packets, clock and schedule\n"
-          "that no hardware recorded.")
+    print("exact-match is from hardware. The other traces are modelled: real programs' control\n"
+          "flow, with packets, clock and schedule that no hardware recorded.")
     print(f"Times are of whole processes, run in turn, {repeats} of each. Text goes to /dev/null,\n"
           "except the instruction totals, which are compared after each run.\n"
           "Spread is (most - least) / median. Memory is peak RssAnon, polled in a run of its own.")
@@ -115,7 +116,7 @@ def main() -> None:
         description=__doc__, epilog="example: make bench BENCH_FLAGS='--only libipt --repeats 3'")
     parser.add_argument("--list", action="store_true", help="print the rows' titles and stop")
     parser.add_argument("--only", default="", metavar="TEXT", help="rows whose title holds TEXT")
-    parser.add_argument("--trace", action="append", choices=TRACES, help="may be given again")
+    parser.add_argument("--trace", action="append", choices=ALL_TRACES, help="may be given again")
     parser.add_argument("--repeats", type=int, default=5, metavar="N", help="default: 5")
     options = parser.parse_args()
     if options.repeats < 1:
@@ -126,11 +127,13 @@ def main() -> None:
         return
     build, corpus = os.environ.get("AUXTRACE_BUILD", "build"), os.environ.get("AUXTRACE_CORPUS")
     if not corpus:
-        sys.exit("bench: it needs the traces of pt-model.tar.zst, which is not part of this "
-                 "repository.\nIf you have that archive, name its folder: make bench TRACES=FOLDER")
+        sys.exit("bench: it needs the traces of pt-model.tar.zst and coresight.tar.zst, which are "
+                 "not part of this repository.\nIf you have those archives, name their folder: "
+                 "make bench TRACES=FOLDER")
     try:
-        runner = Runner(Path(build).resolve(), Path(corpus).resolve())
-        benchmark(runner, options.only, options.trace or list(TRACES), options.repeats)
+        with tempfile.TemporaryDirectory() as scratch:
+            runner = Runner(Path(build).resolve(), Path(corpus).resolve(), Path(scratch))
+            benchmark(runner, options.only, options.trace or list(ALL_TRACES), options.repeats)
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 

@@ -50,17 +50,23 @@ def perf(arguments: str) -> Command:
 # The input and the binaries of each trace, within the corpus.
 TRACES = {
     name: (f"pt-model/{name}.data", "pt-model/sysroot") for name in ("xz", "python", "cc1", "mix")
-}
+} | {"exact-match": ("coresight/bugfix-exact-match", "/")}
+# Not in the corpus: the benchmark records so many rounds of ledger.c, built for AArch64.
+LEDGER, LEDGER_ROUNDS = "ledger", 51
+ALL_TRACES = (*TRACES, LEDGER)
+ARM = ("exact-match", LEDGER)
 LONG = ("xz", "python", "cc1")
 MIX = ("mix",)
 
 LIBIPT = Command("libipt", "{build}/bench/libipt_count {input} {symfs}", counts=True)
+OPENCSD = Command("OpenCSD", "{build}/bench/opencsd_count {input}", counts=True)
 STATS_J1 = auxtrace("stats -j1", counts=True)
 STATS_J2 = auxtrace("stats -j2", counts=True)
 BRANCHES = "script --itrace=b -F tid,ip,addr"
 BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
 WINDOW_J2 = auxtrace(f"{BRANCHES} -j2 --time 50%-51%")
 PIPED_J2 = Command(f"{BRANCHES} -j2 -i -", BRANCHES_J2.line.replace("{input}", "-"), piped=True)
+EDGES_J2 = Command("export --format bolt -j2", auxtrace("export --format bolt -j2 -o out").line)
 INJECT = "inject --itrace=i1000il --strip"
 INJECT_J2 = Command(f"{INJECT} --jobs 2", auxtrace(f"{INJECT} --jobs 2 -o out.data").line)
 PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.data",
@@ -68,19 +74,22 @@ PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.d
 
 RATIOS = [
     Ratio(STATS_J1, LIBIPT, LONG, each=7, geometric_mean=10),
-    Ratio(STATS_J2, STATS_J1, LONG, each=1.6),
+    Ratio(STATS_J1, OPENCSD, ARM, each=10),
+    Ratio(STATS_J2, STATS_J1, (*LONG, LEDGER), each=1.6),
     Ratio(STATS_J1, perf("script --itrace=e"), LONG),
     Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
     Ratio(auxtrace("script --itrace=be -j2"), perf("script --itrace=be"), MIX, each=15),
     Ratio(auxtrace("script --call-trace -j2"), perf("script --call-trace"), MIX, each=15),
     Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
     Ratio(WINDOW_J2, BRANCHES_J2, ("python",), each=10),
+    Ratio(EDGES_J2, STATS_J2, LONG, each=1 / 2),
 ]
 
 MEMORY = [
-    Memory(STATS_J2, LONG + MIX),
+    Memory(STATS_J2, LONG + MIX + ARM),
     Memory(INJECT_J2, MIX),
-    Memory(BRANCHES_J2, LONG + MIX),
+    Memory(EDGES_J2, LONG),
+    Memory(BRANCHES_J2, LONG + MIX + ARM),
     Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
     Memory(PIPED_J2, LONG + MIX),
 ]
