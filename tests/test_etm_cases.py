@@ -66,3 +66,72 @@ def test_every_atom_packet(auxtrace, assembled):
     assert_script(auxtrace, ["-i", snapshot], flow)
     assert_stats(auxtrace, ["-i", snapshot], flow)
     assert is_what_opencsd_finds(snapshot, flow)
+
+
+def script(auxtrace, assembled, unit, packets, *options):
+    code = assembled((("a64", 0x401000, "a: cbz x0, a\nb: br x0\nc: svc #0\nd: nop"),))
+    output = auxtrace("script", "-i", code.snapshot(unit, packets), *options).stdout
+    return [" ".join(line.split()) for line in output.splitlines()]
+
+
+@pytest.mark.parametrize("seam", ["on", "sync; on"])
+def test_times(auxtrace, assembled, seam):
+    """A snapshot's tick passes for a nanosecond."""
+    packets = f"""start a; timestamp 100; atoms E; timestamp 200; atoms E
+                  atoms NE; timestamp 300; timestamp 310; address c
+                  exception call d; timestamp 400; timestamp 5000
+                  {seam}; place a; atoms E; timestamp 9000; ignore 100"""
+    assert script(auxtrace, assembled, "TS=1", packets, "--itrace=b", "--ns", "-F", "time,flags") == [
+        "0.000000100: tr strt", "0.000000100: jcc", "0.000000200: jcc",
+        # The first timestamp after a branch or an exception that awaits its target dates it.
+        "0.000000300: jmp", "0.000000400: tr end syscall",
+        # After a time with tracing off, the next timestamp is the better guide.
+        "0.000009000: tr strt", "0.000009000: jcc", "0.000009000: tr end"]
+
+
+def test_instrumentation_is_a_ptwrite(auxtrace, assembled):
+    lines = script(auxtrace, assembled, "", "start a; instrumentation 0 0x1122334455667788; atoms E",
+                   "--itrace=w", "-F", "event,synth")
+    assert [line.split()[:5] for line in lines] == [
+        ["ptwrite:", "IP:", "0", "payload:", "0x1122334455667788"]]
+
+
+def test_transactions_are_samples(auxtrace, assembled):
+    packets = "start a; tstart; atoms E; tcommit; tstart; exception transaction; address b"
+    assert script(auxtrace, assembled, "", packets, "--itrace=x", "-F", "event,flags") == [
+        "transactions: x", "transactions:", "transactions: x", "transactions: tx abrt"]
+
+
+def test_quick_mode_samples_each_address(auxtrace, assembled):
+    packets = "start a; atoms NE; address c; exception call d; sync; place b; atoms E; address a"
+    assert script(auxtrace, assembled, "", packets, "--itrace=qi", "-F", "ip") == [
+        "401000", "401008", "40100c", "401004", "401000"]
+    assert script(auxtrace, assembled, "", packets, "--itrace=qqi", "-F", "ip") == [
+        "401000", "401004"]
+
+
+def test_dump(auxtrace, assembled):
+    listing = {
+        "byte 1 2 3": "Not in sync for 3 bytes",
+        "async": "ASYNC",
+        "info depth=200 threshold=16 transaction=1":
+            "TRACE_INFO depth 200 threshold 16 in transaction",
+        "place 0xffff800000001000 el=1 vmid=7 id=9":
+            "ADDRESS 0xffff800000001000 EL1 non-secure AArch64 vmid 0x7 id 0x9",
+        "address 0xffff800000001203": "ADDRESS 0xffff800000001202 T32",
+        "exception irq 0xffff800000001000 at-target=1":
+            "EXCEPTION 14 (IRQ) at target 0xffff800000001000",
+        "q 300 0xffff800000001004": "Q 300 0xffff800000001004",
+        "timestamp 0xfedcba9876543210 5": "TIMESTAMP 0xfedcba9876543210 cycles 5",
+        "timestamp 0xfedcba9876543211": "TIMESTAMP 0xfedcba9876543211",
+        "cycles 2 3 commit=4": "CYCLE_COUNT 19 commit 4",
+        "cancel3 5 E": "CANCEL 5 mispredict after E",
+        "mispredict EE": "MISPREDICT after EE",
+        "instrumentation 2 0xabc": "INSTRUMENTATION EL2 0xabc",
+        "marker": "TIMESTAMP_MARKER",
+        "overflow": "OVERFLOW",
+        "byte 0x9d 1 2": "Packet cut short",
+    }
+    snapshot = assembled(LOOP).snapshot("COMMOPT=0 MAXSPEC=255", "\n".join(listing))
+    lines = auxtrace("dump", "-i", snapshot).stdout.splitlines()
+    assert [line[61:].strip() for line in lines if line.startswith(".  ")] == [*listing.values()]

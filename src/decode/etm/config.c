@@ -49,6 +49,7 @@ struct aux_etm_config aux_etm_configure(const struct aux_etm_registers *register
         .cycle_counts_commit = !field(registers->idr0, 29, 1), /* COMMOPT */
         .transactions_are_p0 = !field(registers->idr0, 30, 1), /* COMMTRANS */
         .waits_are_p0 = field(registers->idr2, 31, 1),         /* WFXMODE */
+        .has_q_elements = field(registers->idr0, 15, 2) || field(registers->configr, 13, 2),
         .branch_broadcast = field(registers->configr, 3, 1),
         .cycle_counts = field(registers->configr, 4, 1),
         .timestamps = field(registers->configr, 11, 1),

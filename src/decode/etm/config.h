@@ -24,6 +24,7 @@ struct aux_etm_config {
     bool cycle_counts_commit; /* Cycle Count packets have a commit field. */
     bool transactions_are_p0; /* A Transaction Start element is committed like an atom. */
     bool waits_are_p0;        /* WFI, WFE and their timed forms have atoms. */
+    bool has_q_elements;      /* It can make them, whether or not it was told to. */
     bool branch_broadcast, cycle_counts, timestamps, return_stack, q_elements;
     /* As TRCCONFIGR suggests. The owner clears it if the input has no threads to name. */
     enum aux_etm_tid_field tid_field;

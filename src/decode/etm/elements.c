@@ -138,11 +138,13 @@ static void on_source_address(struct aux_etm_walker *walker, uint64_t address)
 
 static void on_q(struct aux_etm_walker *walker, const struct aux_etm_packet *q)
 {
-    if (walker->state != AUX_ETM_OFF && aux_etm_prepare(walker, true)) {
+    /* A unit may leave out the address at which the instructions start. */
+    const bool may_return = walker->state == AUX_ETM_BRANCHED && walker->returns.depth;
+    if (walker->state == AUX_ETM_OFF || (aux_etm_awaits_address(walker) && !may_return)) {
+        aux_etm_lose(walker, AUX_GAP_UNTRACED_PATH, NULL);
+    } else if (aux_etm_prepare(walker, true)) {
         walker->skipped = q->count;
         aux_etm_set_state(walker, AUX_ETM_SKIPPED);
-    } else if (walker->state == AUX_ETM_OFF) {
-        aux_etm_lose(walker, AUX_GAP_UNTRACED_PATH, NULL);
     }
     if (q->has_address)
         aux_etm_arrive(walker, q->address);

@@ -249,6 +249,8 @@ static void read_short_resolution(struct aux_etm_packet *packet, uint8_t header)
 
 static bool read_q(struct parser *parser, uint8_t header)
 {
+    if (!parser->config->has_q_elements)
+        return false;
     return header == 0xaf ||
            ((header == 0xac || read_address(parser, header)) && read_count(parser));
 }
