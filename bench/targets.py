@@ -67,6 +67,10 @@ BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
 WINDOW_J2 = auxtrace(f"{BRANCHES} -j2 --time 50%-51%")
 PIPED_J2 = Command(f"{BRANCHES} -j2 -i -", BRANCHES_J2.line.replace("{input}", "-"), piped=True)
 EDGES_J2 = Command("export --format bolt -j2", auxtrace("export --format bolt -j2 -o out").line)
+REPORT_J2 = auxtrace("report -j2")
+FOLDED_J2 = auxtrace("export --format folded -j2 -o -")
+CALLS_J2 = {trace: auxtrace(f"calls {function} -j2") for trace, function in
+            {"xz": "lzma_code", "python": "PyObject_GetAttr", "cc1": "ggc_internal_alloc"}.items()}
 INJECT = "inject --itrace=i1000il --strip"
 INJECT_J2 = Command(f"{INJECT} --jobs 2", auxtrace(f"{INJECT} --jobs 2 -o out.data").line)
 PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.data",
@@ -83,12 +87,19 @@ RATIOS = [
     Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
     Ratio(WINDOW_J2, BRANCHES_J2, ("python",), each=10),
     Ratio(EDGES_J2, STATS_J2, LONG, each=1 / 2),
+    Ratio(REPORT_J2, STATS_J2, LONG, each=1 / 5),
+    Ratio(FOLDED_J2, STATS_J2, LONG, each=1 / 5),
+    *(Ratio(calls, STATS_J2, (trace,), each=1 / 5) for trace, calls in CALLS_J2.items()),
+    Ratio(REPORT_J2, perf("report --itrace=i1000i --stdio"), MIX, each=10),
 ]
 
 MEMORY = [
     Memory(STATS_J2, LONG + MIX + ARM),
     Memory(INJECT_J2, MIX),
     Memory(EDGES_J2, LONG),
+    Memory(REPORT_J2, LONG + MIX),
+    Memory(FOLDED_J2, LONG + MIX),
+    *(Memory(calls, (trace,)) for trace, calls in CALLS_J2.items()),
     Memory(BRANCHES_J2, LONG + MIX + ARM),
     Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
     Memory(PIPED_J2, LONG + MIX),

@@ -1,6 +1,7 @@
 """Call chains, against backtrace(3) in recorded programs and against the cases in tests/stacks."""
 
 import dataclasses
+import json
 import re
 import shlex
 import subprocess
@@ -12,6 +13,7 @@ from support.cases import BuiltCase, read_cases
 from support.flow import assert_same
 from support.oracles import perf_script
 from support.packets import items
+from support.profiles import report
 
 FOLDER = Path(__file__).with_name("stacks")
 CASES = {case.name: case for case in read_cases(FOLDER / "cases.txt")}
@@ -99,6 +101,9 @@ def test_case(auxtrace, tmp_path, name):
     built, starts, expected = build_case(name, tmp_path)
     output = auxtrace("script", *built.raw_options(elf=True), *EVERY_CHAIN).stdout
     assert chains(output, starts) == expected
+    rows = report(auxtrace, *built.raw_options(elf=True))["rows"]
+    totals = json.loads(auxtrace("stats", "--json", *built.raw_options(elf=True)).stdout)
+    assert sum(row["self_instructions"] for row in rows) == totals["instructions"]
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items()

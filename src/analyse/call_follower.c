@@ -1,6 +1,7 @@
 #include "analyse/call_follower.h"
 
 enum {
+    PREFETCH_EVENTS = 16,
     PLAIN_FLAGS = AUX_FLAG_BRANCH | AUX_FLAG_CALL | AUX_FLAG_RETURN | AUX_FLAG_CONDITIONAL |
                   AUX_FLAG_INTERRUPTS_OFF,
 };
@@ -331,6 +332,8 @@ void aux_follower_show(struct aux_follower *follower, const struct aux_batch *ba
     if (!follower->stack->frames.kept)
         aux_follower_cut(follower);
     for (const struct aux_event *event = events; event < events + count; event++) {
+        if (events + count - event > PREFETCH_EVENTS)
+            __builtin_prefetch(event[PREFETCH_EVENTS].block);
         if (AUX_UNLIKELY(every_run || event->type != AUX_EVENT_BRANCH ||
                          event->flags & ~PLAIN_FLAGS || !event->block || follower->is_away ||
                          !follower->open.count)) {

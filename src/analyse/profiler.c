@@ -223,7 +223,8 @@ struct aux_error *aux_profiler_take(void *self, const struct aux_strand *strand,
     return NULL;
 }
 
-/* A root has gathered the time in gaps, and inlined code the calls of the function that it starts. */
+/* A root has gathered the time in gaps, and inlined code the calls of the function that it starts.
+ */
 static void tidy(struct aux_profile *profile)
 {
     for (size_t i = profile->nodes.count; i--;) {
@@ -248,7 +249,7 @@ static bool name_thread(struct aux_profile *profile, const struct climber *climb
     const bool named = kept && !name.failed;
     aux_text_deinit(&name);
     if (named)
-        profile->threads.items[profile->nodes.items[climber->path.items[0]].site].name = kept;
+        profile->threads.items[profile->nodes.items[climber->path.items[0].node].site].name = kept;
     return named;
 }
 

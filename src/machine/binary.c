@@ -261,6 +261,15 @@ size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
     return has_lines(binary) ? aux_lines_find_frames(binary->lines, file_offset, frames) : 0;
 }
 
+size_t aux_binary_inlined_frames(struct aux_binary *binary, uint64_t file_offset,
+                                 struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES],
+                                 uint64_t *size)
+{
+    *size = 1;
+    return has_lines(binary) ? aux_lines_name_frames(binary->lines, file_offset, frames, size)
+                             : aux_binary_source_frames(binary, file_offset, frames);
+}
+
 const char *aux_binary_source_folder(struct aux_binary *binary, uint64_t file_offset)
 {
     return has_lines(binary) ? aux_lines_folder(binary->lines, file_offset) : NULL;

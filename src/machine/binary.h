@@ -82,6 +82,10 @@ bool aux_binary_source_line(struct aux_binary *binary, uint64_t file_offset, con
  */
 size_t aux_binary_source_frames(struct aux_binary *binary, uint64_t file_offset,
                                 struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+/* The same, but need read no line table, nor give files and lines. They hold for `size` bytes. */
+size_t aux_binary_inlined_frames(struct aux_binary *binary, uint64_t file_offset,
+                                 struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES],
+                                 uint64_t *size);
 
 /* Where the compiler ran, and so where a relative `file` starts. NULL if that is not known. */
 const char *aux_binary_source_folder(struct aux_binary *binary, uint64_t file_offset);

@@ -5,6 +5,24 @@
 
 #include <dwarf.h>
 
+enum {
+    MAX_NESTING = 256 /* Of blocks and inlined functions. It bounds a recursion. */
+};
+
+/* One range of an inlined call. */
+struct span {
+    uint64_t start, end;
+    Dwarf_Die call;
+    const void *outer; /* The `addr` of the call that it is inlined in, or NULL. */
+};
+
+/* A call comes before those that are inlined in it. */
+struct spans {
+    struct span *items;
+    size_t count, capacity;
+};
+
+/* One range of a function that was not inlined. */
 struct body {
     uint64_t start, end;
     Dwarf_Die function;
@@ -19,6 +37,7 @@ struct bodies {
 void aux_inlines_deinit(struct aux_inlines *inlines)
 {
     aux_table_deinit(&inlines->units);
+    aux_table_deinit(&inlines->functions);
     aux_table_deinit(&inlines->names);
     aux_arena_deinit(&inlines->arena);
 }
@@ -54,16 +73,78 @@ static const struct bodies *bodies_of(struct aux_inlines *inlines, Dwarf_Die *un
     return kept && aux_table_put(&inlines->units, (uintptr_t)unit->addr, kept) ? kept : NULL;
 }
 
-/* Moves to the child of `scope` that holds `address`, if there is one. */
-static bool descend(Dwarf_Die *scope, uint64_t address)
+static void add_ranges(struct spans *spans, Dwarf_Die *call, const void *outer)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(call, next, &base, &start, &end)) > 0;)
+        if (start < end && !AUX_PUSH(spans, (struct span){start, end, *call, outer}))
+            return;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): `nesting` bounds it. */
+static void add_spans(struct spans *spans, Dwarf_Die *scope, const void *outer, unsigned nesting)
 {
     Dwarf_Die child;
-    for (int last = dwarf_child(scope, &child); !last; last = dwarf_siblingof(&child, &child))
-        if (dwarf_haspc(&child, address) > 0) {
-            *scope = child;
-            return true;
+    for (int last = nesting == MAX_NESTING || dwarf_child(scope, &child); !last;
+         last = dwarf_siblingof(&child, &child)) {
+        const int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine) {
+            add_ranges(spans, &child, outer);
+            add_spans(spans, &child, child.addr, nesting + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                   tag == DW_TAG_catch_block) {
+            add_spans(spans, &child, outer, nesting + 1);
         }
-    return false;
+    }
+}
+
+/* A profile asks about each block of a function, so its DIEs are read only once. */
+static const struct spans *spans_of(struct aux_inlines *inlines, Dwarf_Die function)
+{
+    struct spans *kept = aux_table_get(&inlines->functions, (uintptr_t)function.addr);
+    if (kept)
+        return kept;
+    struct spans read = {0};
+    add_spans(&read, &function, NULL, 0);
+    const size_t size = read.count * sizeof *read.items;
+    kept = aux_arena_alloc(&inlines->arena, sizeof *kept + size);
+    if (kept && size)
+        *kept = (struct spans){memcpy(kept + 1, read.items, size), read.count, read.count};
+    free(read.items);
+    return kept && aux_table_put(&inlines->functions, (uintptr_t)function.addr, kept) ? kept : NULL;
+}
+
+/* The calls that are inlined at an address. */
+struct chain {
+    /* Outermost first. Of a chain that is too long, the innermost takes the last place. */
+    Dwarf_Die calls[AUX_MAX_SOURCE_FRAMES - 1];
+    size_t depth;
+    uint64_t end; /* It is the same up to this address. */
+};
+
+static void find_chain(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+                       struct chain *chain)
+{
+    chain->depth = 0;
+    chain->end = UINT64_MAX;
+    const struct bodies *bodies = bodies_of(inlines, unit);
+    const size_t rank = bodies ? AUX_RANK(bodies, start, address) : 0;
+    if (!rank || address >= bodies->items[rank - 1].end)
+        return;
+    const struct spans *spans = spans_of(inlines, bodies->items[rank - 1].function);
+    if (!spans)
+        return;
+    const void *outer = NULL;
+    AUX_EACH (span, spans) {
+        if (span->start > address) {
+            chain->end = AUX_MIN(chain->end, span->start);
+        } else if (address < span->end && span->outer == outer) {
+            chain->end = AUX_MIN(chain->end, span->end);
+            chain->depth += chain->depth < AUX_COUNT(chain->calls);
+            chain->calls[chain->depth - 1] = span->call;
+            outer = span->call.addr;
+        }
+    }
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name)
@@ -102,22 +183,24 @@ static struct aux_source_frame call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
 size_t aux_inlines_find(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
                         struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES])
 {
-    const struct bodies *bodies = bodies_of(inlines, unit);
-    const size_t rank = bodies ? AUX_RANK(bodies, start, address) : 0;
-    if (!rank || address >= bodies->items[rank - 1].end)
-        return 1;
-
-    /* Outermost first. Of a chain that is too long, the innermost takes the last place. */
-    Dwarf_Die chain[AUX_MAX_SOURCE_FRAMES - 1];
-    size_t depth = 0;
-    for (Dwarf_Die scope = bodies->items[rank - 1].function; descend(&scope, address);)
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
-            depth += depth < AUX_COUNT(chain);
-            chain[depth - 1] = scope;
-        }
-    for (size_t i = 0; i < depth; i++) {
-        frames[i].inlined = name_of(inlines, &chain[depth - 1 - i]);
-        frames[i + 1] = call_of(unit, &chain[depth - 1 - i]);
+    struct chain chain;
+    find_chain(inlines, unit, address, &chain);
+    for (size_t i = 0; i < chain.depth; i++) {
+        frames[i].inlined = name_of(inlines, &chain.calls[chain.depth - 1 - i]);
+        frames[i + 1] = call_of(unit, &chain.calls[chain.depth - 1 - i]);
     }
-    return depth + 1;
+    return chain.depth + 1;
+}
+
+size_t aux_inlines_name(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+                        struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES], uint64_t *size)
+{
+    struct chain chain;
+    find_chain(inlines, unit, address, &chain);
+    for (size_t i = 0; i < chain.depth; i++)
+        frames[i] = (struct aux_source_frame){
+            .inlined = name_of(inlines, &chain.calls[chain.depth - 1 - i])};
+    frames[chain.depth] = (struct aux_source_frame){0};
+    *size = chain.end - address;
+    return chain.depth + 1;
 }

@@ -9,8 +9,9 @@
 
 /* All zeros is one that has read nothing. */
 struct aux_inlines {
-    struct aux_table units; /* The functions of each unit that was asked about, by its DIE. */
-    struct aux_table names; /* Demangled, by the address of the mangled. */
+    struct aux_table units;     /* The functions of each unit that was asked about, by its DIE. */
+    struct aux_table functions; /* The same for the calls that are inlined in each function. */
+    struct aux_table names;     /* Demangled, by the address of the mangled. */
     struct aux_arena arena;
 };
 
@@ -22,3 +23,6 @@ void aux_inlines_deinit(struct aux_inlines *inlines);
  */
 size_t aux_inlines_find(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
                         struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
+/* The same with no files or lines. They hold for `size` bytes, or to the function's end. */
+size_t aux_inlines_name(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+                        struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES], uint64_t *size);

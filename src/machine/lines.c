@@ -140,6 +140,22 @@ size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
     return count;
 }
 
+size_t aux_lines_name_frames(struct aux_lines *lines, uint64_t file_offset,
+                             struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES], uint64_t *size)
+{
+    uint64_t address;
+    const size_t rank = aux_elf_address_of(&lines->segments, file_offset, &address)
+                            ? AUX_RANK(&lines->ranges, start, address)
+                            : 0;
+    if (!rank || address >= lines->ranges.items[rank - 1].end)
+        return 0;
+    pthread_mutex_lock(&lines->lock);
+    const size_t count = aux_inlines_name(&lines->inlines, &lines->ranges.items[rank - 1].unit,
+                                          address, frames, size);
+    pthread_mutex_unlock(&lines->lock);
+    return count;
+}
+
 const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset)
 {
     uint64_t address;

@@ -23,3 +23,6 @@ const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset);
 /* As aux_outline_read(). Any thread may call this. */
 AUX_MUST_USE bool aux_lines_outline(struct aux_lines *lines, const struct aux_load_segments *code,
                                     struct aux_outline *outline);
+/* See aux_binary_inlined_frames(). */
+size_t aux_lines_name_frames(struct aux_lines *lines, uint64_t file_offset,
+                             struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES], uint64_t *size);

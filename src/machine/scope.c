@@ -213,9 +213,11 @@ struct aux_reach aux_scopes_find(struct aux_scopes *scopes, const struct aux_reg
     struct aux_symbol symbol;
     const bool named = file && aux_binary_symbol(binary, at, &symbol);
     struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES];
-    const size_t count = file && scopes->detail != AUX_DETAIL_FUNCTIONS
-                             ? aux_binary_source_frames(binary, at, frames)
-                             : 0;
+    uint64_t size = 1;
+    const size_t count = !file || scopes->detail == AUX_DETAIL_FUNCTIONS ? 0
+                         : scopes->detail == AUX_DETAIL_INLINES
+                             ? aux_binary_inlined_frames(binary, at, frames, &size)
+                             : aux_binary_source_frames(binary, at, frames);
 
     pthread_mutex_lock(&scopes->lock);
     struct aux_reach reach = named  ? find_named(scopes, binary, &symbol, at)
@@ -223,7 +225,7 @@ struct aux_reach aux_scopes_find(struct aux_scopes *scopes, const struct aux_reg
                                     : find_unknown(scopes, binary);
     if (count && reach.scope) {
         reach.scope = narrow(scopes, reach.scope, frames, count);
-        reach.size = 1;
+        reach.size = AUX_MIN(reach.size, size);
     }
     pthread_mutex_unlock(&scopes->lock);
     return reach;

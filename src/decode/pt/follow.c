@@ -73,6 +73,7 @@ struct pace {
     struct aux_block *block;
     uint64_t ip, time, ticks;
     unsigned moment;
+    size_t last_tick; /* By scope: the token before which the clock last moves, until it has. */
     struct aux_counts counts;
     uint64_t told; /* As the flow's, but counted from the start of the run. */
     struct aux_event *event;
@@ -95,6 +96,41 @@ static AUX_ALWAYS_INLINE void pass_moments(struct pace *pace, const struct momen
     const uint64_t is_new = -(uint64_t)(moment > pace->moment);
     pace->ticks = (moments->ticks[moment] & is_new) | (pace->ticks & ~is_new);
     pace->moment = AUX_MAX(pace->moment, moment);
+}
+
+/* SIZE_MAX if the run has no timing packet. */
+static size_t find_last_tick(const struct aux_pt_run *run)
+{
+    size_t at = run->token_count;
+    while (run->timing_count && at && run->moments[at - 1] == run->timing_count)
+        at--;
+    return run->timing_count ? at : SIZE_MAX;
+}
+
+/* The events of a walk by scope have no ticks, so only the run's last moment matters to those. */
+static AUX_ALWAYS_INLINE void pass_last_tick(struct pace *pace, struct terms terms)
+{
+    pace->ticks = terms.moments->ticks[terms.run->timing_count];
+    pace->last_tick = SIZE_MAX;
+}
+
+static AUX_ALWAYS_INLINE void reach_token(struct pace *pace, struct terms terms, size_t at)
+{
+    if (!terms.by_scope)
+        pass_moments(pace, terms.moments, terms.run->moments[at]);
+    else if (AUX_UNLIKELY(at >= pace->last_tick))
+        pass_last_tick(pace, terms);
+}
+
+static AUX_ALWAYS_INLINE void reach_tip(struct pace *pace, struct terms terms, size_t tip)
+{
+    const unsigned moment = terms.run->tip_moments[tip];
+    if (!terms.by_scope)
+        pass_moments(pace, terms.moments, moment);
+    else if (AUX_UNLIKELY(moment == terms.run->timing_count && pace->last_tick != SIZE_MAX))
+        pass_last_tick(pace, terms);
+    pace->moment = AUX_MAX(pace->moment, moment);
+    pace->time = terms.moments->times[pace->moment];
 }
 
 /*
@@ -251,22 +287,20 @@ static AUX_ALWAYS_INLINE bool follow(struct aux_pt_walker *walker, const struct 
         flow->needs, flow->state_flags, (uint32_t)flow->batch->stints.count, by_scope, run,
         moments};
     struct calls calls = {.returns = walker->returns};
-    struct pace pace = {flow->block,
-                        flow->ip,
-                        flow->time,
-                        flow->ticks,
-                        0,
-                        {0},
-                        flow->told - flow->counts.instructions,
-                        flow->batch->events.items + flow->batch->events.count};
+    struct pace pace = {.block = flow->block,
+                        .ip = flow->ip,
+                        .time = flow->time,
+                        .ticks = flow->ticks,
+                        .last_tick = by_scope ? find_last_tick(run) : 0,
+                        .told = flow->told - flow->counts.instructions,
+                        .event = flow->batch->events.items + flow->batch->events.count};
     uint64_t last_ip = walker->reader.last_ip;
     size_t tips = 0;
     unsigned deferred = 0; /* TIPs that were used before their tokens came up. */
 
     for (size_t at = 0; pace.block || run->tokens[at] == AUX_PT_TOKEN_END;) {
         const unsigned token = run->tokens[at];
-        if (!by_scope)
-            pass_moments(&pace, moments, run->moments[at]);
+        reach_token(&pace, terms, at);
         if (AUX_UNLIKELY(token == AUX_PT_TOKEN_END)) {
             if (by_scope)
                 stamp(&pace, terms, at);
@@ -301,8 +335,7 @@ static AUX_ALWAYS_INLINE bool follow(struct aux_pt_walker *walker, const struct 
                        : exit == AUX_EXIT_INDIRECT && aux_pt_run_defers(run, at, tips)) {
             at += token == AUX_PT_TOKEN_TIP;
             deferred += token != AUX_PT_TOKEN_TIP;
-            pass_moments(&pace, moments, run->tip_moments[tips]);
-            pace.time = moments->times[pace.moment];
+            reach_tip(&pace, terms, tips);
             if (exit == AUX_EXIT_RETURN && calls.returns.depth)
                 aux_pt_pop_return(&calls.returns);
             const uint8_t *packet = run->tips[tips++];
