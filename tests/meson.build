@@ -3,6 +3,9 @@ cmocka = dependency('cmocka')
 unit_tests = [
   'binary',
   'cursor',
+  'frame',
+  'radix',
+  'latency',
   'recorder',
   'recording',
   'sample',
@@ -10,6 +13,7 @@ unit_tests = [
   'sink_dump',
   'stack',
   'spool',
+  'store',
   'table',
   'text',
   'unwind',

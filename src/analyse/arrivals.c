@@ -1,5 +1,7 @@
 #include "analyse/arrivals.h"
 
+#include "base/radix.h"
+
 /* The edges that lead to one instruction. */
 struct inflow {
     uint64_t own, foreign; /* Jumps and calls. */
@@ -12,22 +14,44 @@ static uint64_t less(uint64_t count, uint64_t part)
     return count - AUX_MIN(count, part);
 }
 
-static void add_inflows(struct inflow *inflows, const struct aux_edges *edges, uint32_t index,
-                        const struct aux_binary_edges *source)
+/* An edge, from the side of its target. */
+struct incoming {
+    uint64_t to, count;
+    uint16_t flags;
+    bool is_own;
+};
+
+struct incomings {
+    struct incoming *items;
+    size_t count, capacity;
+};
+
+static bool list_incoming(struct incomings *list, const struct aux_edges *edges, uint32_t index)
 {
-    const struct aux_binary_edges *binary = &edges->binaries.items[index];
-    AUX_EACH (edge, &source->edges) {
-        const size_t rank =
-            edge->to_binary == index ? AUX_RANK(&binary->instructions, offset, edge->to) : 0;
-        if (!rank || binary->instructions.items[rank - 1].offset != edge->to)
+    AUX_EACH (source, &edges->binaries)
+        AUX_EACH (edge, &source->edges)
+            if (edge->to_binary == index &&
+                !AUX_PUSH(list, (struct incoming){edge->to, edge->count, edge->flags,
+                                                  source == &edges->binaries.items[index]}))
+                return false;
+    return AUX_SORT_BY(list, to);
+}
+
+/* `next` moves along with the instructions. */
+static struct inflow inflow_at(uint64_t offset, const struct incomings *list, size_t *next)
+{
+    struct inflow inflow = {0};
+    for (; *next < list->count && list->items[*next].to <= offset; ++*next) {
+        const struct incoming *edge = &list->items[*next];
+        if (edge->to != offset)
             continue;
-        struct inflow *inflow = &inflows[rank - 1];
         if (edge->flags & AUX_FLAG_RETURN)
-            inflow->returns += edge->count;
+            inflow.returns += edge->count;
         else
-            *(source == binary ? &inflow->own : &inflow->foreign) += edge->count;
-        inflow->called |= edge->flags & AUX_FLAG_CALL;
+            *(edge->is_own ? &inflow.own : &inflow.foreign) += edge->count;
+        inflow.called |= edge->flags & AUX_FLAG_CALL;
     }
+    return inflow;
 }
 
 /* How often control may have gone on past `insn`. `edge` moves along with the instructions. */
@@ -66,20 +90,18 @@ struct aux_arrival *aux_arrivals_create(const struct aux_edges *edges, uint32_t 
 {
     const struct aux_binary_edges *counts = &edges->binaries.items[index];
     const struct aux_insn_count *insns = counts->instructions.items;
-    struct inflow *inflows = calloc(counts->instructions.count + 1, sizeof *inflows);
-    struct aux_arrival *arrivals =
-        inflows ? calloc(counts->instructions.count + 1, sizeof *arrivals) : NULL;
-    if (arrivals) {
-        AUX_EACH (source, &edges->binaries)
-            add_inflows(inflows, edges, index, source);
-        uint64_t offered = 0;
-        for (size_t i = 0, edge = 0; i < counts->instructions.count; i++) {
-            const bool follows = i && insns[i - 1].offset + insns[i - 1].length == insns[i].offset;
-            arrivals[i] = arrival_at(binary, &insns[i], inflows[i], follows ? offered : 0,
-                                     follows && insns[i - 1].flags & AUX_FLAG_CALL);
-            offered = outflow(&insns[i], &counts->edges, &edge);
-        }
+    struct incomings incoming = {0};
+    struct aux_arrival *arrivals = list_incoming(&incoming, edges, index)
+                                       ? calloc(counts->instructions.count + 1, sizeof *arrivals)
+                                       : NULL;
+    uint64_t offered = 0;
+    for (size_t i = 0, in = 0, out = 0; arrivals && i < counts->instructions.count; i++) {
+        const bool follows = i && insns[i - 1].offset + insns[i - 1].length == insns[i].offset;
+        arrivals[i] =
+            arrival_at(binary, &insns[i], inflow_at(insns[i].offset, &incoming, &in),
+                       follows ? offered : 0, follows && insns[i - 1].flags & AUX_FLAG_CALL);
+        offered = outflow(&insns[i], &counts->edges, &out);
     }
-    free(inflows);
+    free(incoming.items);
     return arrivals;
 }

@@ -1,19 +1,22 @@
 #include "analyse/edge_counter.h"
 
 #include "base/pool.h"
+#include "base/radix.h"
 #include "flow/tally.h"
 
-struct counted_pass {
-    uint64_t offset; /* Of its block, in the file. */
-    uint64_t count;
-    struct aux_pass pass;
+/* The first instructions of a block. */
+struct stretch {
+    uint64_t offset, count;
+    const struct aux_block *block;
+    uint8_t instructions;
 };
 
 /* What is gathered for one of the session's binaries. */
 struct pile {
     struct aux_binary_id id;
-    uint32_t index; /* In the result. */
-    AUX_VEC(struct counted_pass) passes;
+    uint32_t number, index; /* In the order of arrival, and in the result. */
+    AUX_VEC(struct stretch) stretches;
+    struct aux_edge_list edges; /* They give their targets' piles by number. */
 };
 
 struct counter {
@@ -24,8 +27,8 @@ struct counter {
     struct aux_tally_terms terms;
     struct aux_tally *tallies[AUX_MAX_WORKERS];
     size_t tally_count;
-    AUX_VEC(struct pile *) piles;
-    struct aux_table pile_of; /* By the address of a binary. */
+    AUX_VEC(struct pile *) piles; /* By number. */
+    struct aux_table pile_of;     /* By the address of a binary. */
     struct aux_arena arena;
 };
 
@@ -73,90 +76,81 @@ static struct pile *pile_of(struct counter *counter, struct aux_binary *binary)
     if (!pile || !AUX_PUSH(&counter->piles, pile) ||
         !aux_table_put(&counter->pile_of, (uintptr_t)binary, pile))
         return NULL;
-    pile->id = aux_binary_id_of(binary);
+    *pile =
+        (struct pile){.id = aux_binary_id_of(binary), .number = (uint32_t)counter->piles.count - 1};
     return pile;
 }
 
 /* A walk over nodes knows no target in code that we lack, so none counts. */
-static void settle_target(struct aux_pass *pass)
+static bool add_edge(struct counter *counter, struct pile *pile, uint64_t offset,
+                     const struct aux_pass *pass)
 {
     const struct aux_block *block = pass->block;
-    if (pass->taken && !pass->target && aux_block_knows_target(block)) {
-        pass->target = block->code->region;
-        pass->target_offset = (uint32_t)(block->offset + aux_block_step(block, true));
-    } else if (pass->target) {
+    struct aux_edge edge = {.from = offset + aux_block_last(block),
+                            .count = pass->taken,
+                            .to_binary = AUX_NOWHERE,
+                            .flags = block->last.flags};
+    if (pass->target) {
+        const uint64_t to = pass->target->file_offset + pass->target_offset;
         const struct aux_binary_file *file = aux_binary_file(pass->target->binary);
-        if (!file || !aux_file_bytes_at(file, pass->target->file_offset + pass->target_offset).size)
-            pass->target = NULL;
+        if (file && aux_file_bytes_at(file, to).size) {
+            const struct pile *other = pile_of(counter, pass->target->binary);
+            if (!other)
+                return false;
+            edge.to_binary = other->number;
+            edge.to = to;
+        }
+    } else if (aux_block_knows_target(block)) {
+        edge.to_binary = pile->number;
+        edge.to = offset + aux_block_step(block, true);
     }
+    return AUX_PUSH(&pile->edges, edge);
 }
 
-static bool gather(void *self, const struct aux_pass *pass, uint64_t count)
+static bool gather(void *self, const struct aux_pass *pass)
 {
     const struct aux_region *region = pass->block->code->region;
-    struct counted_pass counted = {region->file_offset + pass->block->offset, count, *pass};
-    settle_target(&counted.pass);
+    const struct stretch stretch = {region->file_offset + pass->block->offset, pass->count,
+                                    pass->block, pass->instructions};
     struct pile *pile = pile_of(self, region->binary);
-    return pile && AUX_PUSH(&pile->passes, counted) &&
-           (!counted.pass.target || pile_of(self, counted.pass.target->binary));
+    return pile && (!pass->count || AUX_PUSH(&pile->stretches, stretch)) &&
+           (!pass->taken || add_edge(self, pile, stretch.offset, pass));
 }
 
 static int by_id(const void *a, const void *b)
 {
-    return aux_binary_id_compare(&(*(struct pile *const *)a)->id, &(*(struct pile *const *)b)->id);
+    return aux_binary_id_compare(&((const struct aux_binary_edges *)a)->id,
+                                 &((const struct aux_binary_edges *)b)->id);
 }
 
-static int by_offset(const void *a, const void *b)
-{
-    return AUX_COMPARE(((const struct counted_pass *)a)->offset,
-                       ((const struct counted_pass *)b)->offset);
-}
-
-static int by_edge(const void *a, const void *b)
-{
-    return aux_edge_compare(a, b);
-}
-
-/* One file is two binaries where only some of its mappings give its build id. */
-static bool join(struct pile *pile, struct pile *same)
-{
-    AUX_EACH (pass, &same->passes)
-        if (!AUX_PUSH(&pile->passes, *pass))
-            return false;
-    same->passes.count = 0;
-    same->index = pile->index;
-    return true;
-}
-
+/* Two piles are one binary where only some mappings of a file give its build id. */
 static bool list_binaries(struct counter *counter)
 {
     struct aux_edges *edges = counter->edges;
-    struct pile *last = NULL;
-    AUX_SORT(&counter->piles, by_id);
     AUX_EACH (pile, &counter->piles) {
-        if (last && !aux_binary_id_compare(&last->id, &(*pile)->id)) {
-            if (!join(last, *pile))
-                return false;
-            continue;
-        }
-        last = *pile;
-        last->index = (uint32_t)edges->binaries.count;
-        struct aux_binary_id id = last->id;
-        id.path = aux_arena_strdup(&edges->strings, id.path);
-        id.map_path = aux_arena_strdup(&edges->strings, id.map_path);
-        if (!id.path || !id.map_path ||
-            !AUX_PUSH(&edges->binaries, (struct aux_binary_edges){.id = id}))
+        struct aux_binary_edges binary = {.id = (*pile)->id};
+        binary.id.path = aux_arena_strdup(&edges->strings, binary.id.path);
+        binary.id.map_path = aux_arena_strdup(&edges->strings, binary.id.map_path);
+        if (!binary.id.path || !binary.id.map_path || !AUX_PUSH(&edges->binaries, binary))
             return false;
     }
+    AUX_SORT(&edges->binaries, by_id);
+    size_t kept = 0;
+    AUX_EACH (binary, &edges->binaries)
+        if (!kept || by_id(&edges->binaries.items[kept - 1], binary))
+            edges->binaries.items[kept++] = *binary;
+    edges->binaries.count = kept;
+    AUX_EACH (pile, &counter->piles)
+        (*pile)->index = (uint32_t)(aux_edges_of(edges, &(*pile)->id) - edges->binaries.items);
     return true;
 }
 
-static bool add_instructions(struct aux_insn_counts *list, const struct counted_pass *counted)
+static bool add_stretch(struct aux_insn_counts *list, const struct stretch *stretch)
 {
-    const struct aux_block *block = counted->pass.block;
-    for (unsigned i = 0, at = 0; i < counted->pass.instructions; i++) {
+    const struct aux_block *block = stretch->block;
+    for (unsigned i = 0, at = 0; i < stretch->instructions; i++) {
         const struct aux_insn insn = aux_block_insn(block, at);
-        if (!aux_insn_counts_add(list, (struct aux_insn_count){counted->offset + at, counted->count,
+        if (!aux_insn_counts_add(list, (struct aux_insn_count){stretch->offset + at, stretch->count,
                                                                insn.flags, insn.length, insn.exit,
                                                                (uint8_t)block->code->isa}))
             return false;
@@ -165,34 +159,57 @@ static bool add_instructions(struct aux_insn_counts *list, const struct counted_
     return true;
 }
 
-static struct aux_edge edge_of(const struct counter *counter, const struct counted_pass *counted)
+static bool fill_instructions(struct aux_insn_counts *list, struct pile *pile)
 {
-    const struct aux_pass *pass = &counted->pass;
-    struct aux_edge edge = {.from = counted->offset + aux_block_last(pass->block),
-                            .count = counted->count,
-                            .to_binary = AUX_NOWHERE,
-                            .flags = pass->block->last.flags};
-    if (pass->target) {
-        const struct pile *pile = aux_table_get(&counter->pile_of, (uintptr_t)pass->target->binary);
-        edge.to_binary = pile->index;
-        edge.to = pass->target->file_offset + pass->target_offset;
+    enum {
+        AHEAD = 8
+    };
+    bool sound = AUX_SORT_BY(&pile->stretches, offset);
+    for (size_t i = 0; i < pile->stretches.count && sound; i++) {
+        __builtin_prefetch(
+            pile->stretches.items[AUX_MIN(i + AHEAD, pile->stretches.count - 1)].block);
+        sound = add_stretch(list, &pile->stretches.items[i]);
     }
-    return edge;
+    return sound;
 }
 
-static bool fill_binary(const struct counter *counter, struct pile *pile)
+static int by_edge(const void *a, const void *b)
 {
-    struct aux_binary_edges *binary = &counter->edges->binaries.items[pile->index];
-    struct aux_edge_list taken = {0};
+    return aux_edge_compare(a, b);
+}
+
+static bool fill_edges(struct aux_edge_list *list, const struct counter *counter, struct pile *pile)
+{
+    AUX_EACH (edge, &pile->edges)
+        if (edge->to_binary != AUX_NOWHERE)
+            edge->to_binary = counter->piles.items[edge->to_binary]->index;
+    bool sound = AUX_SORT_BY(&pile->edges, from);
+    struct aux_edge *edges = pile->edges.items;
+    for (size_t first = 0, end = 0; first < pile->edges.count && sound; first = end) {
+        while (end < pile->edges.count && edges[end].from == edges[first].from)
+            end++;
+        if (end - first > 1)
+            qsort(edges + first, end - first, sizeof *edges, by_edge);
+        for (size_t i = first; i < end && sound; i++)
+            sound = aux_edge_list_add(list, edges[i]);
+    }
+    return sound;
+}
+
+/* Moves what a pile has to the first one of the same binary, so that it is sorted with the rest. */
+static bool join_piles(struct counter *counter, struct pile *pile)
+{
+    struct pile *const *first = counter->piles.items;
+    while ((*first)->index != pile->index)
+        first++;
+    if (*first == pile)
+        return true;
     bool sound = true;
-    AUX_SORT(&pile->passes, by_offset);
-    AUX_EACH (counted, &pile->passes)
-        sound = sound && add_instructions(&binary->instructions, counted) &&
-                (!counted->pass.taken || AUX_PUSH(&taken, edge_of(counter, counted)));
-    AUX_SORT(&taken, by_edge);
-    AUX_EACH (edge, &taken)
-        sound = sound && aux_edge_list_add(&binary->edges, *edge);
-    free(taken.items);
+    AUX_EACH (stretch, &pile->stretches)
+        sound = sound && AUX_PUSH(&(*first)->stretches, *stretch);
+    AUX_EACH (edge, &pile->edges)
+        sound = sound && AUX_PUSH(&(*first)->edges, *edge);
+    pile->stretches.count = pile->edges.count = 0;
     return sound;
 }
 
@@ -202,7 +219,12 @@ static struct aux_error *end(void *self)
     AUX_TRY_ALLOC(aux_tallies_visit(counter->tallies, counter->tally_count, gather, counter) &&
                   list_binaries(counter));
     AUX_EACH (pile, &counter->piles)
-        AUX_TRY_ALLOC(fill_binary(counter, *pile));
+        AUX_TRY_ALLOC(join_piles(counter, *pile));
+    AUX_EACH (pile, &counter->piles) {
+        struct aux_binary_edges *binary = &counter->edges->binaries.items[(*pile)->index];
+        AUX_TRY_ALLOC(fill_instructions(&binary->instructions, *pile) &&
+                      fill_edges(&binary->edges, counter, *pile));
+    }
     return aux_session_check_flow(counter->session);
 }
 
@@ -234,8 +256,10 @@ struct aux_error *aux_count_edges(struct aux_edges *edges, struct aux_gap_log *g
     struct aux_error *error = count(&counter, options);
     for (size_t i = 0; i < counter.tally_count; i++)
         aux_tally_destroy(counter.tallies[i]);
-    AUX_EACH (pile, &counter.piles)
-        free((*pile)->passes.items);
+    AUX_EACH (pile, &counter.piles) {
+        free((*pile)->stretches.items);
+        free((*pile)->edges.items);
+    }
     free(counter.piles.items);
     aux_table_deinit(&counter.pile_of);
     aux_arena_deinit(&counter.arena);

@@ -123,7 +123,8 @@ bool aux_insn_counts_add(struct aux_insn_counts *list, struct aux_insn_count ite
         list->items[at - 1].count += item.count;
         return true;
     }
-    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof item);
+    for (size_t i = list->count++; i > at; i--)
+        list->items[i] = list->items[i - 1];
     list->items[at] = item;
     return true;
 }
@@ -139,7 +140,8 @@ bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item)
         list->items[at - 1].count += item.count;
         return true;
     }
-    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof item);
+    for (size_t i = list->count++; i > at; i--)
+        list->items[i] = list->items[i - 1];
     list->items[at] = item;
     return true;
 }

@@ -5,11 +5,11 @@
  */
 #include "analyse/arrivals.h"
 #include "base/cursor.h"
+#include "export/digits.h"
 #include "export/edge_formats.h"
 
-#include <inttypes.h>
-
 enum {
+    LONGEST_LINE = 64,
     PROFGEN_PAGE_SIZE = 4096,
     PROFGEN_OUTSIDE = 1, /* The address that stands for all other binaries. */
 };
@@ -31,8 +31,12 @@ static uint64_t place(const struct profile *profile, uint64_t offset)
 static void add_line(struct profile *profile, uint64_t from, const char *mark, uint64_t to,
                      uint64_t count)
 {
-    aux_text_printf(&profile->section, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", from, mark, to,
-                    count);
+    char *out = aux_text_room(&profile->section, LONGEST_LINE);
+    if (!out)
+        return;
+    out = aux_put_long_hex(stpcpy(aux_put_long_hex(out, from), mark), to);
+    out = stpcpy(aux_put_decimal(stpcpy(out, ":"), count, 1), "\n");
+    profile->section.count = (size_t)(out - profile->section.items);
     profile->lines++;
 }
 

@@ -6,9 +6,15 @@
  * the return, so returns are not listed.
  */
 #include "analyse/arrivals.h"
+#include "export/digits.h"
 #include "export/edge_formats.h"
 
-#include <inttypes.h>
+enum {
+    LONGEST_LINE = 64
+};
+
+/* In place of an offset: in some other binary. */
+#define OUTSIDE UINT64_MAX
 
 /* The code of which BOLT builds no graph, so that it would take a range there for a mismatch. */
 struct opaque {
@@ -47,6 +53,25 @@ static bool is_opaque(const struct opaque *opaque, uint64_t offset)
     return false;
 }
 
+static char *put_place(char *out, const struct aux_subject *subject, uint64_t offset)
+{
+    out = offset == OUTSIDE ? stpcpy(out, "X:0")
+                            : aux_put_long_hex(out, aux_subject_address(subject, offset));
+    return stpcpy(out, " ");
+}
+
+static void add_line(struct aux_text *text, const struct aux_subject *subject, char kind,
+                     uint64_t from, uint64_t to, uint64_t count)
+{
+    char *out = aux_text_room(text, LONGEST_LINE);
+    if (!out)
+        return;
+    *out++ = kind;
+    out = put_place(put_place(stpcpy(out, " "), subject, from), subject, to);
+    out = stpcpy(aux_put_decimal(out, count, 1), kind == 'B' ? " 0\n" : "\n");
+    text->count = (size_t)(out - text->items);
+}
+
 static void add_branches(const struct aux_subject *subject, struct aux_text *text)
 {
     const struct aux_edge_list *edges = &subject->counts->edges;
@@ -54,14 +79,12 @@ static void add_branches(const struct aux_subject *subject, struct aux_text *tex
     AUX_EACH (edge, edges) {
         if (edge->flags & AUX_FLAG_RETURN)
             continue;
-        const uint64_t from = aux_subject_address(subject, edge->from);
         if (edge->to_binary == subject->index)
-            aux_text_printf(text, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " 0\n", from,
-                            aux_subject_address(subject, edge->to), edge->count);
+            add_line(text, subject, 'B', edge->from, edge->to, edge->count);
         else
             leaving += edge->count;
         if (leaving && (edge == &AUX_LAST(edges) || edge[1].from != edge->from)) {
-            aux_text_printf(text, "B %" PRIx64 " X:0 %" PRIu64 " 0\n", from, leaving);
+            add_line(text, subject, 'B', edge->from, OUTSIDE, leaving);
             leaving = 0;
         }
     }
@@ -73,9 +96,7 @@ static void add_entries(const struct aux_subject *subject, const struct aux_arri
     const struct aux_insn_counts *insns = &subject->counts->instructions;
     for (size_t i = 0; i < insns->count; i++)
         if (arrivals[i].entered)
-            aux_text_printf(text, "B X:0 %" PRIx64 " %" PRIu64 " 0\n",
-                            aux_subject_address(subject, insns->items[i].offset),
-                            arrivals[i].entered);
+            add_line(text, subject, 'B', OUTSIDE, insns->items[i].offset, arrivals[i].entered);
 }
 
 static void add_ranges(const struct aux_subject *subject, const struct aux_arrival *arrivals,
@@ -87,9 +108,8 @@ static void add_ranges(const struct aux_subject *subject, const struct aux_arriv
         if (last + 1 < insns->count && arrivals[last + 1].fallen == count)
             continue;
         if (count && !is_opaque(opaque, insns->items[first].offset))
-            aux_text_printf(text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n",
-                            aux_subject_address(subject, insns->items[first].offset),
-                            aux_subject_address(subject, insns->items[last].offset), count);
+            add_line(text, subject, 'F', insns->items[first].offset, insns->items[last].offset,
+                     count);
         first = last;
     }
 }

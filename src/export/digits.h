@@ -40,6 +40,17 @@ static inline char *aux_put_hex(char *out, uint32_t value)
     return out + 8 - zeros;
 }
 
+/* "%lx". Writes up to 16 bytes. */
+static inline char *aux_put_long_hex(char *out, uint64_t value)
+{
+    if (value <= UINT32_MAX)
+        return aux_put_hex(out, (uint32_t)value);
+    out = aux_put_hex(out, (uint32_t)(value >> 32));
+    const uint64_t low = htobe64(aux_hex_digits((uint32_t)value));
+    memcpy(out, &low, 8);
+    return out + 8;
+}
+
 /* "%02x" */
 static inline char *aux_put_byte(char *out, uint8_t value)
 {

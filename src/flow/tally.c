@@ -1,20 +1,15 @@
 #include "flow/tally.h"
 
+#include "base/table.h"
+
 enum {
     FIRST_BITS = 8
 };
 
-/* A pass, or with no `detail` a leap. */
-struct key {
-    const void *from, *to;
-    uint64_t detail;
-};
-
-/* An open hash table, at most half full. Counts are modulo 2^64, so they can be taken back. */
-struct counters {
-    struct counter {
-        struct key key;
-        uint64_t count;
+/* An open hash table, at most half full. A key is the numbers of two nodes, and so is never 0. */
+struct leaps {
+    struct leap_count {
+        uint64_t key, count;
     } * slots;
     size_t used;
     unsigned bits;
@@ -23,97 +18,72 @@ struct counters {
 struct aux_tally {
     struct aux_outcomes outcomes; /* First, so that a trail leads back to its tally. */
     struct aux_tally_terms *terms;
-    struct counters passes, leaps;
+    struct leaps leaps;
     AUX_VEC(const struct aux_node *) numbered; /* By this tally. */
-    struct aux_context asked;                  /* About last. */
+
+    AUX_VEC(struct aux_pass *) passes;
+    struct aux_table pass_of; /* One whose hash is taken by another moves on to the next key. */
+    struct aux_arena arena;
+
+    struct aux_context asked; /* About last. */
     bool has_asked, selected, failed;
-    uint32_t steps[AUX_TRAIL_MAX_STEPS];
+
+    uint32_t trail_steps[AUX_TRAIL_MAX_STEPS];
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
+    uint64_t trail_keys[AUX_TRAIL_MAX_STEPS];
 };
 
-static size_t slot_count(const struct counters *counters)
+static size_t slot_count(const struct leaps *leaps)
 {
-    return (size_t)1 << counters->bits;
+    return (size_t)1 << leaps->bits;
 }
 
-static bool init_counters(struct counters *counters, unsigned bits)
+static bool init_leaps(struct leaps *leaps, unsigned bits)
 {
-    *counters = (struct counters){calloc((size_t)1 << bits, sizeof(struct counter)), 0, bits};
-    return counters->slots;
+    *leaps = (struct leaps){calloc((size_t)1 << bits, sizeof *leaps->slots), 0, bits};
+    return leaps->slots;
 }
 
-static size_t home(const struct counters *counters, struct key key)
+static AUX_ALWAYS_INLINE struct leap_count *find_leap(const struct leaps *leaps, uint64_t key)
 {
-    return aux_hash((uintptr_t)key.from + ((uintptr_t)key.to + key.detail) * 0x2545f491,
-                    counters->bits);
+    size_t i = aux_hash(key, leaps->bits);
+    while (leaps->slots[i].key != key && leaps->slots[i].key)
+        i = (i + 1) & (slot_count(leaps) - 1);
+    return &leaps->slots[i];
 }
 
-static AUX_ALWAYS_INLINE struct counter *find(const struct counters *counters, struct key key)
+static bool grow_leaps(struct leaps *leaps)
 {
-    for (size_t i = home(counters, key);; i = (i + 1) & (slot_count(counters) - 1)) {
-        const struct key *held = &counters->slots[i].key;
-        if ((held->from == key.from && held->to == key.to && held->detail == key.detail) ||
-            !held->from)
-            return &counters->slots[i];
-    }
-}
-
-static bool grow(struct counters *counters)
-{
-    struct counters larger;
-    if (!init_counters(&larger, counters->bits + 1))
+    struct leaps larger;
+    if (!init_leaps(&larger, leaps->bits + 1))
         return false;
-    for (size_t i = 0; i < slot_count(counters); i++)
-        if (counters->slots[i].key.from)
-            *find(&larger, counters->slots[i].key) = counters->slots[i];
-    larger.used = counters->used;
-    free(counters->slots);
-    *counters = larger;
+    for (size_t i = 0; i < slot_count(leaps); i++)
+        if (leaps->slots[i].key)
+            *find_leap(&larger, leaps->slots[i].key) = leaps->slots[i];
+    larger.used = leaps->used;
+    free(leaps->slots);
+    *leaps = larger;
     return true;
 }
 
-static bool insert(struct counters *counters, struct key key, uint64_t count)
+static AUX_ALWAYS_INLINE bool add_leap(struct leaps *leaps, uint64_t key, uint64_t count)
 {
-    if (2 * counters->used >= slot_count(counters) && !grow(counters))
-        return false;
-    *find(counters, key) = (struct counter){key, count};
-    counters->used++;
-    return true;
-}
-
-static AUX_ALWAYS_INLINE void add(struct aux_tally *tally, struct counters *counters,
-                                  struct key key, uint64_t count)
-{
-    struct counter *counter = find(counters, key);
-    if (AUX_LIKELY(counter->key.from))
-        counter->count += count;
-    else if (!insert(counters, key, count))
-        tally->failed = true;
-}
-
-static void add_pass(struct aux_tally *tally, struct aux_pass pass, uint64_t count)
-{
-    const uint64_t detail =
-        (uint64_t)pass.target_offset << 16 | (uint64_t)pass.taken << 8 | pass.instructions;
-    if (count)
-        add(tally, &tally->passes, (struct key){pass.block, pass.target, detail}, count);
-}
-
-static struct aux_pass pass_of(struct key key)
-{
-    return (struct aux_pass){key.from, key.to, (uint32_t)(key.detail >> 16), (uint8_t)key.detail,
-                             key.detail >> 8 & 1};
+    struct leap_count *slot = find_leap(leaps, key);
+    slot->count += count;
+    if (AUX_LIKELY(slot->key))
+        return true;
+    slot->key = key;
+    return 2 * ++leaps->used < slot_count(leaps) || grow_leaps(leaps);
 }
 
 struct aux_tally *aux_tally_create(struct aux_tally_terms *terms)
 {
     struct aux_tally *tally = calloc(1, sizeof *tally);
-    if (tally && init_counters(&tally->passes, FIRST_BITS) &&
-        init_counters(&tally->leaps, FIRST_BITS)) {
+    if (tally && init_leaps(&tally->leaps, FIRST_BITS)) {
         tally->terms = terms;
         return tally;
     }
-    aux_tally_destroy(tally);
+    free(tally);
     return NULL;
 }
 
@@ -121,10 +91,12 @@ void aux_tally_destroy(struct aux_tally *tally)
 {
     if (!tally)
         return;
-    free(tally->passes.slots);
-    free(tally->leaps.slots);
     free(tally->outcomes.items);
+    free(tally->leaps.slots);
     free(tally->numbered.items);
+    free(tally->passes.items);
+    aux_table_deinit(&tally->pass_of);
+    aux_arena_deinit(&tally->arena);
     free(tally);
 }
 
@@ -139,141 +111,200 @@ bool aux_tally_selects(struct aux_tally *tally, const struct aux_context *contex
     return tally->selected;
 }
 
+/* Finds the pass that is like `wanted`, or adds it. NULL when memory runs out. */
+static struct aux_pass *find_pass(struct aux_tally *tally, const struct aux_pass *wanted)
+{
+    uint64_t key = (uintptr_t)wanted->block * AUX_BLOCK_MAX_INSTRUCTIONS + wanted->instructions +
+                   ((uintptr_t)wanted->target + wanted->target_offset) * 0x2545f4914f6cdd1d;
+    struct aux_pass *pass;
+    for (; (pass = aux_table_get(&tally->pass_of, key)); key++)
+        if (pass->block == wanted->block && pass->instructions == wanted->instructions &&
+            pass->target == wanted->target && pass->target_offset == wanted->target_offset)
+            return pass;
+    pass = aux_arena_alloc(&tally->arena, sizeof *pass);
+    if (!pass || !AUX_PUSH(&tally->passes, pass))
+        return NULL;
+    *pass = *wanted;
+    return aux_table_put(&tally->pass_of, key, pass) ? pass : NULL;
+}
+
 void aux_tally_add_pass(struct aux_tally *tally, const struct aux_block *block,
                         unsigned instructions, bool taken, const struct aux_view *view,
                         uint64_t target)
 {
-    struct aux_pass pass = {.block = block, .instructions = (uint8_t)instructions, .taken = taken};
+    struct aux_pass wanted = {.block = block, .instructions = (uint8_t)instructions};
     const struct aux_mapping *mapping =
         taken && target && !aux_block_knows_target(block) ? aux_view_find(view, target) : NULL;
     if (mapping && target - mapping->start <= UINT32_MAX && !aux_view_is_ambiguous(view, target)) {
-        pass.target = mapping->region;
-        pass.target_offset = (uint32_t)(target - mapping->start);
+        wanted.target = mapping->region;
+        wanted.target_offset = (uint32_t)(target - mapping->start);
     }
-    add_pass(tally, pass, instructions > 0);
+    struct aux_pass *pass = find_pass(tally, &wanted);
+    tally->failed |= !pass;
+    if (pass) {
+        pass->count++;
+        pass->taken += taken;
+    }
 }
 
-static bool cover(struct aux_tally *tally, size_t count)
+static bool cover(struct aux_outcomes *outcomes, size_t count)
 {
-    const size_t before = tally->outcomes.count;
-    if (count <= before)
+    if (count <= outcomes->count)
         return true;
-    if (!AUX_RESERVE(&tally->outcomes, count - before))
+    if (!AUX_RESERVE(outcomes, count - outcomes->count))
         return false;
-    memset(tally->outcomes.items + before, 0, (count - before) * sizeof(uint64_t));
-    tally->outcomes.count = count;
+    memset(outcomes->items + outcomes->count, 0, (count - outcomes->count) * sizeof(uint64_t));
+    outcomes->count = count;
     return true;
 }
 
-/* Numbers the node, unless another worker is first, and makes room for its counters. */
-static bool meet(struct aux_tally *tally, const struct aux_node *node)
+/* Numbers the node, unless another worker is first. */
+static AUX_COLD uint32_t give_number(struct aux_tally *tally, const struct aux_node *node)
 {
     _Atomic uint32_t *number = (_Atomic uint32_t *)&aux_node_blocks(node)->number;
     uint32_t none = 0;
-    if (!*number && atomic_compare_exchange_strong(number, &none, ++tally->terms->nodes) &&
-        !AUX_PUSH(&tally->numbered, node))
-        return false;
-    return cover(tally, (size_t)aux_outcomes_place(node) + 2);
+    if (atomic_compare_exchange_strong(number, &none, ++tally->terms->nodes))
+        tally->failed |= !AUX_PUSH(&tally->numbered, node);
+    return *number;
+}
+
+static uint32_t number_of(struct aux_tally *tally, const struct aux_node *node)
+{
+    const uint32_t number =
+        atomic_load_explicit(&aux_node_blocks(node)->number, memory_order_relaxed);
+    return AUX_LIKELY(number) ? number : give_number(tally, node);
 }
 
 uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
                               unsigned taken)
 {
     struct aux_tally *tally = (struct aux_tally *)outcomes;
-    tally->failed |= !meet(tally, node);
-    if (tally->failed)
-        return 0;
+    const size_t number = number_of(tally, node);
+    tally->failed |= !cover(outcomes, 2 * number);
     const uint32_t place = aux_outcomes_place(node) + taken;
-    outcomes->items[place]++;
+    if (!tally->failed)
+        outcomes->items[place]++;
     return place;
 }
 
 struct aux_trail aux_tally_trail(struct aux_tally *tally)
 {
-    return (struct aux_trail){&tally->outcomes, tally->steps, tally->trail_leaps};
+    return (struct aux_trail){&tally->outcomes, tally->trail_steps, tally->trail_leaps};
 }
 
+/* In two loops, so that the cache misses overlap. */
 void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
 {
-    for (const struct aux_leap *leap = tally->trail_leaps; leap < trail.leap; leap++)
-        add(tally, &tally->leaps, (struct key){leap->from, leap->to, 0}, 1);
+    const size_t count = (size_t)(trail.leap - tally->trail_leaps);
+    for (size_t i = 0; i < count; i++) {
+        const struct aux_leap leap = tally->trail_leaps[i];
+        const uint64_t key =
+            (uint64_t)number_of(tally, leap.from) << 32 | number_of(tally, leap.to);
+        __builtin_prefetch(&tally->leaps.slots[aux_hash(key, tally->leaps.bits)]);
+        tally->trail_keys[i] = key;
+    }
+    bool sound = !tally->failed;
+    for (size_t i = 0; i < count && sound; i++)
+        sound = add_leap(&tally->leaps, tally->trail_keys[i], 1);
+    tally->failed = !sound;
 }
 
 void aux_tally_drop_trail(struct aux_tally *tally, struct aux_trail trail)
 {
-    for (const uint32_t *step = tally->steps; step < trail.step && !tally->failed; step++)
+    for (const uint32_t *step = tally->trail_steps; step < trail.step && !tally->failed; step++)
         tally->outcomes.items[*step]--;
 }
 
-static struct aux_pass whole_pass(const struct aux_block *block, bool taken)
-{
-    return (struct aux_pass){.block = block,
-                             .instructions = block->instructions,
-                             .taken = taken && aux_is_plain_branch(block->last.flags)};
-}
+/* The sum of all tallies, on its way to a visitor. */
+struct harvest {
+    struct aux_tally *sum;
+    const struct aux_node_blocks **blocks; /* Of each node, by its number less one. */
+    aux_pass_visitor *visit;
+    void *self;
+};
 
-/* A fold that loops meets its last block early, so its count of instructions says where it ends. */
-static void unfold(struct aux_tally *sum, const struct aux_node *node)
+static bool absorb(struct harvest *harvest, const struct aux_tally *tally)
 {
-    const uint64_t *outcomes = &sum->outcomes.items[aux_outcomes_place(node)];
-    const struct aux_block *block = aux_node_blocks(node)->first;
-    for (unsigned left = node->instructions; left > block->instructions;) {
-        add_pass(sum, whole_pass(block, true), outcomes[false] + outcomes[true]);
-        left -= block->instructions;
-        block = block->next[!aux_isa_is_arm(block->code->isa)]; /* Only x86 folds branches. */
-    }
-    add_pass(sum, whole_pass(block, false), outcomes[false]);
-    add_pass(sum, whole_pass(block, true), outcomes[true]);
-}
-
-/* Its steps have been counted with no target. */
-static void aim(struct aux_tally *sum, struct aux_leap leap, uint64_t count)
-{
-    struct aux_pass pass = whole_pass(aux_node_blocks(leap.from)->last, true);
-    if (!pass.taken)
-        return;
-    add_pass(sum, pass, -count);
-    const struct aux_block *target = aux_node_blocks(leap.to)->first;
-    pass.target = target->code->region;
-    pass.target_offset = target->offset;
-    add_pass(sum, pass, count);
-}
-
-static bool absorb(struct aux_tally *sum, const struct aux_tally *tally)
-{
-    if (tally->failed || !cover(sum, tally->outcomes.count))
-        return false;
-    for (size_t i = 0; i < tally->outcomes.count; i++)
+    AUX_EACH (node, &tally->numbered)
+        harvest->blocks[aux_outcomes_place(*node) / 2] = aux_node_blocks(*node);
+    struct aux_tally *sum = harvest->sum;
+    for (size_t i = 0; tally != sum && i < tally->outcomes.count; i++)
         sum->outcomes.items[i] += tally->outcomes.items[i];
-    for (size_t i = 0; i < slot_count(&tally->passes); i++)
-        add_pass(sum, pass_of(tally->passes.slots[i].key), tally->passes.slots[i].count);
+    bool sound = !tally->failed;
+    for (size_t i = 0; tally != sum && i < slot_count(&tally->leaps) && sound; i++)
+        if (tally->leaps.slots[i].key)
+            sound = add_leap(&sum->leaps, tally->leaps.slots[i].key, tally->leaps.slots[i].count);
+    return sound;
+}
+
+static bool visit_whole(const struct harvest *harvest, struct aux_pass pass)
+{
+    pass.instructions = pass.block->instructions;
+    if (!aux_is_plain_branch(pass.block->last.flags))
+        pass.taken = 0;
+    return harvest->visit(harvest->self, &pass);
+}
+
+/* A leap tells of a branch that a step has counted, so the step is left with its instructions. */
+static bool visit_leaps(const struct harvest *harvest)
+{
+    const struct leaps *leaps = &harvest->sum->leaps;
+    for (const struct leap_count *leap = leaps->slots; leap < leaps->slots + slot_count(leaps);
+         leap++) {
+        if (!leap->key)
+            continue;
+        const size_t from = (leap->key >> 32) - 1;
+        harvest->sum->outcomes.items[2 * from + true] -= leap->count;
+        harvest->sum->outcomes.items[2 * from + false] += leap->count;
+        const struct aux_block *target = harvest->blocks[(uint32_t)leap->key - 1]->first;
+        if (!visit_whole(harvest, (struct aux_pass){.block = harvest->blocks[from]->last,
+                                                    .taken = leap->count,
+                                                    .target = target->code->region,
+                                                    .target_offset = target->offset}))
+            return false;
+    }
     return true;
 }
 
-static void add_nodes_as_passes(struct aux_tally *sum, const struct aux_tally *tally)
+/* A fold that loops meets its last block early, so its count of instructions says where it ends. */
+static bool visit_node(const struct harvest *harvest, const struct aux_node *node)
+{
+    const uint64_t *outcomes = &harvest->sum->outcomes.items[aux_outcomes_place(node)];
+    const uint64_t count = outcomes[false] + outcomes[true];
+    struct aux_pass pass = {.block = aux_node_blocks(node)->first, .count = count, .taken = count};
+    for (unsigned left = node->instructions; count && left > pass.block->instructions;) {
+        if (!visit_whole(harvest, pass))
+            return false;
+        left -= pass.block->instructions;
+        /* Only x86 folds branches. */
+        pass.block = pass.block->next[!aux_isa_is_arm(pass.block->code->isa)];
+    }
+    pass.taken = outcomes[true];
+    return !count || visit_whole(harvest, pass);
+}
+
+static bool visit_tally(const struct harvest *harvest, const struct aux_tally *tally)
 {
     AUX_EACH (node, &tally->numbered)
-        unfold(sum, *node);
-    for (size_t i = 0; i < slot_count(&tally->leaps); i++) {
-        const struct counter *leap = &tally->leaps.slots[i];
-        if (leap->count)
-            aim(sum, (struct aux_leap){leap->key.from, leap->key.to}, leap->count);
-    }
+        if (!visit_node(harvest, *node))
+            return false;
+    AUX_EACH (pass, &tally->passes)
+        if (!harvest->visit(harvest->self, *pass))
+            return false;
+    return true;
 }
 
 bool aux_tallies_visit(struct aux_tally *const *tallies, size_t count, aux_pass_visitor *visit,
                        void *self)
 {
-    struct aux_tally *sum = tallies[0];
-    for (size_t i = 1; i < count; i++)
-        sum->failed |= !absorb(sum, tallies[i]);
-    for (size_t i = 0; i < count && !sum->failed; i++)
-        add_nodes_as_passes(sum, tallies[i]);
-    for (size_t i = 0; i < slot_count(&sum->passes) && !sum->failed; i++) {
-        const struct counter *counter = &sum->passes.slots[i];
-        const struct aux_pass pass = pass_of(counter->key);
-        if (counter->count && !visit(self, &pass, counter->count))
-            return false;
-    }
-    return !sum->failed;
+    const size_t nodes = tallies[0]->terms->nodes;
+    struct harvest harvest = {tallies[0], calloc(nodes + 1, sizeof *harvest.blocks), visit, self};
+    bool sound = harvest.blocks && cover(&harvest.sum->outcomes, 2 * nodes);
+    for (size_t i = 0; i < count && sound; i++)
+        sound = absorb(&harvest, tallies[i]);
+    sound = sound && visit_leaps(&harvest);
+    for (size_t i = 0; i < count && sound; i++)
+        sound = visit_tally(&harvest, tallies[i]);
+    free(harvest.blocks);
+    return sound;
 }

@@ -18,13 +18,14 @@ struct aux_tally_terms {
     _Atomic uint32_t nodes; /* How many have been given a number. */
 };
 
-/* Some of a block's first instructions, and where the last of them went. */
+/* How often some of a block's first instructions ran, and the last of them branched. */
 struct aux_pass {
     const struct aux_block *block;
-    const struct aux_region *target; /* NULL if the block says where, or nothing does. */
+    uint64_t count;
+    uint64_t taken;                  /* As a plain branch. Another pass may hold their `count`. */
+    const struct aux_region *target; /* NULL if the block says where it went, or nothing does. */
     uint32_t target_offset;          /* In that region. */
     uint8_t instructions;
-    bool taken; /* The last is a plain branch, and was taken. */
 };
 
 /* A taken branch whose target is not among the links of its node. */
@@ -98,11 +99,11 @@ static AUX_ALWAYS_INLINE void aux_trail_leap(struct aux_trail *trail, const stru
 }
 
 /* Gives false to stop the visit, which then gives false too. */
-typedef bool aux_pass_visitor(void *self, const struct aux_pass *pass, uint64_t count);
+typedef bool aux_pass_visitor(void *self, const struct aux_pass *pass);
 
 /*
- * Sums up `count` tallies, which spends them, and visits each pass once, in no order. Their graph
- * must still be there. False if memory has run out, now or earlier.
+ * Sums up `count` tallies, which spends them, and visits passes that add up to them, in no order.
+ * Their graph must still be there. False if memory has run out, now or earlier.
  */
 AUX_MUST_USE bool aux_tallies_visit(struct aux_tally *const *tallies, size_t count,
                                     aux_pass_visitor *visit, void *self);
