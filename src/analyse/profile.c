@@ -82,18 +82,25 @@ uint32_t aux_profile_site(struct aux_profile_builder *builder, struct aux_profil
                : AUX_NO_NODE;
 }
 
-/* Keeps the table at most half full. */
-static bool make_room(struct aux_profile_builder *builder)
+/* Doubles the room for nodes, and keeps the table at twice that. */
+static bool grow(struct aux_profile_builder *builder)
 {
     struct aux_profile *profile = &builder->profile;
-    if (profile->nodes.count == AUX_NO_NODE || !AUX_RESERVE(&profile->nodes, 1))
-        return false;
-    if (builder->slots && profile->nodes.count < (size_t)1 << (builder->bits - 1))
-        return true;
     const unsigned bits = AUX_MAX(builder->bits + 1, FIRST_BITS);
-    uint32_t *slots = calloc((size_t)1 << bits, sizeof *slots);
-    if (!slots)
+    const size_t capacity = (size_t)1 << (bits - 1);
+    struct aux_profile_node *nodes =
+        capacity < AUX_NO_NODE ? aux_alloc_scattered(capacity * sizeof *nodes) : NULL;
+    uint32_t *slots = nodes ? aux_alloc_scattered(2 * capacity * sizeof *slots) : NULL;
+    if (!slots) {
+        free(nodes);
         return false;
+    }
+    if (profile->nodes.count)
+        memcpy(nodes, profile->nodes.items, profile->nodes.count * sizeof *nodes);
+    free(profile->nodes.items);
+    profile->nodes.items = nodes;
+    profile->nodes.capacity = capacity;
+    memset(slots, 0, 2 * capacity * sizeof *slots);
     free(builder->slots);
     builder->slots = slots;
     builder->bits = bits;
@@ -108,7 +115,7 @@ static bool make_room(struct aux_profile_builder *builder)
 static uint32_t add_node(struct aux_profile_builder *builder, uint32_t parent, uint32_t site)
 {
     struct aux_profile *profile = &builder->profile;
-    if (!make_room(builder))
+    if (profile->nodes.count == profile->nodes.capacity && !grow(builder))
         return AUX_NO_NODE;
     profile->nodes.items[profile->nodes.count] =
         (struct aux_profile_node){.parent = parent, .site = site};
@@ -250,26 +257,25 @@ static void place_nodes(struct aux_profile *profile, const uint32_t *list, size_
             places[i] += places[nodes[i].parent];
 }
 
-/* Follows each cycle of the permutation, so that the nodes are never held twice. */
-static void move_nodes(struct aux_profile *profile, uint32_t *places)
+static bool move_nodes(struct aux_profile *profile, const uint32_t *places)
 {
-    struct aux_profile_node *nodes = profile->nodes.items;
+    struct aux_profile_node *moved = aux_alloc_scattered(profile->nodes.count * sizeof *moved);
+    if (!moved)
+        return false;
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        struct aux_profile_node node = profile->nodes.items[i];
+        node.parent = node.parent == AUX_NO_NODE ? AUX_NO_NODE : places[node.parent];
+        moved[places[i]] = node;
+    }
     for (uint32_t i = 0; i < profile->threads.count; i++) {
         struct aux_profile_thread *thread = &profile->threads.items[i];
-        nodes[thread->root].site = i;
         thread->root = places[thread->root];
+        moved[thread->root].site = i;
     }
-    AUX_EACH (node, &profile->nodes)
-        if (node->parent != AUX_NO_NODE)
-            node->parent = places[node->parent];
-    for (uint32_t i = 0; i < profile->nodes.count; i++)
-        for (uint32_t place; (place = places[i]) != i;) {
-            const struct aux_profile_node displaced = nodes[place];
-            nodes[place] = nodes[i];
-            nodes[i] = displaced;
-            places[i] = places[place];
-            places[place] = place;
-        }
+    free(profile->nodes.items);
+    profile->nodes.items = moved;
+    profile->nodes.capacity = profile->nodes.count;
+    return true;
 }
 
 bool aux_profile_finish(struct aux_profile_builder *builder, struct aux_profile *profile)
@@ -286,7 +292,7 @@ bool aux_profile_finish(struct aux_profile_builder *builder, struct aux_profile 
     sort_sites(profile, by_sites);
     AUX_SORT(&profile->threads, by_thread);
     place_nodes(profile, list, list_by_site(profile, by_sites, list), sizes, places);
-    move_nodes(profile, places);
+    const bool moved = move_nodes(profile, places);
     free(list);
-    return true;
+    return moved;
 }

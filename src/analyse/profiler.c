@@ -125,7 +125,9 @@ static bool grow_shortcuts(struct aux_profiler *profiler)
         (profiler->shortcuts && !(profiler->builder.profile.nodes.count >> (bits - 3))))
         return true;
     free(profiler->shortcuts);
-    profiler->shortcuts = calloc((size_t)1 << bits, sizeof *profiler->shortcuts);
+    profiler->shortcuts = aux_alloc_scattered(sizeof *profiler->shortcuts << bits);
+    if (profiler->shortcuts)
+        memset(profiler->shortcuts, 0, sizeof *profiler->shortcuts << bits);
     profiler->shortcut_bits = profiler->shortcuts ? bits : 0;
     return profiler->shortcuts;
 }
@@ -257,6 +259,8 @@ struct aux_error *aux_profiler_finish(struct aux_profiler *profiler, struct aux_
 {
     AUX_EACH (climber, &profiler->climbers)
         AUX_TRY_ALLOC(!climber->path.count || name_thread(&profiler->builder.profile, climber));
+    free(profiler->shortcuts);
+    profiler->shortcuts = NULL;
     tidy(&profiler->builder.profile);
     AUX_TRY_ALLOC(aux_profile_finish(&profiler->builder, profile));
     return NULL;

@@ -5,10 +5,13 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     CACHE_LINE = 64,
-    CHUNK_SIZE = 32 << 10,
+    FIRST_CHUNK_SIZE = 32 << 10,
+    CHUNK_GROWTH = 4,
+    HUGE_PAGE = 2 << 20,
 };
 
 struct aux_arena_chunk {
@@ -19,6 +22,15 @@ struct aux_arena_chunk {
 static size_t round_up(size_t size, size_t multiple)
 {
     return (size + multiple - 1) / multiple * multiple;
+}
+
+void *aux_alloc_scattered(size_t size)
+{
+    const size_t alignment = size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE;
+    void *memory = aligned_alloc(alignment, round_up(AUX_MAX(size, 1), alignment));
+    if (memory && alignment == HUGE_PAGE)
+        madvise(memory, round_up(size, alignment), MADV_HUGEPAGE);
+    return memory;
 }
 
 void aux_arena_deinit(struct aux_arena *arena)
@@ -35,8 +47,12 @@ void *aux_arena_alloc(struct aux_arena *arena, size_t size)
 {
     size = round_up(size, 8);
     if (!arena->newest || size > arena->size - arena->used) {
-        const size_t chunk_size = round_up(AUX_MAX(size, CHUNK_SIZE), CACHE_LINE);
-        struct aux_arena_chunk *chunk = aligned_alloc(CACHE_LINE, sizeof *chunk + chunk_size);
+        const size_t header = sizeof(struct aux_arena_chunk);
+        const size_t grown = arena->newest
+                                 ? AUX_MIN(CHUNK_GROWTH * (header + arena->size), HUGE_PAGE)
+                                 : FIRST_CHUNK_SIZE;
+        const size_t chunk_size = round_up(AUX_MAX(size, grown - header), CACHE_LINE);
+        struct aux_arena_chunk *chunk = aux_alloc_scattered(header + chunk_size);
         if (!chunk)
             return NULL;
         chunk->older = arena->newest;

@@ -15,3 +15,9 @@ void aux_arena_deinit(struct aux_arena *arena);
  */
 void *aux_arena_alloc(struct aux_arena *arena, size_t size);
 char *aux_arena_strdup(struct aux_arena *arena, const char *string);
+
+/*
+ * As malloc(), for memory that is read in no order. If it is large it asks for huge pages, since a
+ * miss in the TLB costs more than one in the cache, and far more in a virtual machine.
+ */
+void *aux_alloc_scattered(size_t size);
