@@ -11,19 +11,21 @@ static const struct {
     [AUX_GAP_LOST_DATA] = {"lost data",
                            "the AUX buffer filled up before it was saved, or the recording was cut "
                            "short; record with a larger buffer, as in -m,64M, and let it finish"},
-    [AUX_GAP_NO_SYNC] = {"no sync point",
-                         "some trace has no sync point before it, so it is damaged, too short, or "
-                         "not of this format; record with a shorter psb_period or TRCSYNCPR, or a larger buffer"},
+    [AUX_GAP_NO_SYNC] =
+        {"no sync point",
+         "some trace has no sync point before it, so it is damaged, too short, or "
+         "not of this format; record with a shorter psb_period or TRCSYNCPR, or a larger buffer"},
     [AUX_GAP_BAD_PACKET] = {"bad packet",
                             "the trace is damaged, and was skipped up to its next sync point; copy "
                             "the file again, or record again"},
     [AUX_GAP_MISMATCH] = {"mismatch",
                           "the trace does not fit the code, so one of them is damaged or the code "
                           "has changed; give the files that were traced with --symfs DIR"},
-    [AUX_GAP_MISSING_CODE] = {"missing code",
-                              "nothing is known to be mapped at the address; for a bare trace or a snapshot folder, add "
-                              "--image FILE@ADDRESS, and otherwise record again with a larger -m, "
-                              "so that no mmap record is lost"},
+    [AUX_GAP_MISSING_CODE] =
+        {"missing code",
+         "nothing is known to be mapped at the address; for a bare trace or a snapshot folder, add "
+         "--image FILE@ADDRESS, and otherwise record again with a larger -m, "
+         "so that no mmap record is lost"},
     [AUX_GAP_WRONG_BINARY] = {"wrong binary", ""},
     [AUX_GAP_BAD_INSTRUCTION] = {"bad instruction",
                                  "the bytes at the address are no instruction that we know; give "
@@ -38,8 +40,8 @@ static const struct {
                                 "some trace has a trace id that the input does not describe, or is "
                                 "of a protocol that we lack; `auxtrace info` lists the sources"},
     [AUX_GAP_WRONG_CONFIGURATION] =
-        {"wrong configuration", "the registers of a trace source are wrong, or ask for what we "
-                                "cannot decode; `auxtrace info` says which"},
+        {"wrong configuration", "the registers of a trace source do not fit its trace, or ask for "
+                                "what we cannot decode; `auxtrace info` shows how they were read"},
 };
 
 void aux_gap_log_deinit(struct aux_gap_log *log)
@@ -93,6 +95,7 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
                                     .ip = event->ip,
                                     .offset = event->offset,
                                     .thread = context->thread,
+                                    .source = batch->source,
                                     .binary = event->region ? event->region->binary : NULL,
                                     .cpu = context->cpu,
                                     .cause = event->cause,

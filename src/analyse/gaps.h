@@ -20,6 +20,7 @@ struct aux_gap {
     uint64_t time, ip;
     uint64_t offset;                 /* Of the damage in the input, or AUX_NO_OFFSET. */
     const struct aux_thread *thread; /* NULL if not known. */
+    const char *source;              /* That stands for the thread, or NULL. */
     struct aux_binary *binary;       /* The one that it is about, or NULL. */
     int32_t cpu;
     enum aux_gap_cause cause;

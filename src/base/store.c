@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_IN_MEMORY = 48 << 20
+    MAX_IN_MEMORY = 96 << 20
 };
 
 static struct aux_error *map_file(struct aux_store *store, size_t size)

@@ -85,9 +85,10 @@ static struct aux_error *check_request(const struct cli_reader *reader,
                                        const struct request *request)
 {
     const bool filters = cli_reader_filters(reader);
-    if (reader->options.raw_format)
-        return aux_error_create(AUX_ERROR_USAGE,
-                                "inject needs a perf.data, and does not support --raw");
+    if (reader->options.raw_format && strcmp(reader->options.raw_format, "etm") != 0)
+        return aux_error_create(
+            AUX_ERROR_USAGE,
+            "inject needs a perf.data, and does not support --raw for this format");
     if (!request->decodes && (request->inject.strip || filters))
         return aux_error_create(AUX_ERROR_USAGE, "%s needs --itrace",
                                 filters ? "a filter" : "--strip");
@@ -106,7 +107,7 @@ static struct aux_error *write_to(struct cli_reader *reader, const struct reques
 {
     if (!request->decodes && !reader->session->recording)
         return aux_error_create(AUX_ERROR_USAGE,
-                                "a snapshot folder has no records to copy, so it needs --itrace");
+                                "the input has no records to copy, so it needs --itrace");
     if (!request->decodes)
         return aux_inject_copy(reader->session->recording, &output);
     AUX_TRY(aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,

@@ -29,8 +29,10 @@ static struct aux_error *check_usage(const struct cli_reader *reader, const char
 {
     if (!output || strcmp(output, "-") == 0)
         return aux_error_create(AUX_ERROR_USAGE, "pack needs a file to write: give -o FILE");
-    if (reader->options.raw_format)
-        return aux_error_create(AUX_ERROR_USAGE, "pack takes a perf.data, and has no --raw");
+    if (reader->options.raw_format || reader->options.images.count)
+        return aux_error_create(
+            AUX_ERROR_USAGE,
+            "pack takes a perf.data or a snapshot folder, and has no --raw or --image");
     if (cli_reader_filters(reader))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "pack saves the whole trace, and has no --pid, --tid, --cpu, "

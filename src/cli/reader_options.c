@@ -95,11 +95,12 @@ static const struct argp_option options[] = {
      "The output base when tracing began, if the buffer has not wrapped since", 0},
     {"single-range", KEY_SINGLE_RANGE, NULL, 0, "The output was one range, without ToPA", 0},
     {"etr-base", KEY_ETR_BASE, "ADDRESS", 0, "The ETR's DBA: its buffer, or its first table", 0},
-    {"etr-size", KEY_ETR_SIZE, "BYTES", 0, "4 times its RSZ (default: the input is the buffer)", 0},
-    {"etr-rwp", KEY_ETR_RWP, "ADDRESS", 0, "Its write pointer, RWP", 0},
+    {"etr-size", KEY_ETR_SIZE, "BYTES", 0,
+     "4 times the ETR's RSZ (default: the input is the buffer)", 0},
+    {"etr-rwp", KEY_ETR_RWP, "ADDRESS", 0, "The ETR's write pointer, RWP", 0},
     {"etr-full", KEY_ETR_FULL, NULL, 0, "STS.Full was set: the buffer has wrapped", 0},
-    {"etr-sg", KEY_ETR_SG, NULL, 0, "It was in scatter-gather mode", 0},
-    {"etr-catu", KEY_ETR_CATU, "ADDRESS", 0, "It wrote through a CATU, with this SLADDR", 0},
+    {"etr-sg", KEY_ETR_SG, NULL, 0, "The ETR was in scatter-gather mode", 0},
+    {"etr-catu", KEY_ETR_CATU, "ADDRESS", 0, "The ETR wrote through a CATU, with this SLADDR", 0},
     {"memory-base", KEY_MEMORY_BASE, "ADDRESS", 0,
      "The physical address at which a flat image starts (default: 0)", 0},
     {0},
@@ -185,7 +186,8 @@ static struct aux_error *parse_image(char *text, struct aux_session_options *ses
 
 static struct aux_error *check_whole(const struct cli_reader *reader)
 {
-    if (reader->options.images.count && !reader->options.raw_format)
+    if (reader->options.images.count && !reader->options.raw_format &&
+        !aux_names_folder(reader->options.input))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--image goes with --raw; for a perf.data, use --symfs DIR");
     if (reader->search_option && reader->options.raw_format)

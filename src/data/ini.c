@@ -58,16 +58,23 @@ static void drop_remark(char *line)
         memmove(open, close + 1, strlen(close));
 }
 
+/* A comment starts with either mark, at the start of the line or after a blank. */
+static struct aux_bytes drop_comment(struct aux_bytes line)
+{
+    for (size_t i = 0; i < line.size; i++)
+        if (strchr(";#", line.data[i]) && (!i || strchr(blanks, line.data[i - 1])))
+            line.size = i;
+    return line;
+}
+
 /* Gives inih no indented line, which it would take for more of the value before. */
 static char *read_line(char *buffer, int capacity, void *self)
 {
     struct parser *parser = self;
     if (!parser->rest.size)
         return NULL;
-    struct aux_bytes line = trim(take_line(&parser->rest), " \t,");
+    const struct aux_bytes line = trim(drop_comment(take_line(&parser->rest)), " \t,");
     parser->line++;
-    if (line.size && strchr(";#", line.data[0]))
-        line.size = 0;
     parser->has_long_line = line.size + 2 >= AUX_MIN((size_t)capacity, AUX_INI_LINE);
     if (parser->has_long_line)
         return NULL;

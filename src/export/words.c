@@ -40,6 +40,8 @@ void aux_text_gap_place(struct aux_text *text, const struct aux_gap *gap)
         aux_text_printf(text, "thread %d (", gap->thread->tid);
         aux_text_escape(text, AUX_LAST(&gap->thread->names).name);
         aux_text_add(text, ")");
+    } else if (gap->source) {
+        aux_text_escape(text, gap->source);
     } else {
         aux_text_add(text, "an unknown thread");
     }

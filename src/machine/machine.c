@@ -115,6 +115,11 @@ struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
     return NULL;
 }
 
+bool aux_machine_add_core(struct aux_machine *machine, int32_t cpu)
+{
+    return space_of_cpu(machine, cpu);
+}
+
 /* A space that outgrows its range of numbers gets a new one, so no number changes its meaning. */
 static void number_views(struct aux_machine *machine, struct aux_space *space)
 {

@@ -105,6 +105,8 @@ struct aux_memory_dump {
     int32_t cpu; /* Or -1. */
 };
 
+/* Says that a CPU's code is known without its thread. False when memory runs out. */
+AUX_MUST_USE bool aux_machine_add_core(struct aux_machine *machine, int32_t cpu);
 /* Other CPUs see it too, wherever they have no dump of their own. */
 AUX_MUST_USE struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
                                                      const struct aux_memory_dump *dump);

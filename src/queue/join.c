@@ -149,24 +149,31 @@ static bool join_snapshot(struct aux_queue *queue, const struct aux_decoder *dec
     return aux_stream_append(AUX_LAST(&queue->streams), fresh, buffer);
 }
 
+/* The zeros at the end of `piece` are padding if `later`, which has those bytes too, differs. */
+static size_t padding_before(const struct aux_piece *piece, const struct aux_buffer_record *later)
+{
+    const uint64_t repeated = piece->ring_offset + piece->bytes.size - later->offset;
+    const size_t zeros = AUX_MIN(aux_possible_padding(piece->bytes), repeated);
+    const bool is_trace = memcmp(piece->bytes.data + piece->bytes.size - zeros,
+                                 later->trace.data + repeated - zeros, zeros) == 0;
+    return is_trace ? 0 : zeros;
+}
+
 /* A ring of several sources has no sync points of its own, so offsets must tell the overlap. */
 static bool join_shared_snapshot(struct aux_queue *queue, const struct aux_buffer_record *buffer)
 {
     struct aux_cursor fresh = aux_cursor_over(buffer->trace);
-    const struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
+    struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
     const struct aux_piece *piece = last && last->size ? &AUX_LAST(&last->pieces) : NULL;
     const uint64_t reached = piece ? piece->ring_offset + piece->bytes.size : 0;
-    if (!piece || buffer->offset > reached) {
-        if (!start_stream(queue, true))
-            return false;
-    } else if (reached - buffer->offset <= aux_possible_padding(piece->bytes)) {
-        drop_padding(AUX_LAST(&queue->streams), reached - buffer->offset);
-    } else {
-        const size_t padding = aux_possible_padding(piece->bytes);
+    if (piece && buffer->offset <= reached) {
         if (reached - buffer->offset >= buffer->trace.size)
             return true;
-        drop_padding(AUX_LAST(&queue->streams), padding);
-        aux_cursor_take(&fresh, reached - padding - buffer->offset);
+        const size_t padding = padding_before(piece, buffer);
+        drop_padding(last, padding);
+        aux_cursor_take(&fresh, reached - buffer->offset - padding);
+    } else if (!start_stream(queue, true)) {
+        return false;
     }
     return aux_stream_append(AUX_LAST(&queue->streams),
                              aux_cursor_take(&fresh, aux_cursor_left(&fresh)), buffer);

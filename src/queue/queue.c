@@ -263,6 +263,14 @@ void aux_queues_excuse_strays(struct aux_queues *queues)
     }
 }
 
+bool aux_queues_lack_trace(const struct aux_queues *queues)
+{
+    AUX_EACH (queue, &queues->all)
+        if ((*queue)->due_to)
+            return !queues->size;
+    return false;
+}
+
 bool aux_queues_are_snapshots(const struct aux_queues *queues)
 {
     AUX_EACH (queue, &queues->all)

@@ -105,6 +105,9 @@ AUX_MUST_USE struct aux_error *aux_queues_apply(struct aux_queues *queues,
  */
 void aux_queues_excuse_strays(struct aux_queues *queues);
 
+/* Whether AUX records told of trace to be saved, and there is none. */
+bool aux_queues_lack_trace(const struct aux_queues *queues);
+
 /* After the last record: whether there is trace, and no AUX record said that it was to be saved. */
 bool aux_queues_are_snapshots(const struct aux_queues *queues);
 

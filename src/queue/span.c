@@ -12,6 +12,7 @@ enum {
 struct aux_span {
     const struct aux_decoder *decoder;
     struct aux_range range; /* `from` is where the next segment starts, once `started`. */
+    const char *source;     /* The queue's name. */
     uint64_t start_time;    /* Of the queue. */
     bool gives_samples, started, walking;
     struct aux_segment segment;   /* The one being walked. */
@@ -35,6 +36,7 @@ struct aux_span *aux_span_create(const struct aux_span_options *options,
         *span = (struct aux_span){
             .decoder = decoder,
             .range = range,
+            .source = queue->name,
             .start_time = queue->start_time,
             .gives_samples = options->gives_samples,
             .flow = {.machine = options->machine,
@@ -267,6 +269,7 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
     if (!span->started && !refuse_stream(span))
         find_first_segment(span);
     span->started = true;
+    batch->source = span->source;
     batch->position =
         span->walking ? AUX_NO_OFFSET : span->range.stream->position + span->range.from;
 

@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
@@ -36,6 +35,18 @@ static bool has_index(const char *folder)
            !access(path, F_OK);
 }
 
+/* Copies the path of the snapshot's folder, if `path` names that or its index. */
+static bool find_folder(const char *path, char name[PATH_MAX])
+{
+    const char *slash = strrchr(path, '/');
+    const char *last = slash ? slash + 1 : path;
+    const int length =
+        strcasecmp(last, index_name) != 0
+            ? snprintf(name, PATH_MAX, "%s", path)
+            : snprintf(name, PATH_MAX, "%.*s", slash ? (int)(last - path) : 1, slash ? path : ".");
+    return length < PATH_MAX && has_index(name);
+}
+
 static struct aux_error *create(const char *name, const char *root, const struct aux_pack *pack,
                                 struct aux_folder **result)
 {
@@ -59,12 +70,15 @@ struct aux_error *aux_folder_open(const char *path, const struct aux_pack *pack,
     if (pack)
         return pack->members.items[0].role == AUX_MEMBER_SNAPSHOT ? create(path, NULL, pack, result)
                                                                   : NULL;
-    char copy[PATH_MAX], root[PATH_MAX];
-    if (snprintf(copy, sizeof copy, "%s", path) >= PATH_MAX)
-        return NULL;
-    const char *slash = strrchr(path, '/');
-    const char *name = strcasecmp(slash ? slash + 1 : path, index_name) ? path : dirname(copy);
-    return has_index(name) && realpath(name, root) ? create(name, root, NULL, result) : NULL;
+    char name[PATH_MAX], root[PATH_MAX];
+    return find_folder(path, name) && realpath(name, root) ? create(name, root, NULL, result)
+                                                           : NULL;
+}
+
+bool aux_names_folder(const char *path)
+{
+    char name[PATH_MAX];
+    return find_folder(path, name);
 }
 
 void aux_folder_close(struct aux_folder *folder)

@@ -18,6 +18,7 @@ struct aux_folder {
  */
 AUX_MUST_USE struct aux_error *aux_folder_open(const char *path, const struct aux_pack *pack,
                                                struct aux_folder **result);
+bool aux_names_folder(const char *path);
 void aux_folder_close(struct aux_folder *folder);
 
 /*

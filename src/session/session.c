@@ -165,6 +165,8 @@ static struct aux_error *explain_no_trace(const struct aux_session *session)
                                 session->folder ? "has only empty buffers" : "is empty");
     const char *advice =
         recording->warnings.count ? "none comes before the damage"
+        : aux_queues_lack_trace(&session->queues)
+            ? "its AUX records tell of trace, but the recorder did not write that out; record again"
         : session->has_trace_type
             ? "tracing was set up, but nothing was saved; in snapshot mode, send perf SIGUSR2"
             : "record one with `perf record -e intel_pt//u`, or list its samples with `auxtrace "

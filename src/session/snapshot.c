@@ -80,7 +80,8 @@ static struct aux_error *load_dump(struct snapshot *snapshot, const struct devic
         aux_queues_note(&session->queues, "the memory dump %s is not in the snapshot", file->value);
     aux_error_destroy(error);
     AUX_TRY_ALLOC(noted);
-    if (!dump.size)
+    /* An image that stands in for it must not be hidden. */
+    if (!dump.size || (!dump.file.size && session->options->images.count))
         dump.size = dump.file.size - AUX_MIN(dump.file_offset, dump.file.size);
     return aux_machine_load_dump(&session->machine, &dump);
 }
@@ -114,6 +115,8 @@ static struct aux_error *read_device(struct snapshot *snapshot, const char *file
     device->type = type ? type->value : "";
     if (class && strcasecmp(class->value, "core") == 0)
         device->cpu = snapshot->core_count++;
+    AUX_TRY_ALLOC(device->cpu < 0 ||
+                  aux_machine_add_core(&snapshot->session->machine, device->cpu));
     return load_dumps(snapshot, device);
 }
 
@@ -253,6 +256,26 @@ static struct aux_error *read_buffer(struct snapshot *snapshot, const char *sect
     return add_sources(snapshot, ring);
 }
 
+static bool has_source(const struct snapshot *snapshot, const char *name)
+{
+    AUX_EACH (source, &snapshot->board->sources)
+        if (strcasecmp((*source)->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A name that is mistyped would otherwise show only as trace of an unknown source. */
+static bool note_idle_pairs(const struct snapshot *snapshot)
+{
+    AUX_EACH (entry, &snapshot->trace.entries)
+        if (is_in(entry, "source_buffers") && !has_source(snapshot, entry->key) &&
+            !aux_queues_note(&snapshot->session->queues,
+                             "%s, line %u: no device is named %s, or no buffer is named %s",
+                             snapshot->trace.name, entry->line, entry->key, entry->value))
+            return false;
+    return true;
+}
+
 static struct aux_error *read_snapshot(struct snapshot *snapshot)
 {
     struct aux_folder *folder = snapshot->session->folder;
@@ -271,6 +294,9 @@ static struct aux_error *read_snapshot(struct snapshot *snapshot)
     const char *list = buffers->value;
     for (char section[AUX_INI_LINE]; aux_ini_next_item(&list, section);)
         AUX_TRY(read_buffer(snapshot, section));
+    AUX_TRY_ALLOC(note_idle_pairs(snapshot));
+    AUX_EACH (image, &snapshot->session->options->images)
+        AUX_TRY(aux_machine_load_image(&snapshot->session->machine, image->path, image->address));
     uint64_t frequency = 0;
     AUX_TRY(aux_ini_number(&snapshot->trace,
                            aux_ini_find(&snapshot->trace, "timestamp", "frequency"), &frequency));
@@ -285,9 +311,6 @@ struct aux_error *aux_snapshot_open(struct aux_session *session)
     AUX_TRY_ALLOC(snapshot.board);
     session->decoder = &snapshot.board->decoder;
     session->decoder->per_cpu = true;
-    snapshot.board->event.attr = (struct perf_event_attr){
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU, .exclude_guest = true};
-    session->decoder->attr = &snapshot.board->event;
     session->has_trace_type = true;
     session->trace_type = aux_coresight_format.type;
 

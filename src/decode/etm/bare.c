@@ -13,28 +13,42 @@ static const char *const framing_names[] = {
     [AUX_FRAMING_NONE] = "none",
 };
 
+/* The usual trace units, the likeliest first. */
+enum unit {
+    ETM_4_0, /* With VMIDs of 8 bits, as in a Cortex-A53. */
+    ETM_4_2, /* With VMIDs of 32 bits, as in a Cortex-A55. */
+    ETE_1_0,
+    UNIT_COUNT,
+};
+
 /*
- * A Cortex-A53's ETMv4.0, and a Cortex-A15's PTM. TRCCONFIGR has timestamps, context ids, VMIDs
- * and the return stack, since to expect any of them does no harm to a trace that lacks it.
+ * TRCCONFIGR has timestamps, context ids, VMIDs and the return stack, since to expect any of them
+ * does no harm to a sound trace that lacks it. The ETM* registers are of a Cortex-A15's PTM.
  */
 static const struct {
     enum aux_etm_register which;
-    uint32_t value;
+    uint32_t values[UNIT_COUNT];
 } defaults[] = {
-    {AUX_TRCCONFIGR, 0x18c1},  {AUX_TRCIDR0, 0x28000ea1}, {AUX_TRCIDR1, 0x4100f403},
-    {AUX_TRCIDR2, 0x488},      {AUX_TRCIDR8, 0},          {AUX_ETMCR, 0},
-    {AUX_ETMCCER, 0x34c01ac2}, {AUX_ETMIDR, 0x411cf312},
+    {AUX_TRCCONFIGR, {0x18c1, 0x18c1, 0x18c1}},
+    {AUX_TRCIDR0, {0x28000ea1, 0x28000ea1, 0x28000ea1}},
+    {AUX_TRCIDR1, {0x4100f403, 0x4100f420, 0x4100fff0}},
+    {AUX_TRCIDR2, {0x488, 0x20001088, 0xc0001088}},
+    {AUX_TRCIDR8, {0, 0, 0}},
+    {AUX_TRCDEVARCH, {0, 0, 0x47705a13}},
+    {AUX_ETMCR, {0}},
+    {AUX_ETMCCER, {0x34c01ac2}},
+    {AUX_ETMIDR, {0x411cf312}},
 };
 
-static bool is_of_old_protocol(enum aux_etm_register which)
+/* Whether it is of ETMv3 or PTM, whose registers come after those of ETMv4. */
+static bool is_old(const struct aux_etm_source *source)
 {
-    return which >= AUX_ETMCR;
+    return source->given >> AUX_ETMCR;
 }
 
-static bool is_assumed(const struct aux_etm_source *model, enum aux_etm_register which)
+static bool is_assumed(const struct aux_etm_source *source, enum aux_etm_register which)
 {
-    const bool is_old = model->protocol == AUX_ETM_V3 || model->protocol == AUX_ETM_PTM;
-    return !aux_etm_source_has(model, which) && is_of_old_protocol(which) == is_old;
+    return !aux_etm_source_has(source, which) && (which >= AUX_ETMCR) == is_old(source);
 }
 
 static struct aux_error *read_register(struct aux_etm_source *model, char *text)
@@ -58,20 +72,27 @@ static struct aux_error *read_register(struct aux_etm_source *model, char *text)
     return NULL;
 }
 
+static void assume_unit(struct aux_etm_source *source, enum unit unit)
+{
+    for (size_t i = 0; i < AUX_COUNT(defaults); i++)
+        if (is_assumed(source, defaults[i].which))
+            source->registers[defaults[i].which] = defaults[i].values[unit];
+    source->protocol = is_old(source) ? aux_etm_protocol_of_idr(source->registers[AUX_ETMIDR])
+                       : source->registers[AUX_TRCDEVARCH] ? AUX_ETM_ETE
+                                                           : AUX_ETM_V4;
+}
+
+static enum unit likeliest_unit(const struct aux_etm_source *model)
+{
+    return aux_etm_source_has(model, AUX_TRCDEVARCH) ? ETE_1_0 : ETM_4_0;
+}
+
 static struct aux_error *complete_model(struct aux_etm_source *model)
 {
-    const bool is_old = model->given >> AUX_ETMCR;
-    if (is_old && model->given % (1U << AUX_ETMCR))
+    if (is_old(model) && model->given % (1U << AUX_ETMCR))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--registers mixes ETMv4's TRC* with the ETM* of ETMv3 and PTM");
-    model->protocol = is_old                                      ? AUX_ETM_PTM
-                      : aux_etm_source_has(model, AUX_TRCDEVARCH) ? AUX_ETM_ETE
-                                                                  : AUX_ETM_V4;
-    for (size_t i = 0; i < AUX_COUNT(defaults); i++)
-        if (is_assumed(model, defaults[i].which))
-            model->registers[defaults[i].which] = defaults[i].value;
-    if (is_old)
-        model->protocol = aux_etm_protocol_of_idr(model->registers[AUX_ETMIDR]);
+    assume_unit(model, likeliest_unit(model));
     model->id = aux_etm_source_id(model);
     model->cpu = -1;
     return NULL;
@@ -146,6 +167,48 @@ enum aux_framing aux_etm_guess_framing(struct aux_bytes start)
     return has_lone_frame_sync(start) ? AUX_FRAMING_PORT : AUX_FRAMING_MEMORY;
 }
 
+/* Adds those of each source's first bytes to the count of each unit. */
+static bool count_bad_packets(const struct aux_etm_board *board, struct aux_scratch *scratch,
+                              size_t counts[UNIT_COUNT])
+{
+    AUX_EACH (each, &board->sources) {
+        const struct aux_queue *queue = (*each)->queue;
+        if (!queue)
+            continue;
+        AUX_EACH (stream, &queue->streams) {
+            struct aux_bytes start = {0};
+            if ((*stream)->size && !aux_stream_excerpt(*stream, 0, scratch, &start))
+                return false;
+            for (enum unit unit = 0; start.size && unit < UNIT_COUNT; unit++) {
+                struct aux_etm_source trial = *board->model;
+                assume_unit(&trial, unit);
+                counts[unit] += aux_etm_source_count_bad_packets(&trial, start);
+            }
+        }
+    }
+    return true;
+}
+
+bool aux_etm_fit_defaults(struct aux_etm_board *board)
+{
+    if (is_old(board->model))
+        return true;
+    struct aux_scratch scratch = {0};
+    size_t counts[UNIT_COUNT] = {0};
+    const bool counted = count_bad_packets(board, &scratch, counts);
+    free(scratch.items);
+    enum unit best = likeliest_unit(board->model);
+    for (enum unit unit = best; unit < UNIT_COUNT; unit++)
+        best = counts[unit] < counts[best] ? unit : best;
+    assume_unit(board->model, best);
+    AUX_EACH (source, &board->sources)
+        if ((*source)->decoder) {
+            assume_unit(*source, best);
+            aux_etm_source_reconfigure(*source);
+        }
+    return counted;
+}
+
 static bool note_ids(const struct aux_etm_board *board, struct aux_queues *queues)
 {
     struct aux_text ids = {0};
@@ -167,7 +230,8 @@ bool aux_etm_note_assumptions(const struct aux_etm_board *board, struct aux_queu
     struct aux_text options = {0};
     const char *separator = " --registers ";
     for (size_t i = 0; i < AUX_COUNT(defaults); i++)
-        if (is_assumed(board->model, defaults[i].which)) {
+        if (is_assumed(board->model, defaults[i].which) &&
+            (defaults[i].which != AUX_TRCDEVARCH || board->model->protocol == AUX_ETM_ETE)) {
             aux_text_printf(&options, "%s%s=%#x", separator,
                             aux_etm_register_name(defaults[i].which),
                             board->model->registers[defaults[i].which]);

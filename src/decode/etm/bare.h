@@ -14,6 +14,12 @@ struct aux_etm_source aux_etm_assume_source(const struct aux_etm_board *board, u
 /* Tells the framing by the first bytes of the buffer. */
 enum aux_framing aux_etm_guess_framing(struct aux_bytes start);
 
+/*
+ * Once the sources have their trace, takes the defaults of the usual trace unit by which it has the
+ * fewest bad packets. False when memory runs out.
+ */
+AUX_MUST_USE bool aux_etm_fit_defaults(struct aux_etm_board *board);
+
 /* Notes which trace ids were found, and what was assumed. False when memory runs out. */
 AUX_MUST_USE bool aux_etm_note_assumptions(const struct aux_etm_board *board,
                                            struct aux_queues *queues);

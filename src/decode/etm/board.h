@@ -27,7 +27,7 @@ struct aux_etm_board {
     bool ignores_clock, trusts_clock;
     /* A bare buffer's sources are all taken to be like this one. Otherwise NULL. */
     struct aux_etm_source *model;
-    struct aux_attr event; /* Stands in for the one that a snapshot folder lacks. */
+    struct aux_attr event; /* Stands in for the one that a trace with no recording lacks. */
     struct aux_arena arena;
 };
 

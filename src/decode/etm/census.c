@@ -13,8 +13,39 @@ static const char *excuse_of(const struct aux_etm_source *source)
         return source->type ? "it carries no program flow" : "--registers gives another trace id";
     if (source->protocol != AUX_ETM_UNKNOWN)
         return "it needs OpenCSD; install libopencsd-dev, and build with -Dopencsd=enabled";
-    return source->type || source->cpu >= 0 ? "it is of a kind that we cannot decode"
-                                            : "the input describes no such source";
+    return "it is of a kind that we cannot decode";
+}
+
+static bool is_stranger(const struct aux_etm_source *source)
+{
+    return source->protocol == AUX_ETM_UNKNOWN && !source->type && source->cpu < 0;
+}
+
+/* One note serves for all, since bytes that are not frames give a hundred ids. */
+static bool note_strangers(const struct aux_etm_board *board, struct aux_queues *queues)
+{
+    enum {
+        MOST_NAMED = 6
+    };
+    struct aux_text names = {0};
+    size_t count = 0;
+    uint64_t size = 0;
+    AUX_EACH (source, &board->sources) {
+        if (!is_stranger(*source))
+            continue;
+        size += (*source)->size;
+        if (count++ < MOST_NAMED)
+            aux_text_printf(&names, "%s%s", names.count ? ", " : "", (*source)->name);
+    }
+    if (count > MOST_NAMED)
+        aux_text_printf(&names, " and %zu more, so those may not be frames", count - MOST_NAMED);
+    const bool noted = !count || aux_queues_note(queues,
+                                                 "skipped %" PRIu64 " bytes from unknown sources, "
+                                                 "which the input does not describe: %s",
+                                                 size, aux_text_string(&names));
+    const bool failed = names.failed;
+    aux_text_deinit(&names);
+    return noted && !failed;
 }
 
 static bool add_entry(const struct aux_etm_source *source, struct aux_queues *queues)
@@ -30,7 +61,7 @@ static bool add_entry(const struct aux_etm_source *source, struct aux_queues *qu
     };
     const bool added = !text.failed && entry.settings && AUX_PUSH(&queues->sources, entry);
     aux_text_deinit(&text);
-    const char *excuse = added && source->size ? excuse_of(source) : NULL;
+    const char *excuse = added && source->size && !is_stranger(source) ? excuse_of(source) : NULL;
     if (!excuse)
         return added;
     return aux_queues_note(queues, "skipped %" PRIu64 " bytes from %s (%s): %s", source->size,
@@ -64,7 +95,7 @@ static const char *why_no_flow(const struct aux_etm_board *board)
             continue;
         if (!source->decoder)
             reason = "none of its trace is from a source that we can decode: each has an unknown "
-                     "trace id, or carries no program flow";
+                     "trace id or protocol, or carries no program flow";
         else if (source->decoder->no_flow)
             return source->decoder->no_flow;
         else
@@ -76,11 +107,15 @@ static const char *why_no_flow(const struct aux_etm_board *board)
 
 bool aux_etm_take_census(struct aux_etm_board *board, struct aux_queues *queues)
 {
+    if (board->model && !aux_etm_fit_defaults(board))
+        return false;
     if (board->model && !aux_etm_note_assumptions(board, queues))
         return false;
     AUX_EACH (source, &board->sources)
         if (!add_entry(*source, queues))
             return false;
+    if (!note_strangers(board, queues))
+        return false;
     bool decodable = false;
     AUX_EACH (queue, &queues->all)
         decodable |= has_sync(*queue);

@@ -13,7 +13,7 @@ struct cutter {
     struct aux_chunks *chunks;
     struct aux_queue *ring;
     enum aux_framing framing; /* Where no AUX record says. */
-    size_t next_span;
+    size_t next_span, span_begun;
     bool follows_loss;
     struct aux_told_span span; /* The one that the last chunk was in. */
     uint64_t stray_size;       /* Of the frames that were not whole. */
@@ -71,11 +71,22 @@ static bool ends_in_collision(const struct cutter *cutter, uint64_t offset)
            cutter->span.flags & PERF_AUX_FLAG_COLLISION;
 }
 
+/* A sink of frames is a ring that had wrapped, so it lacks its start too. It may have no barrier.
+ */
+static bool starts_in_loss(struct cutter *cutter)
+{
+    const bool is_new = cutter->span_begun != cutter->next_span;
+    cutter->span_begun = cutter->next_span;
+    return is_new && has_frames(cutter) && cutter->span.flags & PERF_AUX_FLAG_TRUNCATED;
+}
+
 static bool add_piece(struct cutter *cutter, const struct aux_piece *piece)
 {
     for (size_t at = 0; at < piece->bytes.size;) {
         const uint64_t offset = piece->ring_offset + at;
         find_span(cutter, offset);
+        if (starts_in_loss(cutter) && !add_mark(cutter, AUX_CHUNK_LOSS))
+            return false;
         const uint64_t in_span = cutter->span.end > offset ? cutter->span.end - offset : UINT64_MAX;
         const struct aux_bytes bytes = {piece->bytes.data + at,
                                         AUX_MIN(piece->bytes.size - at, in_span)};
@@ -129,10 +140,22 @@ static struct aux_error *align_capture(struct aux_queues *queues, struct aux_str
     return NULL;
 }
 
+/* Whether every source of a sink, and one at least, is of no use to us. */
+static bool has_no_flow(const struct aux_etm_board *board, uint32_t sink)
+{
+    AUX_EACH (source, &board->sources)
+        if ((*source)->sink == sink && (*source)->protocol != AUX_ETM_NO_FLOW)
+            return false;
+    return !board->model && aux_etm_source_of_sink(board, sink);
+}
+
 static enum aux_framing framing_of(struct aux_etm_board *board, const struct aux_queue *ring)
 {
     if (ring->index >= board->sinks.count)
         return AUX_FRAMING_MEMORY;
+    /* It is skipped whole, so that whatever else its memory holds is not taken for lost sources. */
+    if (has_no_flow(board, (uint32_t)ring->index))
+        return AUX_FRAMING_NONE;
     struct aux_etm_sink *sink = &board->sinks.items[ring->index];
     if (!ring->buffers.count)
         return sink->framing;

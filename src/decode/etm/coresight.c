@@ -9,15 +9,19 @@
 struct aux_etm_board *aux_etm_board_create(const struct aux_format_setup *setup)
 {
     struct aux_etm_board *board = malloc(sizeof *board);
-    if (board)
-        *board = (struct aux_etm_board){
-            .decoder = {.format = &aux_coresight_format,
-                        .notes = AUX_ETM_NOTES,
-                        .bare = !setup->recording,
-                        .lacks_references = true},
-            .ignores_clock = setup->ignore_clock,
-            .trusts_clock = setup->trust_clock,
-        };
+    if (!board)
+        return NULL;
+    *board = (struct aux_etm_board){
+        .decoder = {.format = &aux_coresight_format,
+                    .attr = &board->event,
+                    .notes = AUX_ETM_NOTES,
+                    .bare = !setup->recording,
+                    .lacks_references = true},
+        .ignores_clock = setup->ignore_clock,
+        .trusts_clock = setup->trust_clock,
+        .event.attr = {.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU,
+                       .exclude_guest = true},
+    };
     return board;
 }
 

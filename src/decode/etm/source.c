@@ -2,6 +2,7 @@
 
 #include "decode/etm/etm.h"
 #include "decode/etm/opencsd/create.h"
+#include "decode/etm/packet.h"
 
 #include <strings.h>
 
@@ -82,18 +83,46 @@ static struct aux_etm_config configure(const struct aux_etm_source *source)
     });
 }
 
+static void set_up(struct native *native, const struct aux_etm_source *source)
+{
+    native->config = configure(source);
+    if (!source->names_threads)
+        native->config.tid_field = AUX_ETM_NO_TID;
+    native->decoder.no_flow = native->config.no_flow;
+}
+
 static struct aux_error *create_native(const struct aux_etm_source *source,
                                        struct aux_decoder **decoder)
 {
     struct native *native = malloc(sizeof *native);
     AUX_TRY_ALLOC(native);
-    native->config = configure(source);
-    if (!source->names_threads)
-        native->config.tid_field = AUX_ETM_NO_TID;
-    native->decoder = (struct aux_decoder){
-        .format = &native_format, .notes = AUX_ETM_NOTES, .no_flow = native->config.no_flow};
+    native->decoder = (struct aux_decoder){.format = &native_format, .notes = AUX_ETM_NOTES};
+    set_up(native, source);
     *decoder = &native->decoder;
     return NULL;
+}
+
+void aux_etm_source_reconfigure(struct aux_etm_source *source)
+{
+    set_up((struct native *)source->decoder, source);
+}
+
+size_t aux_etm_source_count_bad_packets(const struct aux_etm_source *source, struct aux_bytes trace)
+{
+    const struct aux_etm_config config = configure(source);
+    const uint8_t *end = trace.data + trace.size;
+    size_t count = 0;
+    for (const uint8_t *sync = aux_etm_find_sync(trace.data, end, end); sync;) {
+        const uint8_t *next = aux_etm_find_sync(sync + 1, end, end);
+        struct aux_etm_reader reader = {.config = &config, .at = sync, .end = next ? next : end};
+        struct aux_etm_packet packet;
+        do
+            aux_etm_read(&reader, &packet);
+        while (packet.type < AUX_ETM_BAD);
+        count += packet.type == AUX_ETM_BAD;
+        sync = next;
+    }
+    return count;
 }
 
 static const struct {

@@ -80,5 +80,11 @@ bool aux_etm_source_has_timestamps(const struct aux_etm_source *source);
 AUX_MUST_USE struct aux_error *aux_etm_source_open(struct aux_etm_source *source,
                                                    const struct aux_decoder *whole);
 void aux_etm_source_close(struct aux_etm_source *source);
+/* These two are for ETMv4 and ETE. The first has an open source follow its changed registers. */
+void aux_etm_source_reconfigure(struct aux_etm_source *source);
+/* How many segments of `trace` have a packet that such a source cannot have made. */
+size_t aux_etm_source_count_bad_packets(const struct aux_etm_source *source,
+                                        struct aux_bytes trace);
+
 /* Appends a phrase such as "ETMv4.2, timestamps". */
 void aux_etm_source_describe(const struct aux_etm_source *source, struct aux_text *text);

@@ -5,6 +5,12 @@
 
 #include <stdatomic.h>
 
+enum {
+    /* They fill a huge page, which two workers that touched it together would both have to clear.
+     */
+    JOBS_AT_ONCE = (2 << 20) / AUX_MAX_CHUNK
+};
+
 struct batch {
     struct aux_split_job *jobs;
     size_t count;
@@ -106,17 +112,15 @@ static void work(void *self, unsigned worker)
         malloc(sizeof *splitter + aux_max_id_runs(AUX_MAX_CHUNK) * sizeof *splitter->runs);
     if (splitter)
         splitter->batch = batch;
-    for (size_t index; (index = batch->taken++) < batch->count;)
-        batch->jobs[index].error = do_job(splitter, &batch->jobs[index]);
+    for (size_t first; (first = atomic_fetch_add(&batch->taken, JOBS_AT_ONCE)) < batch->count;)
+        for (size_t i = first; i < AUX_MIN(first + JOBS_AT_ONCE, batch->count); i++)
+            batch->jobs[i].error = do_job(splitter, &batch->jobs[i]);
     free(splitter);
 }
 
 void aux_etm_split(struct aux_split_job *jobs, size_t count, const struct aux_store *store,
                    bool keeps_order, unsigned workers)
 {
-    enum {
-        JOBS_PER_WORKER = 4 /* Fewer do not pay for a thread. */
-    };
     struct batch batch = {jobs, count, 0, store, keeps_order};
-    aux_pool_run((unsigned)AUX_MAX(AUX_MIN(workers, count / JOBS_PER_WORKER), 1), work, &batch);
+    aux_pool_run((unsigned)AUX_MAX(AUX_MIN(workers, count / JOBS_AT_ONCE), 1), work, &batch);
 }
