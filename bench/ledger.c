@@ -32,7 +32,7 @@ struct sale {
 };
 
 struct total {
-    struct total *next;
+    struct total *next, *older;
     char item[NAME];
     double sum;
 };
@@ -87,25 +87,29 @@ static void read_log(char *log, struct sale *sales)
 static double sum_by_item(const struct sale *sales)
 {
     struct total *buckets[BUCKETS] = {0};
+    struct total *newest = NULL;
     for (const struct sale *sale = sales; sale < sales + SALES; sale++) {
         uint32_t hash = 2166136261U;
         for (const char *letter = sale->item; *letter; letter++)
             hash = (hash ^ (uint8_t)*letter) * 16777619;
-        struct total **link = &buckets[hash % BUCKETS];
-        while (*link && strcmp((*link)->item, sale->item) != 0)
-            link = &(*link)->next;
-        if (!*link && !(*link = calloc(1, sizeof **link)))
-            abort();
-        memcpy((*link)->item, sale->item, NAME);
-        (*link)->sum += sale->price * (double)sale->count;
+        struct total **bucket = &buckets[hash % BUCKETS];
+        struct total *total = *bucket;
+        while (total && strcmp(total->item, sale->item) != 0)
+            total = total->next;
+        if (!total) {
+            if (!(total = malloc(sizeof *total)))
+                abort();
+            *total = (struct total){.next = *bucket, .older = newest};
+            memcpy(total->item, sale->item, NAME);
+            newest = *bucket = total;
+        }
+        total->sum += sale->price * (double)sale->count;
     }
     double most = 0;
-    for (size_t i = 0; i < BUCKETS; i++) {
-        for (struct total *total = buckets[i], *next; total; total = next) {
-            next = total->next;
-            most = fmax(most, total->sum);
-            free(total);
-        }
+    for (struct total *older; newest; newest = older) {
+        older = newest->older;
+        most = fmax(most, newest->sum);
+        free(newest);
     }
     return most;
 }
@@ -130,6 +134,7 @@ TERM(otherwise, LEFT > 100 ? RIGHT : 0)
 
 static const struct term *parse_sum(struct parser *parser);
 
+/* NOLINTBEGIN(misc-no-recursion): the formulas are few, and are this file's own. */
 static const struct term *parse_factor(struct parser *parser)
 {
     struct term term = {0};
@@ -167,6 +172,7 @@ static const struct term *parse_sum(struct parser *parser)
     }
     return left;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 static double query(const struct sale *sales, const char *formula)
 {
