@@ -50,7 +50,8 @@ bool aux_find_breaks(const struct aux_session *session, const struct aux_interva
         AUX_EACH (queue, &session->queues.all)
             if (!add_queue(session, *queue, breaks))
                 return false;
-    for (size_t i = 1; i < times->count; i++)
+    /* Before the first range, each queue starts at a time of its own, so nothing joins there. */
+    for (size_t i = session->queues.all.count > 1 ? 0 : 1; i < times->count; i++)
         if (!AUX_PUSH(breaks, (struct aux_break){times->items[i].first, NULL}))
             return false;
     AUX_SORT(breaks, by_time);
