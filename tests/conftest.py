@@ -111,6 +111,12 @@ def auxtrace(build, tmp_path_factory):
     return Program(build / "auxtrace", tmp_path_factory.mktemp("home"))
 
 
+@pytest.fixture(scope="module")
+def module_auxtrace(build, tmp_path_factory):
+    """The same, for fixtures that record once for a whole module."""
+    return Program(build / "auxtrace", tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(scope="session")
 def perf(tmp_path_factory):
     """Linux perf, as an oracle."""

@@ -15,6 +15,7 @@ struct aux_calls_options {
 struct aux_calls {
     bool has_flow; /* Some instruction was decoded. */
     bool has_clock;
+    bool has_switches;    /* Without them, time off the CPU looks like time in the kernel. */
     bool in_instructions; /* Latencies are. Otherwise they are nanoseconds. */
     struct aux_call_target target;
     size_t threads;

@@ -8,7 +8,8 @@ struct edge {
 
 struct node {
     const struct edge *into;
-    uint32_t rank; /* From 1, in a search back from the way out. 0 if that never came here. */
+    uint32_t last_to; /* Of its latest edge out, which spares most look-ups. */
+    uint32_t rank;    /* From 1, in a search back from the way out. 0 if that never came here. */
 };
 
 struct graph {
@@ -23,7 +24,9 @@ struct graph {
 static bool add_edge(struct graph *graph, uint32_t from, uint32_t to)
 {
     const uint64_t key = (uint64_t)from << 32 | to;
-    if (from == AUX_NO_SITE || aux_table_get(&graph->edges, key))
+    const bool is_again = to != AUX_NO_SITE && graph->nodes[from].last_to == to;
+    graph->nodes[from].last_to = to;
+    if (from == AUX_NO_SITE || is_again || aux_table_get(&graph->edges, key))
         return true;
     struct edge *edge = aux_arena_alloc(&graph->arena, sizeof *edge);
     if (!edge)

@@ -2,6 +2,7 @@
 
 enum {
     MOST_ROWS = 12,
+    ROW_DIVISOR = 20, /* A row has at least this fraction of the difference. */
     MOST_WAITS = 3,
     /* Beyond these, a callee's costs go to its caller. No report would reach one so deep. */
     MOST_DEPTH = MOST_ROWS,
@@ -197,8 +198,9 @@ static struct aux_account *next_to_show(const struct aux_ledger *ledger,
     AUX_EACH (each, &ledger->accounts) {
         struct aux_account *account = *each;
         const int64_t extra = aux_extra(account->row.cost);
-        if (!account->is_shown && (!account->parent || account->parent->is_shown) &&
-            aux_is_fair_share(explanation, extra) && (!best || extra > aux_extra(best->row.cost)))
+        if (!account->is_shown && (!account->parent || account->parent->is_shown) && extra > 0 &&
+            extra >= aux_explanation_extra(explanation) / ROW_DIVISOR &&
+            (!best || extra > aux_extra(best->row.cost)))
             best = account;
     }
     return best;

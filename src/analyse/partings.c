@@ -74,14 +74,41 @@ static bool comes_round(const struct aux_path_step *from, const struct aux_path_
     return false;
 }
 
+static void give_up(struct walk *walk, const struct aux_path_step *const from[AUX_SIDES])
+{
+    uint64_t rest[AUX_SIDES];
+    for (size_t side = 0; side < AUX_SIDES; side++) {
+        const struct aux_path_step *end = &AUX_LAST(&walk->paths[side]);
+        rest[side] = end->chosen - from[side]->chosen;
+        walk->at[side] = end;
+    }
+    walk->extras->uncompared = aux_extra(rest);
+}
+
+/* A parting that is open where a path stops takes the rest only if it has had most of that path. */
+static bool is_cut_off(const struct walk *walk, const struct aux_path_step *const from[AUX_SIDES])
+{
+    for (size_t side = 0; side < AUX_SIDES; side++) {
+        const struct aux_path *path = &walk->paths[side];
+        if (!path->is_whole && !walk->at[side]->depth &&
+            (side == AUX_MEDIAN || (size_t)(from[side] - path->items) > path->count / 2))
+            return true;
+    }
+    return false;
+}
+
 static void part(struct walk *walk)
 {
     const struct aux_path_step *from[AUX_SIDES] = {walk->at[AUX_SLOW], walk->at[AUX_MEDIAN]};
     struct tally *tally = &walk->tallies[from[AUX_SLOW]->site];
+    rejoin(walk);
+    if (is_cut_off(walk, from)) {
+        give_up(walk, from);
+        return;
+    }
     if (!walk->explanation->parting_count)
         walk->first_parting = from[AUX_SLOW]->site;
     walk->explanation->parting_count += !tally->times;
-    rejoin(walk);
 
     uint64_t cost[AUX_SIDES];
     for (size_t side = 0; side < AUX_SIDES; side++) {
@@ -106,9 +133,7 @@ static bool walk_paths(struct walk *walk)
     do {
         const struct aux_path_step *slow = walk->at[AUX_SLOW], *median = walk->at[AUX_MEDIAN];
         if (stops_short(walk, AUX_SLOW) || stops_short(walk, AUX_MEDIAN)) {
-            walk->extras->uncompared =
-                (int64_t)((AUX_LAST(&walk->paths[AUX_SLOW]).chosen - slow->chosen) -
-                          (AUX_LAST(&walk->paths[AUX_MEDIAN]).chosen - median->chosen));
+            give_up(walk, (const struct aux_path_step *const[]){slow, median});
             break;
         }
         while (walk->anchors.count <= slow->depth)

@@ -83,7 +83,8 @@ static void add_way(const struct aux_parting *parting, enum aux_side side, struc
         aux_text_add(text, "its end");
         return;
     }
-    const bool same_function = parting->branch.address && way->function == parting->branch.function;
+    const bool same_function = parting->branch.address &&
+                               strcmp(aux_locus_name(way), aux_locus_name(&parting->branch)) == 0;
     (same_function ? aux_text_locus_line : aux_text_locus)(text, way);
     if (way->source.line && way->source.line == other->source.line &&
         way->function == other->function) {
@@ -192,7 +193,7 @@ static void add_paths(const struct aux_explanation *explanation, struct aux_text
     bool is_listed = false;
     AUX_EACH (parting, &explanation->partings)
         is_listed |= parting->branch.address == first->branch.address;
-    if (!explanation->parting_count) {
+    if (!explanation->parting_count && explanation->is_compared_whole) {
         aux_text_add(text, "  The paths are the same, so no branch is to blame.\n");
     } else if (!is_listed && first->branch.address) {
         aux_text_add(text, "  The paths first part at ");
@@ -276,8 +277,9 @@ static void add_whereabouts(const struct aux_calls *calls, struct aux_text *text
         spent[AUX_AWAY_BLOCKED][AUX_SLOW] + spent[AUX_AWAY_PREEMPTED][AUX_SLOW];
     aux_text_add(text, "\n  It spent ");
     aux_text_duration(text, in_kernel, 0);
-    aux_text_add(text, " in the kernel and ");
-    aux_text_duration(text, off_cpu, 0);
+    aux_text_add(text, calls->has_switches ? " in the kernel and " : " in the kernel or");
+    if (calls->has_switches)
+        aux_text_duration(text, off_cpu, 0);
     aux_text_add(text, " off the CPU.\n");
 }
 

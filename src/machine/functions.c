@@ -9,9 +9,7 @@
 /* How well a symbol fits a name. Only the best that any symbol reaches counts. */
 enum fit {
     FIT_NONE,
-    FIT_RESOLVER, /* An IFUNC's symbol marks only the code that picks an implementation. */
-    FIT_TAIL,     /* The name leaves out some of its namespaces and classes. */
-    FIT_STUB,
+    FIT_TAIL, /* The name leaves out some of its namespaces and classes. */
     FIT_WHOLE,
 };
 
@@ -23,6 +21,9 @@ struct search {
     struct aux_binary *binary;
     enum fit fit;
     struct aux_named_functions *found;
+    /* An IFUNC's symbol marks only the code that picks an implementation, so its stubs stand in. */
+    bool has_resolver;
+    struct aux_named_functions stubs;
     struct aux_text first_tail;
     bool ambiguous;
     struct aux_nearest nearest;
@@ -108,15 +109,16 @@ static bool note_tail(struct search *search)
 static bool consider(void *self, const struct aux_code_symbol *symbol)
 {
     struct search *search = self;
-    enum fit fit = fit_of(search, symbol->linkage_name);
-    if (fit && symbol->kind == AUX_CODE_RESOLVER)
-        fit = FIT_RESOLVER;
-    else if (symbol->kind == AUX_CODE_STUB)
-        fit = fit == FIT_WHOLE ? FIT_STUB : FIT_NONE;
-    struct aux_named_function function = {search->binary, .role = role_of(symbol->linkage_name)};
+    const enum fit fit = fit_of(search, symbol->linkage_name);
+    struct aux_named_function function = {.binary = search->binary};
     if (!fit || fit < search->fit ||
         !aux_binary_symbol(search->binary, symbol->file_offset, &function.symbol))
         return true;
+    function.role = role_of(symbol->linkage_name);
+    search->has_resolver |= symbol->kind == AUX_CODE_RESOLVER;
+    if (symbol->kind != AUX_CODE_FUNCTION)
+        return symbol->kind != AUX_CODE_STUB || fit != FIT_WHOLE ||
+               AUX_PUSH(&search->stubs, function);
     if (fit > search->fit)
         search->found->count = 0;
     search->fit = fit;
@@ -234,17 +236,28 @@ static struct aux_error *explain_absence(struct search *search, const struct aux
                   "; it may have been inlined everywhere, or its symbol stripped");
 }
 
+static struct aux_error *take_stubs(struct search *search)
+{
+    if (search->fit != FIT_WHOLE)
+        search->found->count = 0;
+    AUX_EACH (stub, &search->stubs)
+        AUX_TRY_ALLOC(AUX_PUSH(search->found, *stub));
+    return NULL;
+}
+
 static struct aux_error *find(struct search *search, const struct aux_machine *machine,
                               const char *binary)
 {
     if (binary)
         AUX_TRY(check_binary(machine, binary));
     AUX_TRY_ALLOC(prepare(search) && visit_all(search, machine, binary, consider));
-    if (!search->fit)
+    if (search->stubs.count && (search->has_resolver || search->fit != FIT_WHOLE))
+        return take_stubs(search);
+    if (!search->fit && !search->has_resolver)
         return explain_absence(search, machine, binary);
     if (search->fit == FIT_TAIL && search->ambiguous)
         return refuse(&search->nearest, "several functions are named ", "");
-    if (search->fit == FIT_RESOLVER)
+    if (!search->fit)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is an IFUNC, whose symbol marks only the code that picks an "
                                 "implementation; name the implementation",
@@ -258,6 +271,7 @@ struct aux_error *aux_find_functions(const struct aux_machine *machine, const ch
     struct search search = {.name = name, .found = found};
     struct aux_error *error = find(&search, machine, binary);
     aux_nearest_deinit(&search.nearest);
+    free(search.stubs.items);
     aux_text_deinit(&search.wanted);
     aux_text_deinit(&search.word);
     aux_text_deinit(&search.stem);

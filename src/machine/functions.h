@@ -16,7 +16,6 @@ struct aux_named_function {
     enum aux_function_role role;
 };
 
-/* By binary, in the catalog's order. */
 struct aux_named_functions {
     struct aux_named_function *items;
     size_t count, capacity;

@@ -12,17 +12,22 @@ static const struct aux_timeline *timeline_of(const struct aux_session *session,
     return timeline && timeline->turns.count ? timeline : NULL;
 }
 
+bool aux_session_has_switches(const struct aux_session *session)
+{
+    if (session->recording)
+        AUX_EACH (event, &session->recording->attrs)
+            if ((*event)->attr.context_switch)
+                return true;
+    return false;
+}
+
 bool aux_session_places_threads(const struct aux_session *session)
 {
-    if (!session->recording || !session->decoder->timebase.mult || session->machine.guests.count)
-        return false;
-    bool has_switches = false;
-    AUX_EACH (event, &session->recording->attrs)
-        has_switches |= (*event)->attr.context_switch;
     AUX_EACH (queue, &session->queues.all)
         if ((*queue)->streams.count && !timeline_of(session, *queue))
             return false;
-    return has_switches;
+    return aux_session_has_switches(session) && session->decoder->timebase.mult &&
+           !session->machine.guests.count;
 }
 
 /* The time at the first sync point from `from` on, or 0. */

@@ -33,6 +33,8 @@ struct aux_portion_reach {
     uint64_t since;
 };
 
+/* Whether the recording was asked for records of context switches. */
+bool aux_session_has_switches(const struct aux_session *session);
 /* Whether the sideband says when and where each thread ran, so that its trace can be found. */
 bool aux_session_places_threads(const struct aux_session *session);
 

@@ -247,13 +247,18 @@ class Workload:
         self._psb_period, self._losses = psb_period, losses
         self._records: list[tuple[int, partial[None]]] = []
         self._heads: list[tuple[int, int, int]] = []  # time, CPU, offset
+        self._pauses = pauses
+        self.take_turns(turns, steps)
+
+    def take_turns(self, turns: int, steps: int) -> None:
+        random = self._random
         for _ in range(turns):
             cpu = min(self.cpus, key=lambda each: each.now)
             free = [thread for thread in self.threads if thread.free_at <= cpu.now]
             thread = random.choice(free or self.threads)
             cpu.now = max(cpu.now, thread.free_at)
             self._take_turn(cpu, thread, random.randint(steps // 10, steps))
-            cpu.now += random.choice(pauses) + random.randrange(1000)
+            cpu.now += random.choice(self._pauses) + random.randrange(1000)
 
     def at(self, time: int, method: Callable[..., None], **arguments: Any) -> None:
         """Adds a record, by a method of Recording."""
