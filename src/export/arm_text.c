@@ -7,6 +7,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    IT_AND_ITS_BLOCK = 5 /* Instructions, at most. */
+};
+
 struct aux_capstone {
     void *library; /* NULL if it is not installed. */
     __typeof__(cs_disasm) *disasm;
@@ -49,11 +53,12 @@ void aux_arm_text_deinit(struct aux_arm_text *arm)
 static bool disassemble(struct aux_text *text, const struct aux_capstone *capstone,
                         enum aux_isa isa, uint64_t ip, struct aux_bytes code, unsigned lead)
 {
+    if (!capstone->disasm || !capstone->handles[isa])
+        return false;
     cs_insn *list;
-    const size_t count = capstone->handles[isa]
-                             ? capstone->disasm(capstone->handles[isa], code.data - lead,
-                                                code.size + lead, ip - lead, lead ? 5 : 1, &list)
-                             : 0;
+    const size_t count =
+        capstone->disasm(capstone->handles[isa], code.data - lead, code.size + lead, ip - lead,
+                         lead ? IT_AND_ITS_BLOCK : 1, &list);
     if (!count)
         return false;
     const cs_insn *last = &list[count - 1];
