@@ -56,8 +56,8 @@ def test_opencsd_agrees_unless_the_case_says_why_not(assembled, name):
 def test_every_atom_packet(auxtrace, assembled):
     assert sorted(ATOMS.values()) == list(range(0xc0, 0x100))
     code = assembled(LOOP)
-    snapshot = code.snapshot("", "start a\n" + "".join(f"atoms {atoms}; atoms E\n"
-                                                                for atoms in ATOMS))
+    packets = "".join(f"atoms {atoms}; atoms E\n" for atoms in ATOMS)
+    snapshot = code.snapshot("", f"start a\n{packets}")
     steps, at = ["tr strt -> a"], 0
     for atom in "E".join(ATOMS) + "E":
         steps.append(f"a+{at}: jcc -> a" if atom == "E" else f"a+{at}")
@@ -81,7 +81,8 @@ def test_times(auxtrace, assembled, seam):
                   atoms NE; timestamp 300; timestamp 310; address c
                   exception call d; timestamp 400; timestamp 5000
                   {seam}; place a; atoms E; timestamp 9000; ignore 100"""
-    assert script(auxtrace, assembled, "TS=1", packets, "--itrace=b", "--ns", "-F", "time,flags") == [
+    lines = script(auxtrace, assembled, "TS=1", packets, "--itrace=b", "--ns", "-F", "time,flags")
+    assert lines == [
         "0.000000100: tr strt", "0.000000100: jcc", "0.000000200: jcc",
         # The first timestamp after a branch or an exception that awaits its target dates it.
         "0.000000300: jmp", "0.000000400: tr end syscall",
@@ -90,8 +91,8 @@ def test_times(auxtrace, assembled, seam):
 
 
 def test_instrumentation_is_a_ptwrite(auxtrace, assembled):
-    lines = script(auxtrace, assembled, "", "start a; instrumentation 0 0x1122334455667788; atoms E",
-                   "--itrace=w", "-F", "event,synth")
+    packets = "start a; instrumentation 0 0x1122334455667788; atoms E"
+    lines = script(auxtrace, assembled, "", packets, "--itrace=w", "-F", "event,synth")
     assert [line.split()[:5] for line in lines] == [
         ["ptwrite:", "IP:", "0", "payload:", "0x1122334455667788"]]
 

@@ -1,7 +1,7 @@
 """Every ETMv4 and ETE snapshot of the corpus, against OpenCSD's trc_pkt_lister, source by source.
 
-Where the two differ, a function below states the rule of the Arm manual that decides it, and applies
-that to OpenCSD's input or to its listing. What is left must be the same.
+Where the two differ, a function below states the rule of the Arm manual that decides it, and
+applies that to OpenCSD's input or to its listing. What is left must be the same.
 """
 
 import array
@@ -34,7 +34,8 @@ GAPS = {
     "ete_spec_2": {"mismatch"},
     "q_elem": {"untraced path", "mismatch"},
 }
-LINE = re.compile(r"^Idx:(\d+); ID:(\w+);(?: \[.*?\];\t| OCSD_GEN_TRC_ELEM_)(\w+)(.*)", re.MULTILINE)
+LINE = re.compile(r"^Idx:(\d+); ID:(\w+);(?: \[.*?\];\t| OCSD_GEN_TRC_ELEM_)(\w+)(.*)",
+                  re.MULTILINE)
 
 
 def read_ini(path):

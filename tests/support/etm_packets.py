@@ -20,12 +20,12 @@ ATOMS = {
     **{"E" * (count + 3) + last: header | count
        for last, header in (("E", 0xc0), ("N", 0xe0)) for count in range(21)},
 }
-# The header of each form of address, for IS0. That for IS1 is one more.
-TARGET = {"match": 0x90, "short": 0x95, 32: 0x9a, 64: 0x9d}
-WITH_CONTEXT = {32: 0x82, 64: 0x85}
-SOURCE = {"match": 0xb0, "short": 0xb4, 32: 0xb6, 64: 0xb8}
-Q = {"match": 0xa0, "short": 0xa5, 32: 0xaa}
 Form = str | int
+# The header of each form of address, for IS0. That for IS1 is one more.
+TARGET: dict[Form, int] = {"match": 0x90, "short": 0x95, 32: 0x9a, 64: 0x9d}
+WITH_CONTEXT: dict[Form, int] = {32: 0x82, 64: 0x85}
+SOURCE: dict[Form, int] = {"match": 0xb0, "short": 0xb4, 32: 0xb6, 64: 0xb8}
+Q: dict[Form, int] = {"match": 0xa0, "short": 0xa5, 32: 0xaa}
 
 
 def _number(value: int) -> bytes:
@@ -119,7 +119,7 @@ class Packets:
 
     def place(self, target: int, **context: int) -> None:
         """Address with Context."""
-        self._address({**WITH_CONTEXT}, target, None)
+        self._address(WITH_CONTEXT, target, None)
         self._context(**context)
 
     def exception(self, kind: str, preferred_return: int | None = None, at_target: int = 0) -> None:

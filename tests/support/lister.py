@@ -10,7 +10,8 @@ from typing import NamedTuple
 from .oracles import TIMEOUT_SECONDS
 
 ELEMENT = re.compile(r"ID:(\w+); OCSD_GEN_TRC_ELEM_(\w+)\((.*)")
-RANGE = re.compile(r"range=(\w+):\[(\w+)\] num_i\((\d+)\) last_sz\((\d)\) \(ISA=(\w+)\) ([EN]) (.*)")
+RANGE = re.compile(r"range=(\w+):\[(\w+)\] num_i\((\d+)\) last_sz\((\d)\) "
+                   r"\(ISA=(\w+)\) ([EN]) (.*)")
 
 
 class Range(NamedTuple):

@@ -6,8 +6,7 @@ static bool takes_atom(const struct aux_etm_walker *walker, const struct aux_blo
            (block->last.exit == AUX_EXIT_WAIT && walker->config->waits_are_p0);
 }
 
-/* Some cores give N to a jump to the next instruction. In AArch32, any branch may be conditional.
- */
+/* Some cores give N to a jump to the next instruction. Any AArch32 branch may be conditional. */
 static bool may_fall_through(const struct aux_flow *flow)
 {
     const struct aux_insn *last = &flow->block->last;

@@ -17,11 +17,14 @@ enum {
     AUX_ETM_WALKER_SIZE = 64 << 10
 };
 
-/* Of `decoder`, it uses the timebase alone. `config` must outlive the walk. */
-void aux_etm_begin(void *walker, const struct aux_decoder *decoder,
+/*
+ * `self` is the walker, and `config` must outlive it. The trace has all arrived before it is
+ * decoded, so no segment has `decoded`.
+ */
+void aux_etm_begin(void *self, const struct aux_decoder *decoder,
                    const struct aux_etm_config *config, const struct aux_segment *segment,
                    struct aux_flow *flow);
-bool aux_etm_walk(void *walker);
+bool aux_etm_walk(void *self);
 
 enum {
     /* For `notes` in the decoder. */

@@ -101,8 +101,7 @@ struct aux_etm_packet {
     };
     struct aux_etm_atoms atoms; /* Those of a Cancel or a Mispredict come before it. */
     struct aux_etm_context context;
-    /* Elements to commit or cancel, a Trace Info's depth, Q's instructions, a timestamp's cycles.
-     */
+    /* Elements to resolve, a Trace Info's depth, Q's instructions, or a timestamp's cycles. */
     uint32_t count;
     union {
         uint16_t exception; /* enum aux_etm_exception */

@@ -18,8 +18,8 @@ static bool leads_to_trace_info(const uint8_t *async, const uint8_t *limit)
 }
 
 /*
- * An A-sync is eleven zeros and 0x80. Four of the zeros start at one of every eighth place, so only
- * those are tested.
+ * An A-sync is eleven zeros and 0x80. Wherever it starts, its zeros cover four bytes at a multiple
+ * of the stride, so only those are tested.
  */
 const uint8_t *aux_etm_find_sync(const uint8_t *from, const uint8_t *before, const uint8_t *limit)
 {

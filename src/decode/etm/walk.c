@@ -130,26 +130,15 @@ static void take_packet(struct aux_etm_walker *walker, const struct aux_etm_pack
         take_element(walker, &element);
 }
 
-/* Goes over the packets up to `until` again, only for the state that they leave. */
-static void replay(struct aux_etm_walker *walker, const uint8_t *until)
+/* A bare buffer's registers may be guesses, so it is not searched far for what it may not have. */
+static uint64_t first_ticks(const struct aux_decoder *decoder, const struct aux_etm_config *config,
+                            struct aux_segment segment)
 {
-    struct aux_flow *flow = walker->flow;
-    const struct aux_needs needs = flow->needs;
-    flow->needs = (struct aux_needs){.quick = needs.quick};
-    while (!walker->done) {
-        struct aux_etm_reader reader = walker->reader;
-        struct aux_etm_packet packet;
-        reader.end = until;
-        aux_etm_read(&reader, &packet);
-        if (packet.type > AUX_ETM_BAD)
-            break;
-        walker->reader.at = reader.at;
-        walker->reader.history = reader.history;
-        take_packet(walker, &packet);
-    }
-    aux_etm_stop(walker);
-    flow->needs = needs;
-    aux_flow_discard(flow);
+    if (!decoder->timebase.mult || !config->timestamps)
+        return 0;
+    if (decoder->bare)
+        segment.limit = segment.begin + AUX_MIN(segment.limit - segment.begin, AUX_LOOKAHEAD);
+    return aux_etm_start_ticks(config, &segment);
 }
 
 void aux_etm_begin(void *self, const struct aux_decoder *decoder,
@@ -167,13 +156,11 @@ void aux_etm_begin(void *self, const struct aux_decoder *decoder,
         (struct aux_etm_reader){.config = config, .at = segment->begin, .end = segment->end};
     aux_etm_speculation_init(&walker->speculation, config, 0);
 
-    if (decoder->timebase.mult && config->timestamps)
-        walker->ticks = aux_etm_start_ticks(config, segment);
+    walker->ticks = first_ticks(decoder, config, *segment);
+    flow->guest = false;
     flow->time = flow->ticks = flow->state_flags = 0;
     aux_etm_stamp(walker);
     aux_flow_begin(flow, flow->time ? flow->time : AUX_ANY_TIME);
-    if (segment->decoded)
-        replay(walker, segment->decoded);
 }
 
 bool aux_etm_walk(void *self)

@@ -40,6 +40,13 @@ static int32_t tid_of(const struct aux_etm_walker *walker)
     return (int32_t)(field == AUX_ETM_TID_IN_VMID ? walker->context.vmid : walker->context.id);
 }
 
+/* As in perf: where the host's kernel is at EL2, what runs at EL1 is a guest's. */
+static bool is_in_guest(const struct aux_etm_walker *walker)
+{
+    return walker->config->tid_field == AUX_ETM_TID_IN_VMID &&
+           (walker->context.info & AUX_ETM_LEVEL) == 1;
+}
+
 /* A kernel may not keep thread ids in the context. Then the records of the queue have to do. */
 static void enter_thread(struct aux_flow *flow, int32_t tid)
 {
@@ -55,10 +62,13 @@ void aux_etm_enter(struct aux_etm_walker *walker, uint64_t address)
     struct aux_flow *flow = walker->flow;
     aux_etm_stamp(walker);
     const int32_t tid = tid_of(walker);
-    if (tid != walker->tid ||
+    const bool guest = is_in_guest(walker);
+    const bool moved = tid != walker->tid || guest != flow->guest;
+    walker->tid = tid;
+    flow->guest = guest;
+    if (moved ||
         (flow->time && (flow->time >= flow->context.until || flow->context_time == AUX_ANY_TIME)))
         enter_thread(flow, tid);
-    walker->tid = tid;
     flow->isa = isa_of(walker, address);
     aux_flow_move(flow, ip_of(walker, address));
 }
@@ -227,12 +237,10 @@ void aux_etm_stop(struct aux_etm_walker *walker)
     walker->in_gap = false;
 }
 
-void aux_etm_lose(struct aux_etm_walker *walker, enum aux_gap_cause cause,
-                  const struct aux_region *region)
+static void open_gap(struct aux_etm_walker *walker, enum aux_gap_cause cause,
+                     const struct aux_region *region)
 {
     struct aux_flow *flow = walker->flow;
-    if (aux_etm_awaits_address(walker))
-        leave(walker, 0);
     aux_etm_stamp(walker);
     aux_flow_gap(flow, cause, region);
     if (cause == AUX_GAP_BAD_PACKET || cause == AUX_GAP_MISMATCH ||
@@ -245,9 +253,17 @@ void aux_etm_lose(struct aux_etm_walker *walker, enum aux_gap_cause cause,
     walker->gap_region = region;
 }
 
+void aux_etm_lose(struct aux_etm_walker *walker, enum aux_gap_cause cause,
+                  const struct aux_region *region)
+{
+    if (aux_etm_awaits_address(walker))
+        leave(walker, 0);
+    open_gap(walker, cause, region);
+}
+
 void aux_etm_lose_to_mismatch(struct aux_etm_walker *walker)
 {
-    aux_etm_lose(walker, AUX_GAP_MISMATCH, aux_flow_region(walker->flow, walker->flow->ip));
+    open_gap(walker, AUX_GAP_MISMATCH, aux_flow_region(walker->flow, walker->flow->ip));
 }
 
 const struct aux_block *aux_etm_block(struct aux_etm_walker *walker)
@@ -257,6 +273,6 @@ const struct aux_block *aux_etm_block(struct aux_etm_walker *walker)
     if (AUX_LIKELY(block && block->instructions))
         return block;
     const struct aux_region *region = aux_flow_region(flow, flow->ip);
-    aux_etm_lose(walker, block ? AUX_GAP_BAD_INSTRUCTION : aux_why_no_code(region), region);
+    open_gap(walker, block ? AUX_GAP_BAD_INSTRUCTION : aux_why_no_code(region), region);
     return NULL;
 }
