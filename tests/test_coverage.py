@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from conftest import BUILD, Program
 
-from support.edges import SOURCES, counts_by_perf, read_lcov, record, tool
+from support.edges import SOURCES, Ranges, counts_by_perf, read_lcov, record, tool
 
 C_FILES = [SOURCES / "main.c", SOURCES / "work.c"]
 WORK, SHAPES, TEMPLATES = SOURCES / "work.c", SOURCES / "shapes.h", SOURCES / "templates.cc"
+ARM = "aarch64-linux-gnu-gcc -O0 -static"
 
 
 def line_of(path, words):
@@ -61,13 +62,14 @@ def traced(tmp_path_factory):
     def trace(compiler):
         if compiler not in traces:
             program = folder / f"program{len(traces)}"
-            tool(*compiler.split(), "-g", "-o", program, "main.c", "../coverage/work.c", cwd=SOURCES)
+            tool(*compiler.split(), "-g", "-o", program, "main.c", "../coverage/work.c",
+                 cwd=SOURCES)
             traces[compiler] = record(auxtrace, program)
         return traces[compiler]
     return trace
 
 
-@pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -O0 -no-pie -gdwarf-4 -gz"])
+@pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -O0 -no-pie -gdwarf-4 -gz", ARM])
 def test_lines_and_functions_have_the_counts_of_gcov(auxtrace, traced, gcov, compiler):
     lines, functions = flatten(read_lcov(lcov(auxtrace, traced(compiler))))
     assert 0 in gcov[0].values()
@@ -90,6 +92,16 @@ def test_other_builds_agree_on_what_ran(auxtrace, traced, gcov, compiler):
     assert functions["twice"] == 75 and functions["clamp"] > 0
 
 
+def test_the_two_walks_of_coresight_agree_with_each_other_and_with_stats(auxtrace, traced):
+    source = "-i", traced(ARM)
+    fast, plain = (auxtrace("export", "--format", "gcov", "-o", "-", *source, *options).stdout
+                   for options in ([], ["--time", "0%-100%"]))
+    stats, found = json.loads(auxtrace("stats", "--json", *source).stdout), Ranges.read(fast)
+    assert fast == plain
+    assert found.counts(range(0, 1 << 20, 4)).total() == stats["instructions"]
+    assert sum(found.branches.values()) == stats["taken_branches"]
+
+
 def test_branches_count_both_ways_and_each_inlined_copy(auxtrace, traced):
     files = read_lcov(lcov(auxtrace, traced("gcc -O0")))
     assert files[WORK].branches[line_of(WORK, "i % 10 == 0")] == [10, 90]
@@ -97,10 +109,12 @@ def test_branches_count_both_ways_and_each_inlined_copy(auxtrace, traced):
     assert files[SHAPES].branches[line_of(SHAPES, "value > most")] == [10, 90, 0, 100]
 
 
+@pytest.mark.slow
 def test_templates_exceptions_and_dropped_code(auxtrace, tmp_path):
     for name, options in [("plain", ["-g", "-ffunction-sections", "-Wl,--gc-sections"]),
                           ("counted", ["--coverage"])]:
-        tool("g++", *options, "-DOTHER_UNIT", "-c", "-o", f"{name}-other.o", TEMPLATES, cwd=tmp_path)
+        tool("g++", *options, "-DOTHER_UNIT", "-c", "-o", f"{name}-other.o", TEMPLATES,
+             cwd=tmp_path)
         tool("g++", *options, "-static", "-o", name, TEMPLATES, f"{name}-other.o", cwd=tmp_path)
     expected_lines, expected_functions = run_gcov(tmp_path, tmp_path / "counted")
     lines, functions = flatten(read_lcov(lcov(auxtrace, record(auxtrace, tmp_path / "plain"))))

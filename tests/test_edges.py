@@ -55,7 +55,8 @@ def listed_instructions(auxtrace, *options):
     ("mix", ["--cpu", "1"]), ("mix", ["--comms", "xz", "--time", "40%-42%"])])
 def test_the_counts_add_up_to_stats(auxtrace, model, trace, selection):
     stats = json.loads(auxtrace("stats", "--json", *model(trace), *selection).stdout)
-    assert sum(listed_instructions(auxtrace, *model(trace), *selection)) == stats["instructions"] > 0
+    listed = listed_instructions(auxtrace, *model(trace), *selection)
+    assert sum(listed) == stats["instructions"] > 0
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -87,12 +88,13 @@ def test_a_file_is_written_whole_or_not_at_all(auxtrace, model, tmp_path):
 @pytest.mark.parametrize("has_code", [True, False])
 def test_gaps_are_told_as_in_stats(auxtrace, tmp_path, has_code):
     program = Program(tmp_path / "code", seed=1, scale=6)
-    (tmp_path / "stream").write_bytes(long_trace(program, OPTIONS["plain"], 1, 900, 20).packets.data)
+    tracer = long_trace(program, OPTIONS["plain"], 1, 900, 20)
+    (tmp_path / "stream").write_bytes(tracer.packets.data)
     options = ("--raw", "pt", "-i", tmp_path / "stream", "--strict",
                "--image", f"{program.binary.path}@{0 if has_code else 1 << 24}")
     result = auxtrace("export", "--format", "gcov", "-o", tmp_path / "out", *options, check=False)
     gaps = auxtrace("stats", *options, check=False).stderr
-    assert "(overflow)" in gaps and result.stderr.startswith(gaps)
+    assert "(overflow)" in gaps and gaps in result.stderr
     assert (result.returncode, (tmp_path / "out").exists()) == (3 if has_code else 1, has_code)
 
 

@@ -17,7 +17,8 @@ LLVM = Path("/usr/lib/llvm-19/bin")
 FUNCTIONS = {"work", "pick", "collatz", "fibonacci", "compare", "twice", "negate", "rare"}
 KINDS = {"pie": ["-fPIE", "-pie"], "fixed": ["-fno-PIE", "-no-pie"],
          # It is not linked at 0, and its code does not start a page.
-         "library": ["-fPIC", "-shared", "-Wl,-Ttext-segment=0x200000,--section-start=.init=0x201100"]}
+         "library": ["-fPIC", "-shared",
+                     "-Wl,-Ttext-segment=0x200000,--section-start=.init=0x201100"]}
 
 
 def build(compiler, kind, folder, *options):

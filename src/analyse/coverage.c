@@ -125,7 +125,9 @@ static unsigned nop_length(const struct survey *survey, uint64_t offset)
     const enum aux_isa isa = isa_at(survey, offset);
     const struct aux_bytes code = aux_file_bytes_at(aux_binary_file(survey->binary), offset);
     const unsigned length = nops[isa].length;
-    return code.size >= length && aux_load_le(code.data, length) == nops[isa].word ? length : 0;
+    return code.data && code.size >= length && aux_load_le(code.data, length) == nops[isa].word
+               ? length
+               : 0;
 }
 
 /*

@@ -73,12 +73,11 @@ static void add_target(struct aux_text *text, const struct aux_annotated_target 
         aux_text_printf(text, "+0x%" PRIx64, target->offset);
 }
 
-static void add_target_rows(struct aux_text *text, const struct aux_annotation *annotation,
+static void add_target_rows(struct aux_text *text, const struct aux_annotated_target *targets,
                             const struct aux_annotated_insn *insn)
 {
     for (size_t i = 0; i < AUX_MIN(insn->target_count, MAX_TARGETS_SHOWN); i++) {
-        const struct aux_annotated_target *target =
-            &annotation->targets.items[insn->first_target + i];
+        const struct aux_annotated_target *target = &targets[i];
         aux_text_printf(text, "%*s", COUNT_WIDTH, "");
         add_share(text, target->count, insn->count);
         aux_text_printf(text, " %*s    to ", ADDRESS_WIDTH, "");
@@ -117,8 +116,8 @@ static void add_row(struct aux_text *text, struct aux_disassembler *disassembler
         aux_text_add(text, ">");
     }
     aux_text_add(text, "\n");
-    if (insn->exit == AUX_EXIT_INDIRECT)
-        add_target_rows(text, annotation, insn);
+    if (target && insn->exit == AUX_EXIT_INDIRECT)
+        add_target_rows(text, target, insn);
 }
 
 static void add_function(struct aux_text *text, struct aux_disassembler *disassembler,

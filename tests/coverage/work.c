@@ -42,6 +42,7 @@ static APART int collatz(int value)
     return steps;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): it is one of the shapes. */
 static APART int fibonacci(int n)
 {
     if (n < 2)
