@@ -13,7 +13,7 @@ from support.binary import shared_library
 from support.packets import encode
 from support.perfdata import MISC_SWITCH_OUT, Record
 from support.profiles import folded, pprof, report
-from support.workload import BASE, LIBRARY, PAGE, TASK, Recording, one_thread
+from support.workload import BASE, LIBRARY, PAGE, TASK, Recording, Workload, one_thread
 
 FOLDER = Path(__file__).with_name("stacks")
 KEYS = ("function", "binary", "thread", "line")
@@ -104,6 +104,17 @@ def test_threads_that_move_between_cpus_agree_with_stats(auxtrace, model, filter
     assert ({(row["tid"], row["comm"]): row["self_instructions"] for row in rows}
             == {(row["tid"], row["comm"]): row["instructions"]
                 for row in stats(auxtrace, *options)["threads"]})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pipe_with_lost_data_equals_its_file(auxtrace, library, tmp_path, seed):
+    recording = Workload(library, seed, losses=0.3).record(rounds=4)
+    options = "-i", recording.write(tmp_path / "perf.data"), "--symfs", library.sysroot
+    result = report(auxtrace, *options)
+    totals = stats(auxtrace, *options)
+    assert (self_sum(result), result["errors"]) == (totals["instructions"], totals["errors"])
+    piped = auxtrace("report", "--json", "-i", "-", *options[2:], input=recording.pipe())
+    assert json.loads(piped.stdout) == result
 
 
 @pytest.mark.threaded
@@ -246,6 +257,15 @@ def test_time_out_of_sight(auxtrace, trace):
         "main": 16_500, "[interrupt]": 3000, "[preempted]": 7000}
     assert rows["f"]["total_time_ns"] == 29_000
     assert rows["main"]["total_time_ns"] == result["time_ns"] == 55_500
+
+
+def test_a_clock_that_starts_late(auxtrace, library, tmp_path):
+    (tmp_path / "trace").write_bytes(library.packets(
+        """psb; mode.exec 64; psbend; tip.pge outer; tnt tt; tsc 5000000; tnt tt
+           tsc 5000700; tnt t; tip.pgd -"""))
+    result = report(auxtrace, "--raw", "pt", "-i", tmp_path / "trace",
+                    "--image", f"{library.binary.path}@{BASE:#x}")
+    assert result["time_ns"] == 700
 
 
 def test_names_stay_text(auxtrace, trace, tmp_path):

@@ -3,6 +3,7 @@
 
 #include "analyse/call_follower.h"
 #include "session/gap_selection.h"
+#include "session/roster.h"
 #include "synth/tracker.h"
 
 struct member {
@@ -18,7 +19,6 @@ struct stream {
     AUX_VEC(struct member *) members;
     struct aux_table member_of_track;
     struct aux_table holder_of_lane; /* The member that was last seen in each. */
-    uint64_t visits;
     struct aux_call_outlet outlet;
 };
 
@@ -43,6 +43,8 @@ static struct aux_error *begin(void *self)
 static struct aux_error *admit(void *self, const struct aux_queue *queue, struct aux_batch *batch)
 {
     const struct stream *stream = self;
+    if (queue && stream->selection->roster)
+        AUX_TRY(aux_roster_check(stream->selection->roster, batch));
     return queue && stream->gaps
                ? aux_gap_log_add(stream->gaps, batch, stream->session, stream->selection)
                : NULL;
@@ -120,6 +122,9 @@ static void take_singly(struct stream *stream, struct aux_follower *follower,
 {
     for (const struct aux_event *event = part.at; event < part.end; event++) {
         aux_tracker_pass_breaks(&stream->tracker, event->time);
+        /* A frame that opened before the clock started would seem to have run since boot. */
+        if (event->time && !follower->time)
+            aux_follower_cut(follower);
         if (event->type == AUX_EVENT_GAP
                 ? aux_selects_gap(stream->selection, stream->session, &follower->strand.context,
                                   event)
@@ -146,9 +151,15 @@ static struct aux_error *take_stint(struct stream *stream, struct aux_stretch pa
             aux_follower_switch_in(follower, part.at->time);
         aux_outlet_flush(&stream->outlet);
     }
+    if (selection->roster &&
+        !aux_roster_has_thread(selection->roster, context->thread, part.batch->queue)) {
+        aux_tracker_pass_breaks(&stream->tracker, part.end[-1].time);
+        return NULL;
+    }
     follower->strand.context = *context;
     const bool selected = aux_selects_context(selection, context);
-    if (selected && !selection->times.count && !has_breaks_ahead(stream))
+    const bool clock_starts = !follower->time && part.end[-1].time;
+    if (selected && !selection->times.count && !has_breaks_ahead(stream) && !clock_starts)
         aux_follower_show(follower, part.batch, part.at, (size_t)(part.end - part.at));
     else
         take_singly(stream, follower, part, selected);
@@ -162,27 +173,6 @@ static struct aux_error *take_stretch(struct stream *stream, struct aux_stretch 
         while (part.end < stretch.end && part.end->stint == part.at->stint)
             part.end++;
         AUX_TRY(stretch.lane ? take_stint(stream, part) : take_switch(stream, part.batch, part.at));
-    }
-    return NULL;
-}
-
-/* Unless a thread changes CPU or is switched within a slice, its stretches need no merging. */
-static struct aux_error *check_apart(struct stream *stream, const struct aux_merge *events,
-                                     bool *apart)
-{
-    *apart = !has_breaks_ahead(stream);
-    const uint64_t earlier_visits = stream->visits;
-    AUX_EACH (stretch, events) {
-        stream->visits++;
-        *apart &= stretch->lane != 0;
-        for (uint32_t stint = stretch->at->stint; *apart && stint <= stretch->end[-1].stint;
-             stint++) {
-            struct aux_track *track =
-                track_of(stream, &stretch->batch->stints.items[stint].context, stretch->lane);
-            AUX_TRY_ALLOC(track);
-            *apart = track->visit <= earlier_visits || track->visit == stream->visits;
-            track->visit = stream->visits;
-        }
     }
     return NULL;
 }
@@ -201,8 +191,11 @@ static struct aux_error *render(void *self, unsigned worker, struct aux_merge *e
     (void)worker;
     (void)text;
     struct stream *stream = self;
-    bool apart;
-    AUX_TRY(check_apart(stream, events, &apart));
+    /* Unless a thread changes CPU or is switched within a slice, its stretches need no merging. */
+    bool apart = !has_breaks_ahead(stream);
+    AUX_EACH (stretch, events)
+        apart &= stretch->at->type != AUX_EVENT_RECORD;
+    AUX_TRY_ALLOC(aux_tracker_check_apart(&stream->tracker, events, &apart));
     if (apart)
         AUX_EACH (stretch, events)
             AUX_TRY(take_stretch(stream, *stretch));

@@ -48,7 +48,7 @@ struct aux_profile_node {
 struct aux_profile {
     AUX_VEC(struct aux_profile_site) sites; /* By binary, name, file, line and kind. */
     AUX_VEC(struct aux_profile_thread)
-        threads;                            /* By ids, rank and name. The threadless are last. */
+    threads;                                /* By ids, rank and name. The threadless are last. */
     AUX_VEC(struct aux_profile_node) nodes; /* In preorder, with siblings by `site`. */
     struct aux_arena strings;
 };

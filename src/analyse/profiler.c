@@ -271,11 +271,12 @@ struct aux_error *aux_profile_compute(struct aux_profile *profile, struct aux_se
                                       const struct aux_run_options *options, enum aux_detail detail,
                                       struct aux_gap_log *gaps)
 {
-    struct aux_scopes *scopes = aux_scopes_create(detail);
     const struct aux_call_sink sink = {.self = aux_profiler_create(), .take = aux_profiler_take};
+    AUX_TRY_ALLOC(sink.self);
+    struct aux_scopes *scopes = aux_scopes_create(detail);
     struct aux_error *error =
-        scopes && sink.self ? aux_call_stream_run(session, selection, options, scopes, &sink, gaps)
-                            : aux_error_memory();
+        scopes ? aux_call_stream_run(session, selection, options, scopes, &sink, gaps)
+               : aux_error_memory();
     if (!error)
         error = aux_profiler_finish(sink.self, profile);
     aux_profiler_destroy(sink.self);

@@ -48,7 +48,8 @@ static void climb_to(struct folder *folder, const struct aux_profile_node *node)
     } else {
         const size_t *start = &folder->name_starts[node->site];
         folder->stack.count = folder->ends[node->parent];
-        aux_text_append(&folder->stack, folder->names.items + start[0], start[1] - start[0]);
+        aux_text_append(&folder->stack, aux_text_string(&folder->names) + start[0],
+                        start[1] - start[0]);
     }
 }
 

@@ -46,7 +46,8 @@ bool aux_frames_append(struct aux_frames *frames, const struct aux_frames *other
 static bool belongs(const struct aux_frames *frames, size_t index, const struct aux_site *site)
 {
     const struct aux_frame *frame = &frames->list.items[index];
-    return frame->resume == site->address || aux_site_function_has(site, aux_frame_waits_at(frame)) ||
+    return frame->resume == site->address ||
+           aux_site_function_has(site, aux_frame_waits_at(frame)) ||
            (index && frame[-1].callee == site->start && site->unwind.size);
 }
 

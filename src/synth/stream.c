@@ -20,7 +20,6 @@ struct stream {
     struct aux_splitter splitter;
     struct aux_tracker tracker;
     uint64_t skipped;
-    uint64_t visits; /* How many stretches have been checked. */
 };
 
 static struct aux_error *sift(void *self, const struct aux_record *record, bool *keep)
@@ -219,20 +218,7 @@ static struct aux_error *check_apart(struct stream *stream, const struct aux_mer
     struct aux_tracker *tracker = &stream->tracker;
     *apart = stream->skipped == itrace->skip && tracker->breaks_passed == tracker->breaks.count &&
              !itrace->record_chains && !itrace->record_histories;
-    const uint64_t earlier_visits = stream->visits;
-    AUX_EACH (stretch, events) {
-        stream->visits++;
-        if (stretch->at->type == AUX_EVENT_RECORD)
-            continue;
-        for (uint32_t stint = stretch->at->stint; *apart && stint <= stretch->end[-1].stint;
-             stint++) {
-            struct aux_track *track =
-                aux_tracker_find(tracker, &stretch->batch->stints.items[stint].context);
-            AUX_TRY_ALLOC(track);
-            *apart = track->visit <= earlier_visits || track->visit == stream->visits;
-            track->visit = stream->visits;
-        }
-    }
+    AUX_TRY_ALLOC(aux_tracker_check_apart(tracker, events, apart));
     return NULL;
 }
 

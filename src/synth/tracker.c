@@ -67,6 +67,27 @@ void aux_tracker_pass_breaks(struct aux_tracker *tracker, uint64_t time)
     }
 }
 
+bool aux_tracker_check_apart(struct aux_tracker *tracker, const struct aux_merge *events,
+                             bool *apart)
+{
+    const uint64_t earlier_visits = tracker->visits;
+    AUX_EACH (stretch, events) {
+        tracker->visits++;
+        if (stretch->at->type == AUX_EVENT_RECORD)
+            continue;
+        for (uint32_t stint = stretch->at->stint; *apart && stint <= stretch->end[-1].stint;
+             stint++) {
+            struct aux_track *track =
+                aux_tracker_find(tracker, &stretch->batch->stints.items[stint].context);
+            if (!track)
+                return false;
+            *apart = track->visit <= earlier_visits || track->visit == tracker->visits;
+            track->visit = tracker->visits;
+        }
+    }
+    return true;
+}
+
 static uint64_t context_of(uint64_t ip)
 {
     return aux_is_kernel_address(ip) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
