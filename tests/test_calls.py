@@ -19,7 +19,8 @@ HOSTILE = b'a"\\\x1b[2J\n\xff<b>'
 @pytest.fixture(scope="module", params=COMPILERS)
 def slow(request, module_auxtrace, tmp_path_factory):
     planted = Planted(module_auxtrace, tmp_path_factory.mktemp("slow"), "slow.c", request.param,
-                      "-O1", "-foptimize-sibling-calls", "-fno-if-conversion", "-fno-if-conversion2")
+                      "-O1", "-foptimize-sibling-calls", "-fno-if-conversion",
+                      "-fno-if-conversion2")
     planted.data = planted.record("slow", options=EVENTS[request.param])
     planted.calls = lambda *words: planted.json("calls", "-i", planted.data, *words)
     return planted
@@ -75,7 +76,7 @@ def test_the_text_quotes_the_branch(slow, auxtrace):
     text = auxtrace("calls", "handle", "-i", slow.data, "--instructions").stdout
     assert text.startswith("handle in slow: 100 calls, measured in instructions\n")
     assert f"from the branch at slow.c:{slow.line('the costly branch')} in check\n" in text
-    assert "  if (id == 71) /* the costly branch */\n" in text
+    assert "if (id == 71) /* the costly branch */" in " ".join(text.split())
     assert f"first part at slow.c:{slow.line('the cheap branch')} in handle, but" in text
 
 

@@ -57,7 +57,7 @@ KEPT static void sift(int every)
     }
 }
 
-KEPT static int fibonacci(int n)
+KEPT static int fibonacci(int n) /* NOLINT(misc-no-recursion) */
 {
     sink++;
     const int sum = n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
