@@ -88,7 +88,7 @@ def test_it_ends_at_the_trigger(crash):
 
 
 @pytest.mark.parametrize("target, words", [
-    ("0x41414141", "[return from work.c:40 in leaf to 0x41414141, where there is no code]"),
+    ("0x41414141", "[return from work.c:40 in leaf to 0x41414141, where no code is known]"),
     ("writer", "in writer, which did not call it]")])
 def test_a_return_that_goes_astray(auxtrace, script, last, library, target, words):
     packets = f"tip.pge outer; tnt nt; tip {target}; fup {target}; tip.pgd -"

@@ -130,7 +130,9 @@ static void add_stray(const struct aux_last_step *step, struct aux_text *text)
     aux_text_locus(text, &step->from);
     aux_text_add(text, " to ");
     aux_text_locus(text, &step->to);
-    aux_text_add(text, step->to.binary ? ", which did not call it]" : ", where there is no code]");
+    aux_text_add(text, step->to.binary    ? ", which did not call it]"
+                       : step->to.address ? ", where no code is known]"
+                                          : ", or the trace does not say where]");
     add_repeats(step->repeats, text);
 }
 
