@@ -55,7 +55,7 @@ static void drop_remark(char *line)
     char *open = line + strcspn(line, "(=[");
     const char *close = *open == '(' ? open + strcspn(open, ")=") : open;
     if (*close == ')')
-        memmove(open, close + 1, strlen(close));
+        memmove(open, close + 1, strlen(close + 1) + 1);
 }
 
 /* A comment starts with either mark, at the start of the line or after a blank. */

@@ -80,12 +80,10 @@ struct aux_queue *aux_queues_of_cpu(struct aux_queues *queues, int32_t cpu)
 bool aux_queues_add_bare(struct aux_queues *queues, struct aux_queue *queue, struct aux_bytes trace,
                          uint64_t file_offset)
 {
-    const struct aux_buffer_record *last = queue->buffers.count ? &AUX_LAST(&queue->buffers) : NULL;
-    const struct aux_buffer_record buffer = {.trace = trace,
-                                             .offset = last ? last->offset + last->trace.size : 0,
-                                             .file_offset = file_offset,
-                                             .tid = -1,
-                                             .cpu = -1};
+    struct aux_buffer_record buffer = {
+        .trace = trace, .file_offset = file_offset, .tid = -1, .cpu = -1};
+    if (queue->buffers.count)
+        buffer.offset = AUX_LAST(&queue->buffers).offset + AUX_LAST(&queue->buffers).trace.size;
     queues->size += trace.size;
     return !trace.size || AUX_PUSH(&queue->buffers, buffer);
 }
