@@ -58,7 +58,7 @@ static void add_line(struct folder *folder, uint64_t instructions)
     char count[COUNT_BYTES] = " ";
     char *end = aux_put_decimal(count + 1, instructions, 0);
     *end++ = '\n';
-    aux_text_append(&folder->text, folder->stack.items, folder->stack.count);
+    aux_text_append(&folder->text, aux_text_string(&folder->stack), folder->stack.count);
     aux_text_append(&folder->text, count, (size_t)(end - count));
 }
 
