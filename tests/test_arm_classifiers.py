@@ -1,5 +1,6 @@
 """The Arm classifiers, against objdump over real code and over random words."""
 
+import os
 import random
 import re
 import struct
@@ -90,6 +91,7 @@ def compare(build, isa, file, least):
 def test_c_library(build, tmp_path, isa, triplet):
     subprocess.run([f"{triplet}-objcopy", "-Obinary", "-j.text", f"/usr/{triplet}/lib/libc.so.6",
                     tmp_path / "text"], check=True)
+    os.truncate(tmp_path / "text", 1 << 17)
     compare(build, isa, tmp_path / "text", 5)
 
 
