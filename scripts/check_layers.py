@@ -16,7 +16,7 @@ ROWS = [
     ["emulator", "session"],
     ["synth", "record", "plugin"],
     ["analyse"],
-    ["export"],
+    ["export", "shard"],
     ["api", "cli"],
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

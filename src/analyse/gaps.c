@@ -1,6 +1,7 @@
 #include "analyse/gaps.h"
 
 #include "session/gap_selection.h"
+#include "session/roster.h"
 
 static const struct {
     const char *name, *explanation;
@@ -56,21 +57,36 @@ static bool is_of_kind(const struct aux_gap *gap, const struct aux_gap_kind *kin
            kind->first.doubt == gap->doubt;
 }
 
-static bool count_kind(struct aux_gap_log *log, const struct aux_gap *gap, uint64_t count)
+static bool precedes(const struct aux_gap *a, const struct aux_gap *b)
 {
-    AUX_EACH (kind, &log->kinds)
-        if (is_of_kind(gap, kind)) {
-            if (gap->time < kind->first.time)
-                kind->first = *gap;
-            kind->count += count;
-            return true;
-        }
-    return AUX_PUSH(&log->kinds, (struct aux_gap_kind){*gap, count});
+    if (a->time != b->time)
+        return a->time < b->time;
+    return a->queue != b->queue ? a->queue < b->queue : a->rank < b->rank;
 }
 
-static bool keep_if_early(struct aux_gap_log *log, const struct aux_gap *gap)
+bool aux_gap_log_count(struct aux_gap_log *log, const struct aux_gap *first, uint64_t count)
 {
-    const size_t index = AUX_RANK(&log->earliest, time, gap->time);
+    size_t index = 0;
+    while (index < log->kinds.count && !is_of_kind(first, &log->kinds.items[index]))
+        index++;
+    if (index == log->kinds.count && !AUX_PUSH(&log->kinds, (struct aux_gap_kind){*first, 0}))
+        return false;
+    struct aux_gap_kind *kinds = log->kinds.items;
+    const struct aux_gap_kind kind = {precedes(first, &kinds[index].first) ? *first
+                                                                           : kinds[index].first,
+                                      kinds[index].count + count};
+    for (; index && precedes(&kind.first, &kinds[index - 1].first); index--)
+        kinds[index] = kinds[index - 1];
+    kinds[index] = kind;
+    log->count += count;
+    return true;
+}
+
+bool aux_gap_log_list(struct aux_gap_log *log, const struct aux_gap *gap)
+{
+    size_t index = AUX_RANK(&log->earliest, time, gap->time);
+    while (index && precedes(gap, &log->earliest.items[index - 1]))
+        index--;
     if (index == AUX_GAPS_KEPT)
         return true;
     if (log->earliest.count < AUX_GAPS_KEPT && !AUX_PUSH(&log->earliest, *gap))
@@ -91,6 +107,8 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
         const struct aux_context *context = aux_context_of(batch, event);
         if (event->type != AUX_EVENT_GAP || !aux_selects_gap(selection, session, context, event))
             continue;
+        if (selection->roster && !aux_roster_has_gap(selection->roster, batch->queue, event->time))
+            continue;
         const struct aux_gap gap = {.time = event->time,
                                     .ip = event->ip,
                                     .offset = event->offset,
@@ -99,9 +117,10 @@ struct aux_error *aux_gap_log_add(struct aux_gap_log *log, const struct aux_batc
                                     .binary = event->region ? event->region->binary : NULL,
                                     .cpu = context->cpu,
                                     .cause = event->cause,
-                                    .doubt = aux_gap_doubt(event, &context->view, context->cpu)};
-        AUX_TRY_ALLOC(count_kind(log, &gap, 1) && keep_if_early(log, &gap));
-        log->count++;
+                                    .doubt = aux_gap_doubt(event, &context->view, context->cpu),
+                                    .queue = batch->queue,
+                                    .rank = log->count};
+        AUX_TRY_ALLOC(aux_gap_log_count(log, &gap, 1) && aux_gap_log_list(log, &gap));
     }
     return NULL;
 }
@@ -127,13 +146,11 @@ bool aux_gap_log_join(struct aux_gap_log *log, struct aux_gap_log *more)
     }
     more->earliest.count = fresh;
     AUX_EACH (gap, &more->earliest)
-        if (!keep_if_early(log, gap))
+        if (!aux_gap_log_list(log, gap))
             return false;
-    AUX_EACH (kind, &more->kinds) {
-        if (!count_kind(log, &kind->first, kind->count))
+    AUX_EACH (kind, &more->kinds)
+        if (!aux_gap_log_count(log, &kind->first, kind->count))
             return false;
-        log->count += kind->count;
-    }
     more->count = more->earliest.count = more->kinds.count = 0;
     return true;
 }
@@ -157,6 +174,10 @@ const char *aux_gap_cause_name(enum aux_gap_cause cause)
 
 void aux_gap_explain(const struct aux_gap *gap, struct aux_text *text)
 {
+    if (gap->explanation) {
+        aux_text_add(text, gap->explanation);
+        return;
+    }
     const struct aux_binary_file *file = gap->binary ? aux_binary_file(gap->binary) : NULL;
     if (gap->doubt == AUX_DOUBT_THREAD)
         aux_text_add(text, "the thread is unknown, because a CPU's trace with no clock does not "

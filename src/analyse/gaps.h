@@ -25,6 +25,8 @@ struct aux_gap {
     int32_t cpu;
     enum aux_gap_cause cause;
     enum aux_gap_doubt doubt;
+    uint64_t queue, rank;    /* These order the gaps of one time, however the work is shared out. */
+    const char *explanation; /* If not NULL, was made while the trace was open. */
 };
 
 /* The gaps that have the same cause in the same binary. */
@@ -36,8 +38,8 @@ struct aux_gap_kind {
 /* All zeros is an empty log. */
 struct aux_gap_log {
     uint64_t count;
-    AUX_VEC(struct aux_gap) earliest; /* By time. */
-    AUX_VEC(struct aux_gap_kind) kinds;
+    AUX_VEC(struct aux_gap) earliest;   /* By time. */
+    AUX_VEC(struct aux_gap_kind) kinds; /* By the time of the first. */
 };
 
 void aux_gap_log_deinit(struct aux_gap_log *log);
@@ -47,6 +49,11 @@ AUX_MUST_USE struct aux_error *aux_gap_log_add(struct aux_gap_log *log,
                                                const struct aux_batch *batch,
                                                const struct aux_session *session,
                                                const struct aux_selection *selection);
+
+/* For the gaps of a log that was saved. Each is false when memory runs out. */
+AUX_MUST_USE bool aux_gap_log_list(struct aux_gap_log *log, const struct aux_gap *gap);
+AUX_MUST_USE bool aux_gap_log_count(struct aux_gap_log *log, const struct aux_gap *first,
+                                    uint64_t count);
 
 /* Moves the gaps of `more` to `log`, but for those that it lists too. False for no memory. */
 AUX_MUST_USE bool aux_gap_log_join(struct aux_gap_log *log, struct aux_gap_log *more);

@@ -85,6 +85,15 @@ static int by_owner(const void *a, const void *b)
                                   : AUX_COMPARE(one->index, other->index);
 }
 
+void aux_stats_finish(struct aux_stats *stats, const struct aux_session *session)
+{
+    AUX_SORT(&stats->rows, by_owner);
+    stats->stretches = session->queues.stretches;
+    const struct aux_recording *recording = session->recording;
+    stats->cut_short = recording && recording->cut_short;
+    stats->flawed = recording && (recording->warnings.count || session->lost_records);
+}
+
 struct aux_error *aux_stats_compute(struct aux_stats *stats, struct aux_session *session,
                                     const struct aux_selection *selection,
                                     const struct aux_run_options *options)
@@ -98,11 +107,7 @@ struct aux_error *aux_stats_compute(struct aux_stats *stats, struct aux_session 
     struct aux_error *error = aux_session_run(session, &consumer, options);
     aux_table_deinit(&counter.row_of);
     aux_arena_deinit(&counter.arena);
-    AUX_SORT(&stats->rows, by_owner);
-    stats->stretches = session->queues.stretches;
-    const struct aux_recording *recording = session->recording;
-    stats->cut_short = recording && recording->cut_short;
-    stats->flawed = recording && (recording->warnings.count || session->lost_records);
+    aux_stats_finish(stats, session);
     return error ? error : aux_session_check_flow(session);
 }
 

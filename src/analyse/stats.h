@@ -24,4 +24,6 @@ AUX_MUST_USE struct aux_error *aux_stats_compute(struct aux_stats *stats,
                                                  struct aux_session *session,
                                                  const struct aux_selection *selection,
                                                  const struct aux_run_options *options);
+/* For rows that were gathered some other way: sorts them, and notes what the input lacks. */
+void aux_stats_finish(struct aux_stats *stats, const struct aux_session *session);
 void aux_stats_deinit(struct aux_stats *stats);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum {
@@ -49,6 +50,13 @@ static inline void aux_text_append(struct aux_text *text, const char *data, size
 static inline void aux_text_add(struct aux_text *text, const char *string)
 {
     aux_text_append(text, string, strlen(string));
+}
+
+/* For a binary format: the low `size` bytes of `number`. */
+static inline void aux_text_little_endian(struct aux_text *text, uint64_t number, size_t size)
+{
+    number = htole64(number);
+    aux_text_append(text, (const char *)&number, size);
 }
 
 AUX_PRINTF(2, 3) void aux_text_printf(struct aux_text *text, const char *format, ...);

@@ -1,6 +1,6 @@
 #include "cli/annotate.h"
 
-#include "analyse/edge_counter.h"
+#include "cli/shard.h"
 #include "cli/unmatched.h"
 #include "export/annotation_text.h"
 
@@ -22,7 +22,7 @@ static struct aux_error *compute(struct results *results, struct cli_reader *rea
                                  const char *function, const char *binary, struct aux_gap_log *gaps)
 {
     struct aux_session *session = reader->session;
-    AUX_TRY(aux_count_edges(&results->edges, gaps, session, &reader->selection, &reader->run));
+    AUX_TRY(cli_count_edges(reader, &results->edges, gaps));
     cli_progress_end(&reader->progress);
     if (!results->edges.binaries.count) {
         cli_warn_if_unmatched(reader);
@@ -30,7 +30,7 @@ static struct aux_error *compute(struct results *results, struct cli_reader *rea
                                 "no instruction was decoded from %s, so there is nothing to report",
                                 session->name);
     }
-    AUX_TRY(aux_find_functions(&session->machine, function, binary, &results->functions));
+    AUX_TRY(cli_find_functions(reader, function, binary, &results->functions));
     AUX_TRY(aux_annotate(&results->annotations, &results->edges, &session->machine.catalog,
                          &results->functions));
     if (!any_ran(&results->annotations))
@@ -51,7 +51,7 @@ struct aux_error *cli_annotate(struct cli_reader *reader, const char *function, 
             aux_annotations_json(&results.annotations, gaps->count, &text);
         else
             aux_annotations_text(&results.annotations, &text);
-        error = cli_print(&text);
+        error = cli_reader_print(reader, &text);
     }
     aux_annotations_deinit(&results.annotations);
     free(results.functions.items);

@@ -14,6 +14,7 @@ int cli_export(int argc, char **argv);
 int cli_info(int argc, char **argv);
 int cli_inject(int argc, char **argv);
 int cli_last(int argc, char **argv);
+int cli_merge(int argc, char **argv);
 int cli_pack(int argc, char **argv);
 int cli_record(int argc, char **argv);
 int cli_report(int argc, char **argv);

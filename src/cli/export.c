@@ -2,7 +2,7 @@
 
 #include "cli/amount.h"
 #include "cli/cli.h"
-#include "cli/reader.h"
+#include "cli/shard.h"
 #include "cli/signals.h"
 #include "cli/unmatched.h"
 
@@ -26,6 +26,8 @@ static const struct argp_option options[] = {
 struct command {
     const char *format, *output;
     struct aux_export job;
+    struct aux_edges edges; /* This and the profile are only for `merge`. */
+    struct aux_profile profile;
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -36,7 +38,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         command->format = argument;
         return 0;
     case 'o':
-        command->output = argument;
         return 0;
     case KEY_BINARY:
         command->job.binary = cli_parse_names("--binary", argument);
@@ -120,11 +121,31 @@ static void tell_remarks(struct aux_text *remarks)
     }
 }
 
+static struct aux_error *take_merged(struct cli_reader *reader, struct command *command,
+                                     const struct aux_export_format *format)
+{
+    struct aux_export *job = &command->job;
+    job->edges = &command->edges;
+    job->profile = &command->profile;
+    return format->from_edges
+               ? cli_count_edges(reader, &command->edges, &job->gaps)
+               : cli_compute_profile(reader, &command->profile, AUX_DETAIL_INLINES, &job->gaps);
+}
+
 static struct aux_error *run(struct cli_reader *reader, struct command *command)
 {
     const struct aux_export_format *format;
     AUX_TRY(aux_export_find_format(command->format, &format));
     AUX_TRY(check_usage(command, format));
+    if (format->write && (reader->shard.count || reader->merged))
+        return aux_error_create(AUX_ERROR_USAGE, "--format %s has no --shard", format->name);
+    if (reader->shard.count)
+        return cli_shard_write(
+            reader, (struct cli_shard_order){.content = format->from_edges
+                                                            ? AUX_SHARD_EDGES
+                                                            : AUX_SHARD_STACKS_WITH_INLINES});
+    if (reader->merged)
+        AUX_TRY(take_merged(reader, command, format));
     AUX_TRY(cli_reader_prepare(reader, is_stdout(command->output)));
     reader->shows_times = format->traits & AUX_EXPORT_SHOWS_TIMES;
     command->job.session = reader->session;
@@ -139,12 +160,19 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
     return error;
 }
 
+int cli_run_export(struct cli_reader *reader, int argc, char **argv)
+{
+    struct command command = {0};
+    cli_shard_parse(reader, &argp, &command, argc, argv);
+    command.output = reader->output;
+    const int status = cli_reader_finish(reader, &command.job.gaps, run(reader, &command));
+    aux_export_deinit(&command.job);
+    aux_edges_deinit(&command.edges);
+    aux_profile_deinit(&command.profile);
+    return status;
+}
+
 int cli_export(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
-    struct command command = {0};
-    cli_reader_parse(&reader, &argp, &command, argc, argv);
-    const int status = cli_reader_finish(&reader, &command.job.gaps, run(&reader, &command));
-    aux_export_deinit(&command.job);
-    return status;
+    return cli_run_export(&(struct cli_reader){0}, argc, argv);
 }

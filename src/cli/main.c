@@ -20,6 +20,7 @@ static const struct command {
     {"calls", cli_calls, "Measure each call of a function, and say why the slowest was slow"},
     {"last", cli_last, "Show what each thread did before a crash, a trigger or a time"},
     {"export", cli_export, "Write coverage, a profile or a timeline for another tool"},
+    {"merge", cli_merge, "Join the partial results of --shard K/N, or those of many traces"},
     {"inject", cli_inject, "Write a perf.data with samples in place of the trace"},
     {"pack", cli_pack, "Save a trace and its binaries as one file, which decodes anywhere"},
 };

@@ -33,13 +33,16 @@ struct aux_error *cli_reader_select_times(struct cli_reader *reader)
 
 struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile)
 {
-    AUX_TRY(cli_reader_open(reader));
     reader->shows_times = true;
+    if (reader->merged)
+        return NULL;
+    AUX_TRY(cli_reader_open(reader));
     /* Where the header does not give the times that shares are of, the records have to. */
     const struct aux_recording *recording = reader->session->recording;
-    reader->options.keeps_records = reader->times && strchr(reader->times, '%') && recording &&
-                                    !recording->features.first_sample_time;
-    if (reader->options.keeps_records)
+    const bool loads = reader->times && strchr(reader->times, '%') && recording &&
+                       !recording->features.first_sample_time;
+    reader->options.keeps_records |= loads;
+    if (loads)
         AUX_TRY(aux_session_load(reader->session));
     AUX_TRY(cli_reader_select_times(reader));
     if (cli_progress_begin(&reader->progress, prints_meanwhile)) {
@@ -47,6 +50,20 @@ struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_mean
         reader->run.progress_self = &reader->progress;
     }
     return NULL;
+}
+
+struct aux_error *cli_reader_print(const struct cli_reader *reader, struct aux_text *text)
+{
+    if (!reader->output || strcmp(reader->output, "-") == 0)
+        return cli_print(text);
+    struct aux_draft *draft;
+    struct aux_error *error = cli_draft_open(reader->output, &draft);
+    if (!error) {
+        const struct aux_writer writer = aux_draft_writer(draft);
+        error = aux_draft_close(draft, aux_text_flush(text, &writer));
+    }
+    aux_text_deinit(text);
+    return error;
 }
 
 /* Says whether there was any. */
@@ -116,16 +133,20 @@ int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error)
 {
     cli_progress_end(&reader->progress);
-    if (!error) {
+    /* A shard leaves all this to `merge`. */
+    const bool tells = !cli_is_closed_pipe(error) && (error || !reader->shard.count);
+    if (tells && !error) {
         note_virtual_clock(reader);
         cli_warn_if_unmatched(reader);
     }
-    if (!cli_is_closed_pipe(error))
+    if (tells)
         note_sources(reader->session);
-    const bool flawed = !cli_is_closed_pipe(error) && warn_of_flaws(reader->session, gaps);
+    const bool flawed = tells && warn_of_flaws(reader->session, gaps);
     const int status = cli_finish(error);
 
-    aux_session_close(reader->session);
+    if (!reader->merged)
+        aux_session_close(reader->session);
+    aux_text_deinit(&reader->shard.words);
     aux_selection_deinit(&reader->selection);
     aux_text_deinit(&reader->cache_path);
     aux_text_deinit(&reader->registers);

@@ -47,6 +47,14 @@ struct cli_reader {
     struct aux_text cache_path, registers;
     struct cli_progress progress;
     struct aux_session *session;
+
+    /* For the commands that take --shard: see shard.h. */
+    const char *output;
+    struct {
+        uint32_t number, count; /* 0 without --shard. */
+        struct aux_text words;  /* The command and its own arguments, each ending in a NUL. */
+    } shard;
+    struct aux_shard_result *merged; /* Takes the place of the trace. `session` is then its. */
 };
 
 /*
@@ -61,6 +69,8 @@ void cli_check_option(struct aux_error *error);
 unsigned cli_parse_count(const char *option, const char *text, unsigned most);
 /* Likewise, unless `text` holds a name. Returns it. */
 const char *cli_parse_names(const char *option, const char *text);
+/* Likewise, unless `path` is a folder. Returns it. */
+const char *cli_parse_folder(const char *option, const char *path);
 /* Likewise, unless `letters` suit --itrace. Like perf it takes none at all, but it warns. */
 void cli_parse_itrace(const char *letters, struct aux_itrace *itrace);
 
@@ -72,6 +82,10 @@ AUX_MUST_USE struct aux_error *cli_reader_open(struct cli_reader *reader);
 AUX_MUST_USE struct aux_error *cli_reader_select_times(struct cli_reader *reader);
 /* Does both, and all else that comes before decoding. */
 AUX_MUST_USE struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile);
+
+/* Writes `text` to the output, whole or not at all, and frees it. */
+AUX_MUST_USE struct aux_error *cli_reader_print(const struct cli_reader *reader,
+                                                struct aux_text *text);
 
 /* Tells of damage, `gaps` and `error`, of which either may be NULL. Returns the exit status. */
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,

@@ -222,7 +222,7 @@ static const char *readable(const char *option, const char *path)
     return existing(option, path, false);
 }
 
-static const char *folder(const char *option, const char *path)
+const char *cli_parse_folder(const char *option, const char *path)
 {
     return existing(option, path, true);
 }
@@ -239,10 +239,10 @@ static error_t parse_search_option(int key, const char *argument, struct aux_sea
 {
     switch (key) {
     case KEY_SYMFS:
-        search->symfs = folder("--symfs", argument);
+        search->symfs = cli_parse_folder("--symfs", argument);
         return 0;
     case KEY_BUILDID_DIR:
-        search->buildid_dir = folder("--buildid-dir", argument);
+        search->buildid_dir = cli_parse_folder("--buildid-dir", argument);
         return 0;
     case 'k':
         search->kernel.vmlinux = readable("--vmlinux", argument);
@@ -251,7 +251,7 @@ static error_t parse_search_option(int key, const char *argument, struct aux_sea
         search->kernel.kallsyms = readable("--kallsyms", argument);
         return 0;
     case KEY_GUESTMOUNT:
-        search->guestmount = folder("--guestmount", argument);
+        search->guestmount = cli_parse_folder("--guestmount", argument);
         return 0;
     case KEY_GUESTVMLINUX:
         search->guest_kernel.vmlinux = readable("--guestvmlinux", argument);

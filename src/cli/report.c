@@ -1,7 +1,6 @@
-#include "analyse/profiler.h"
 #include "cli/annotate.h"
 #include "cli/cli.h"
-#include "cli/reader.h"
+#include "cli/shard.h"
 #include "cli/unmatched.h"
 #include "export/report_json.h"
 #include "export/report_text.h"
@@ -160,12 +159,12 @@ static enum aux_detail detail_of(const struct command *command)
 }
 
 /* An inlined function, or one with no symbol, is known only by the name in its row. */
-static struct aux_error *keep_function(struct aux_report *report, const struct aux_session *session,
+static struct aux_error *keep_function(struct aux_report *report, const struct cli_reader *reader,
                                        const char *function)
 {
     struct aux_named_functions found = {0};
     AUX_VEC(const char *) names = {0};
-    struct aux_error *error = aux_find_functions(&session->machine, function, NULL, &found);
+    struct aux_error *error = cli_find_functions(reader, function, NULL, &found);
     bool listed = AUX_PUSH(&names, function);
     AUX_EACH (each, &found)
         listed = listed && AUX_PUSH(&names, each->symbol.name);
@@ -178,21 +177,21 @@ static struct aux_error *keep_function(struct aux_report *report, const struct a
     }
     return error ? error
                  : aux_error_create(AUX_ERROR_INPUT, "%s did not run in what was decoded of %s",
-                                    function, session->name);
+                                    function, reader->session->name);
 }
 
 static struct aux_error *print(struct aux_report *report, const struct command *command,
-                               const struct aux_session *session)
+                               const struct cli_reader *reader)
 {
     AUX_TRY(aux_report_compute(report, &command->profile, command->report));
     if (command->function)
-        AUX_TRY(keep_function(report, session, command->function));
+        AUX_TRY(keep_function(report, reader, command->function));
     struct aux_text text = {0};
     if (command->json)
         aux_report_json(report, command->top, command->gaps.count, &text);
     else
         aux_report_text(report, command->top, &text);
-    return cli_print(&text);
+    return cli_reader_print(reader, &text);
 }
 
 static bool has_lines(const struct aux_profile *profile)
@@ -203,15 +202,23 @@ static bool has_lines(const struct aux_profile *profile)
     return false;
 }
 
+static struct cli_shard_order order_of(const struct command *command)
+{
+    if (command->annotated)
+        return (struct cli_shard_order){AUX_SHARD_EDGES, command->annotated, command->binary};
+    return (struct cli_shard_order){cli_shard_stacks(detail_of(command)), command->function, NULL};
+}
+
 static struct aux_error *run(struct cli_reader *reader, struct command *command)
 {
     AUX_TRY(check_usage(command));
+    if (reader->shard.count)
+        return cli_shard_write(reader, order_of(command));
     AUX_TRY(cli_reader_prepare(reader, false));
     if (command->annotated)
         return cli_annotate(reader, command->annotated, command->binary, command->json,
                             &command->gaps);
-    AUX_TRY(aux_profile_compute(&command->profile, reader->session, &reader->selection,
-                                &reader->run, detail_of(command), &command->gaps));
+    AUX_TRY(cli_compute_profile(reader, &command->profile, detail_of(command), &command->gaps));
     cli_progress_end(&reader->progress);
     if (!aux_profile_total(&command->profile).instructions) {
         cli_warn_if_unmatched(reader);
@@ -222,18 +229,22 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
     if (command->report.key == AUX_REPORT_BY_LINE && !has_lines(&command->profile))
         cli_warn("no code that ran has a line table, so the rows are functions; build with -g");
     struct aux_report report = {0};
-    struct aux_error *error = print(&report, command, reader->session);
+    struct aux_error *error = print(&report, command, reader);
     aux_report_deinit(&report);
     return error;
 }
 
-int cli_report(int argc, char **argv)
+int cli_run_report(struct cli_reader *reader, int argc, char **argv)
 {
-    struct cli_reader reader = {0};
     struct command command = {.top = SIZE_MAX};
-    cli_reader_parse(&reader, &argp, &command, argc, argv);
-    const int status = cli_reader_finish(&reader, &command.gaps, run(&reader, &command));
+    cli_shard_parse(reader, &argp, &command, argc, argv);
+    const int status = cli_reader_finish(reader, &command.gaps, run(reader, &command));
     aux_profile_deinit(&command.profile);
     aux_gap_log_deinit(&command.gaps);
     return status;
+}
+
+int cli_report(int argc, char **argv)
+{
+    return cli_run_report(&(struct cli_reader){0}, argc, argv);
 }

@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "cli/reader.h"
+#include "cli/shard.h"
 #include "export/stats_json.h"
 #include "export/stats_text.h"
 
@@ -25,24 +25,30 @@ static const struct argp argp = {
 
 static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_stats *stats)
 {
+    if (reader->shard.count)
+        return cli_shard_write(reader, (struct cli_shard_order){.content = AUX_SHARD_COUNTS});
     AUX_TRY(cli_reader_prepare(reader, false));
     reader->shows_times = false;
-    AUX_TRY(aux_stats_compute(stats, reader->session, &reader->selection, &reader->run));
-    if (cli_reader_filters(reader))
+    AUX_TRY(cli_compute_stats(reader, stats));
+    if (cli_reader_filters(reader) || reader->merged)
         reader->yield = stats->rows.count ? CLI_YIELD_SOME : CLI_YIELD_NONE;
     cli_progress_end(&reader->progress);
     struct aux_text text = {0};
     (json ? aux_stats_json : aux_stats_text)(stats, &text);
-    return cli_print(&text);
+    return cli_reader_print(reader, &text);
+}
+
+int cli_run_stats(struct cli_reader *reader, int argc, char **argv)
+{
+    bool json = false;
+    cli_shard_parse(reader, &argp, &json, argc, argv);
+    struct aux_stats stats = {0};
+    const int status = cli_reader_finish(reader, &stats.gaps, run(reader, json, &stats));
+    aux_stats_deinit(&stats);
+    return status;
 }
 
 int cli_stats(int argc, char **argv)
 {
-    struct cli_reader reader = {0};
-    bool json = false;
-    cli_reader_parse(&reader, &argp, &json, argc, argv);
-    struct aux_stats stats = {0};
-    const int status = cli_reader_finish(&reader, &stats.gaps, run(&reader, json, &stats));
-    aux_stats_deinit(&stats);
-    return status;
+    return cli_run_stats(&(struct cli_reader){0}, argc, argv);
 }

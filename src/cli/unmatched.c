@@ -1,5 +1,7 @@
 #include "cli/unmatched.h"
 
+#include "shard/shard.h"
+
 static bool has_thread(const struct aux_session *session, const struct aux_selection *selection)
 {
     AUX_EACH (thread, &session->machine.threads)
@@ -54,18 +56,31 @@ static const char *unmatched_option(const struct aux_session *session,
     return NULL;
 }
 
-void cli_warn_if_unmatched(const struct cli_reader *reader)
+void cli_describe_unmatched(const struct cli_reader *reader, struct aux_text *text)
 {
     const struct aux_session *session = reader->session;
     const struct aux_selection *selection = &reader->selection;
-    if (reader->yield == CLI_YIELD_SOME)
-        return;
     const char *option = unmatched_option(session, selection);
     const bool filters_threads = selection->pids.count || selection->tids.count || selection->comms;
     if (option)
-        cli_warn("%s matches nothing in %s; `auxtrace info` lists its threads, CPUs and times",
-                 option, session->name);
+        aux_text_printf(
+            text, "%s matches nothing in %s; `auxtrace info` lists its threads, CPUs and times",
+            option, session->name);
     else if (reader->yield == CLI_YIELD_NONE ||
              (filters_threads && !has_thread(session, selection)))
-        cli_warn("the filters leave nothing of %s", session->name);
+        aux_text_printf(text, "the filters leave nothing of %s", session->name);
+}
+
+void cli_warn_if_unmatched(const struct cli_reader *reader)
+{
+    if (reader->yield == CLI_YIELD_SOME)
+        return;
+    struct aux_text text = {0};
+    if (reader->merged)
+        aux_text_add(&text, reader->merged->unmatched);
+    else
+        cli_describe_unmatched(reader, &text);
+    if (text.count)
+        cli_warn("%s", aux_text_string(&text));
+    aux_text_deinit(&text);
 }

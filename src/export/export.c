@@ -4,9 +4,9 @@
 #include "analyse/profiler.h"
 #include "export/edge_formats.h"
 #include "export/folded.h"
-#include "export/pprof.h"
 #include "export/html.h"
 #include "export/perfetto.h"
+#include "export/pprof.h"
 
 static const struct aux_export_format formats[] = {
     {"html", "One page with a timeline, a flame graph and a table of functions",
@@ -70,14 +70,17 @@ struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_expo
 static struct aux_error *export_profile(struct aux_export *job,
                                         const struct aux_export_format *format)
 {
-    struct aux_profile profile = {0};
-    struct aux_error *error = aux_profile_compute(&profile, job->session, job->selection, job->run,
-                                                  AUX_DETAIL_INLINES, &job->gaps);
+    struct aux_profile own = {0};
+    const struct aux_profile *profile = job->profile ? job->profile : &own;
+    struct aux_error *error = job->profile
+                                  ? NULL
+                                  : aux_profile_compute(&own, job->session, job->selection,
+                                                        job->run, AUX_DETAIL_INLINES, &job->gaps);
     if (!error)
-        error = aux_profile_total(&profile).instructions
-                    ? format->from_profile(&profile, &job->writer)
+        error = aux_profile_total(profile).instructions
+                    ? format->from_profile(profile, &job->writer)
                     : aux_export_nothing(job);
-    aux_profile_deinit(&profile);
+    aux_profile_deinit(&own);
     return error;
 }
 
@@ -87,14 +90,16 @@ struct aux_error *aux_export_write(struct aux_export *job, const struct aux_expo
         return format->write(job);
     if (format->from_profile)
         return export_profile(job, format);
-    struct aux_edges edges = {0};
+    struct aux_edges own = {0};
+    const struct aux_edges *edges = job->edges ? job->edges : &own;
     struct aux_error *error =
-        aux_count_edges(&edges, &job->gaps, job->session, job->selection, job->run);
+        job->edges ? NULL
+                   : aux_count_edges(&own, &job->gaps, job->session, job->selection, job->run);
     if (!error)
-        error = edges.binaries.count
-                    ? aux_export_edges(job, format, &edges, &job->session->machine.catalog)
+        error = edges->binaries.count
+                    ? aux_export_edges(job, format, edges, &job->session->machine.catalog)
                     : aux_export_nothing(job);
-    aux_edges_deinit(&edges);
+    aux_edges_deinit(&own);
     return error;
 }
 

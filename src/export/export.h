@@ -13,6 +13,9 @@ struct aux_export {
     const struct aux_run_options *run;
     const char *binary; /* The path or name of the file that it is about, or NULL. */
     uint64_t max_size;  /* In bytes, or 0 for the format's default. */
+    /* If not NULL, a format that needs only one of these takes it, and decodes nothing. */
+    const struct aux_edges *edges;
+    const struct aux_profile *profile;
     struct aux_writer writer;
 
     struct aux_gap_log gaps;

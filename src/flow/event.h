@@ -116,6 +116,7 @@ struct aux_batch {
     /* Where its first segment starts in the queue's trace. AUX_NO_OFFSET if it starts within one.
      */
     uint64_t position;
+    size_t queue;       /* Its index. */
     const char *source; /* The name of its queue, if that has one. */
     bool has_gaps;
 };

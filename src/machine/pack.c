@@ -127,12 +127,6 @@ void aux_pack_close(struct aux_pack *pack)
     free(pack);
 }
 
-static void add_number(struct aux_text *text, uint64_t number, size_t size)
-{
-    number = htole64(number);
-    aux_text_append(text, (const char *)&number, size);
-}
-
 static size_t padding_at(uint64_t offset)
 {
     return -offset % ALIGNMENT;
@@ -145,12 +139,12 @@ static void build_index(const struct aux_members *members, struct aux_text *inde
         offset += ENTRY_SIZE + strlen(member->path) + 1;
     AUX_EACH (member, members) {
         offset += padding_at(offset);
-        add_number(index, member->role, 4);
-        add_number(index, (uint32_t)member->owner, 4);
-        add_number(index, member->address, 8);
-        add_number(index, offset, 8);
-        add_number(index, member->bytes.size, 8);
-        add_number(index, member->build_id.size, 1);
+        aux_text_little_endian(index, member->role, 4);
+        aux_text_little_endian(index, (uint32_t)member->owner, 4);
+        aux_text_little_endian(index, member->address, 8);
+        aux_text_little_endian(index, offset, 8);
+        aux_text_little_endian(index, member->bytes.size, 8);
+        aux_text_little_endian(index, member->build_id.size, 1);
         aux_text_append(index, (const char *)member->build_id.bytes, AUX_BUILD_ID_MAX);
         aux_text_append(index, member->path, strlen(member->path) + 1);
         offset += member->bytes.size;
@@ -176,9 +170,9 @@ struct aux_error *aux_pack_write(const struct aux_members *members, const struct
     struct aux_text index = {0}, head = {0};
     build_index(members, &index);
     aux_text_append(&head, magic, sizeof magic);
-    add_number(&head, AUX_PACK_VERSION, 4);
-    add_number(&head, crc32_z(0, (const uint8_t *)index.items, index.count), 4);
-    add_number(&head, index.count, 8);
+    aux_text_little_endian(&head, AUX_PACK_VERSION, 4);
+    aux_text_little_endian(&head, crc32_z(0, (const uint8_t *)index.items, index.count), 4);
+    aux_text_little_endian(&head, index.count, 8);
     const uint64_t size = head.count + index.count;
     struct aux_error *error = aux_text_flush(&head, writer);
     if (!error)

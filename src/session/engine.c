@@ -3,9 +3,6 @@
 #include "session/pipeline.h"
 
 enum {
-    /* A span is about a millisecond of work. */
-    COUNTING_SPAN_BYTES = 128 << 10,
-    EVENT_SPAN_BYTES = 16 << 10,
     /* The pages that may be decoded ahead of their turn. */
     LOOKAHEAD_BYTES_PER_WORKER = 8 << 20,
     MAX_LOOKAHEAD_BYTES = 64 << 20,
@@ -36,7 +33,7 @@ struct aux_engine *aux_engine_create(struct aux_session *session, struct aux_rec
         .consumer = consumer,
         .options = options,
         .span_size =
-            aux_needs_only_counts(consumer->needs) ? COUNTING_SPAN_BYTES : EVENT_SPAN_BYTES,
+            aux_needs_only_counts(consumer->needs) ? AUX_COUNTING_SPAN_BYTES : AUX_EVENT_SPAN_BYTES,
         .max_lookahead = AUX_MIN(workers * LOOKAHEAD_BYTES_PER_WORKER, MAX_LOOKAHEAD_BYTES),
         .output_count = AUX_MIN(2 * workers, AUX_MAX_OUTPUTS),
         .finders = calloc(workers, sizeof(struct aux_finder *)),
@@ -195,6 +192,10 @@ struct aux_error *aux_engine_work(struct aux_engine *engine)
                                   batch_size(pipeline), engine->gives_samples};
     AUX_EACH (lane, &pipeline->sequencer.lanes)
         lane->ended = false;
+    if (pipeline->options->portions)
+        AUX_EACH (portion, pipeline->options->portions)
+            if (portion->floor)
+                pipeline->sequencer.lanes.items[portion->queue + 1].floor = portion->floor;
     AUX_EACH (backlog, &pipeline->backlogs) {
         struct aux_lane *lane = &pipeline->sequencer.lanes.items[backlog->queue->index + 1];
         if (!lane->floor)

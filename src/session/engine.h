@@ -3,6 +3,12 @@
 
 #include "session/consumer.h"
 
+/* A span is about a millisecond of work. */
+enum {
+    AUX_COUNTING_SPAN_BYTES = 128 << 10,
+    AUX_EVENT_SPAN_BYTES = 16 << 10,
+};
+
 struct aux_engine;
 
 /* It empties `records` as it goes. NULL when memory runs out. */

@@ -106,6 +106,7 @@ static struct aux_error *admit(struct aux_pipeline *pipeline, const struct aux_q
                                     &session->machine, batch));
     else if (options->progress)
         options->progress(options->progress_self, pipeline->done_size, session->queues.size);
+    batch->queue = queue ? queue->index : 0;
     aux_lane_align(lane, batch, !queue || session->decoder->snapshots || session->decoder->bare);
     if (consumer->admit)
         AUX_TRY(consumer->admit(consumer->self, queue, batch));

@@ -2,7 +2,7 @@
 
 #include "queue/stamp.h"
 
-static const struct aux_timeline *timeline_of(const struct aux_session *session,
+const struct aux_timeline *aux_queue_timeline(const struct aux_session *session,
                                               const struct aux_queue *queue)
 {
     const struct aux_system *host = &session->machine.host;
@@ -24,7 +24,7 @@ bool aux_session_has_switches(const struct aux_session *session)
 bool aux_session_places_threads(const struct aux_session *session)
 {
     AUX_EACH (queue, &session->queues.all)
-        if ((*queue)->streams.count && !timeline_of(session, *queue))
+        if ((*queue)->streams.count && !aux_queue_timeline(session, *queue))
             return false;
     return aux_session_has_switches(session) && session->decoder->timebase.mult &&
            !session->machine.guests.count;
@@ -64,7 +64,7 @@ static struct aux_portion portion_of(const struct aux_decoder *decoder,
                                      const struct aux_queue *queue, struct aux_interval times)
 {
     const struct aux_stream *last = AUX_LAST(&queue->streams);
-    struct aux_portion portion = {queue->index, 0, last->position + last->size};
+    struct aux_portion portion = {queue->index, .to = last->position + last->size};
     if (decoder->timebase.mult && times.first > AUX_MAX_SLIP) {
         times.first -= AUX_MAX_SLIP;
         const struct aux_stream *stream = stream_at(decoder, queue, times.first, false);
@@ -124,8 +124,8 @@ static bool gather_turns(struct gatherer *gatherer, const struct aux_timeline *t
     return true;
 }
 
-static uint64_t time_from(const struct aux_decoder *decoder, const struct aux_queue *queue,
-                          uint64_t position)
+uint64_t aux_queue_time_from(const struct aux_decoder *decoder, const struct aux_queue *queue,
+                             uint64_t position)
 {
     AUX_EACH (each, &queue->streams) {
         const struct aux_stream *stream = *each;
@@ -159,12 +159,12 @@ bool aux_find_portions(const struct aux_session *session, const struct aux_porti
         struct gatherer gatherer = {decoder, queue, portions, portions->count,
                                     .bytes_left = request->most_bytes};
         if (queue->streams.count &&
-            !(by_turns ? gather_turns(&gatherer, timeline_of(session, queue), request)
+            !(by_turns ? gather_turns(&gatherer, aux_queue_timeline(session, queue), request)
                        : gather(&gatherer, request->times)))
             return false;
         reach->is_whole &= !gatherer.is_cut;
         const uint64_t since = gatherer.is_cut && threads_move
-                                   ? time_from(decoder, queue, AUX_LAST(portions).from)
+                                   ? aux_queue_time_from(decoder, queue, AUX_LAST(portions).from)
                                    : 0;
         reach->since = AUX_MAX(reach->since, since);
         reverse(portions, gatherer.first);
@@ -175,7 +175,7 @@ bool aux_find_portions(const struct aux_session *session, const struct aux_porti
 bool aux_range_clip(struct aux_range *range, const struct aux_portion *portion)
 {
     const uint64_t start = range->stream->position;
-    if (portion->to < start + range->from || portion->from > start + range->to)
+    if (portion->to < start + range->from || portion->from + portion->continues > start + range->to)
         return false;
     const uint64_t from = AUX_MAX(start + range->from, portion->from) - start;
     const uint64_t to = AUX_MIN(start + range->to, portion->to) - start;

@@ -8,6 +8,8 @@
 struct aux_portion {
     size_t queue;
     uint64_t from, to;
+    bool continues; /* Another run has the trace before it, and the streams that end at `from`. */
+    uint64_t floor; /* The time of the last event of that run, or 0. */
 };
 
 /* Those of one queue are in order, and apart. */
@@ -32,6 +34,13 @@ struct aux_portion_reach {
      */
     uint64_t since;
 };
+
+/* The threads that held a queue. NULL if none is known. */
+const struct aux_timeline *aux_queue_timeline(const struct aux_session *session,
+                                              const struct aux_queue *queue);
+/* The time at the queue's first sync point from `position` on that has one, or UINT64_MAX. */
+uint64_t aux_queue_time_from(const struct aux_decoder *decoder, const struct aux_queue *queue,
+                             uint64_t position);
 
 /* Whether the recording was asked for records of context switches. */
 bool aux_session_has_switches(const struct aux_session *session);

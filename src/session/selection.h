@@ -18,7 +18,8 @@ struct aux_intervals {
 /* All zeros selects everything. */
 struct aux_selection {
     struct aux_intervals pids, tids, cpus, times;
-    const char *comms; /* Separated by commas, or NULL. */
+    const char *comms;               /* Separated by commas, or NULL. */
+    const struct aux_roster *roster; /* For call stacks and gaps: only this shard's. Or NULL. */
 };
 
 void aux_selection_deinit(struct aux_selection *selection);

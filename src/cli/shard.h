@@ -1,0 +1,42 @@
+/*
+ * For the commands that take --shard. With it, one writes its part of the result and stops. `merge`
+ * then runs it again, with the arguments that the shards hold, and their sum in place of a trace.
+ */
+#pragma once
+
+#include "cli/reader.h"
+#include "machine/scope.h"
+#include "shard/shard.h"
+
+/* Each is the whole command, for a reader that is all zeros but perhaps for what `merge` sets. */
+int cli_run_stats(struct cli_reader *reader, int argc, char **argv);
+int cli_run_report(struct cli_reader *reader, int argc, char **argv);
+int cli_run_export(struct cli_reader *reader, int argc, char **argv);
+
+/* As cli_reader_parse(), with --shard and, unless `own` has it, -o. */
+void cli_shard_parse(struct cli_reader *reader, const struct argp *own, void *own_input, int argc,
+                     char **argv);
+
+/* What a command needs of its shards. */
+struct cli_shard_order {
+    enum aux_shard_content content;
+    const char *function, *binary; /* For cli_find_functions(), or NULL. */
+};
+
+enum aux_shard_content cli_shard_stacks(enum aux_detail detail);
+/* Opens the input, decodes this shard's part, and writes it. */
+AUX_MUST_USE struct aux_error *cli_shard_write(struct cli_reader *reader,
+                                               struct cli_shard_order order);
+
+/* Each gives what its namesake in the library does, from the trace or else from the shards. */
+AUX_MUST_USE struct aux_error *cli_compute_stats(struct cli_reader *reader,
+                                                 struct aux_stats *stats);
+AUX_MUST_USE struct aux_error *cli_count_edges(struct cli_reader *reader, struct aux_edges *edges,
+                                               struct aux_gap_log *gaps);
+AUX_MUST_USE struct aux_error *cli_compute_profile(struct cli_reader *reader,
+                                                   struct aux_profile *profile,
+                                                   enum aux_detail detail,
+                                                   struct aux_gap_log *gaps);
+AUX_MUST_USE struct aux_error *cli_find_functions(const struct cli_reader *reader, const char *name,
+                                                  const char *binary,
+                                                  struct aux_named_functions *found);
