@@ -16,6 +16,7 @@ from support.workload import Library, Scripts
 ROOT = Path(__file__).resolve().parent.parent
 # No test may reach a server that it did not start.
 os.environ.pop("DEBUGINFOD_URLS", None)
+os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0"
 
 BUILD = Path(os.environ.get("AUXTRACE_BUILD", ROOT / "build")).resolve()
 # Only there to end a hang: the slowest run under a sanitizer is far shorter.
