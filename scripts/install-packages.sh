@@ -36,6 +36,21 @@ if [ "$(id -u)" -ne 0 ]; then
     sudo=sudo
 fi
 
+# Slurm's and munge's packages would start their daemons, and the tests start their own.
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ] && echo "$*" | grep -qE 'munge|slurm'; then
+    trap '$sudo rm -f $policy' EXIT
+    trap 'exit 1' HUP INT TERM
+    printf '#!/bin/sh\nexit 101\n' | $sudo install -m 755 /dev/stdin $policy
+fi
+
 echo "Installing missing packages with ${sudo:+sudo }apt-get: $*"
 $sudo apt-get update -qq
 $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+
+# Nor are they to start at the next boot.
+for package; do
+    case $package in
+    munge | slurmctld | slurmd) $sudo update-rc.d "$package" disable ;;
+    esac
+done

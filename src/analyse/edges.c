@@ -63,10 +63,18 @@ struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux
         if (!aux_binary_id_compare(&known, id))
             return *binary;
     }
-    return aux_catalog_binary(catalog, &(struct aux_wanted_file){.path = id->path,
-                                                                 .build_id = id->build_id,
-                                                                 .owner = id->owner,
-                                                                 .search = catalog->search});
+    const struct aux_wanted_file wanted = {
+        .path = id->path, .build_id = id->build_id, .owner = id->owner, .search = catalog->search};
+    /* A pack lists a file under the build id that the recording gave, which may be none. */
+    struct aux_wanted_file unnamed = wanted;
+    unnamed.build_id = (struct aux_build_id){0};
+    if (aux_pack_find(catalog->search.pack, AUX_MEMBER_CODE, &unnamed)) {
+        struct aux_binary *binary = aux_catalog_binary(catalog, &unnamed);
+        const struct aux_binary_id packed = binary ? aux_binary_id_of(binary) : *id;
+        if (!aux_binary_id_compare(&packed, id))
+            return binary;
+    }
+    return aux_catalog_binary(catalog, &wanted);
 }
 
 static int by_id(const void *id, const void *binary)

@@ -110,7 +110,7 @@ static void add_row(struct aux_text *text, struct aux_disassembler *disassembler
     const struct aux_annotated_target *target =
         insn->target_count ? &annotation->targets.items[insn->first_target] : NULL;
     if (target && insn->exit < AUX_EXIT_INDIRECT && target->function &&
-        (target->function != annotation->name || insn->flags & AUX_FLAG_CALL)) {
+        (strcmp(target->function, annotation->name) != 0 || insn->flags & AUX_FLAG_CALL)) {
         aux_text_add(text, " <");
         add_target(text, target);
         aux_text_add(text, ">");
