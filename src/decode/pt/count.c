@@ -64,7 +64,8 @@ static AUX_ALWAYS_INLINE struct aux_spot branch(struct aux_flow *flow, struct pr
     if (AUX_LIKELY(next))
         return (struct aux_spot){next, from.base};
     const struct aux_spot to = follow_slowly(flow, from, taken);
-    return taken && !from.node->links[taken] ? leap(progress, from, to) : to;
+    const bool leaves = progress->leaves_trail && taken && !from.node->links[AUX_LINK_TAKEN];
+    return leaves ? leap(progress, from, to) : to;
 }
 
 static struct aux_spot *load_returns(const struct aux_pt_returns *returns, struct aux_spot *frames)
