@@ -6,6 +6,7 @@ applies that to OpenCSD's input or to its listing. What is left must be the same
 
 import array
 import configparser
+import difflib
 import json
 import re
 import shutil
@@ -29,7 +30,7 @@ GAPS = {
     "a55-test-tpiu": {"missing code", "bad packet"},  # No image, and the probe dropped bytes.
     "init-short-addr": {"missing code"},
     "juno-ret-stck": {"missing code"},
-    "juno_r1_1": {"missing code", "mismatch"},
+    "juno_r1_1": {"missing code", "mismatch"},  # Its image is not the code that ran.
     "ete_ip": {"mismatch"},
     "ete_spec_2": {"mismatch"},
     "q_elem": {"untraced path", "mismatch"},
@@ -84,16 +85,6 @@ FOR_OPENCSD = {"ete-ite-instr": blank_instrumentation, "feat_cmpbr": replace_new
                "texit-poe2": replace_newer_branches}
 
 
-def cannot_fall_through(found):
-    """An A64 branch with no condition always has an E atom.
-
-    With an N, the image is not the code that ran: that of juno_r1_1 is of another build of its
-    kernel. OpenCSD walks on through the wrong code. We report a gap, up to the next address.
-    """
-    return (found.isa == "A64" and not found.taken and "BR" in found.kind
-            and "<cond>" not in found.kind)
-
-
 def follows_no_address(kind, last):
     """An indirect branch and an exception are each followed by the address that they lead to.
 
@@ -117,23 +108,19 @@ def oracle_flow(lines):
     exceptions = {int(text.split(":")[1].split(";")[0], 16)
                   for _, kind, text in lines if kind == "EXCEPTION"}
     addresses = [index for index, kind, _ in lines if kind.startswith("I_ADDR")]
-    flow, lost_until, last, last_index = [], 0, None, 0
+    flow, last, last_index = [], None, 0
     for index, kind, text in lines:
         if kind == "EXCEPTION":
             flow.append(f"exception {int(text.split(':')[1].split(';')[0], 16):x}")
             # The exception's own address is the first that follows it.
             last, last_index = kind, next(at for at in addresses if at > index)
-        elif kind == "INSTR_RANGE" and index >= lost_until:
+        elif kind == "INSTR_RANGE":
             found = read_range(text)
             if passes_its_end(found, exceptions) or (
                     follows_no_address(found.kind, last)
                     and not any(last_index < at <= index for at in addresses)):
                 continue
-            end = found.end
-            if cannot_fall_through(found):
-                end = found.last
-                lost_until = next((at for at in addresses if at > index), 1 << 32)
-            flow += map("{:x}".format, range(found.start, end, 4))
+            flow += map("{:x}".format, range(found.start, found.end, 4))
             last, last_index = found.taken and "iBR" in found.kind and "indirect", index
     return flow
 
@@ -259,6 +246,21 @@ def test_no_snapshot_is_left_out(corpus):
 def test_total_of_the_long_one(auxtrace, corpus):
     stats = stats_of(auxtrace, corpus / "coresight" / LONG)
     assert (stats["instructions"], stats["errors"]) == (LONG_TOTAL, 0)
+
+
+@pytest.mark.parametrize("cpu, omissions", [(1, 1), (3, 1), (5, 3)])
+def test_against_the_decode_of_arms_debugger(auxtrace, corpus, cpu, omissions):
+    """DS-5 too goes on past a branch that cannot have had its N atom.
+
+    At each return from an exception, its report lacks the last nine instructions.
+    """
+    folder = corpus / "coresight" / "juno_r1_1"
+    report, = folder.glob(f"ds-5-dumps/*_cpu_{cpu}_*")
+    theirs = re.findall(r"^EL\w+:0x(\w+)\t\w{8}\t", report.read_text(), re.MULTILINE)
+    ours = auxtrace("script", "-i", folder, "--cpu", cpu, "--itrace=i1i", "-F", "ip").stdout
+    edits = difflib.SequenceMatcher(None, ours.upper().split(), theirs, False).get_opcodes()
+    assert [(kind, end - start) for kind, start, end, _, _ in edits
+            if kind != "equal"] == [("delete", 9)] * omissions
 
 
 def test_event_with_no_trace_info(auxtrace, corpus):

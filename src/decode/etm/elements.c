@@ -15,14 +15,28 @@ static bool may_fall_through(const struct aux_flow *flow)
            (last->exit == AUX_EXIT_DIRECT && !last->displacement);
 }
 
+/*
+ * A branch with no condition has an N atom, so the code is not what ran. Arm's decoders go on past
+ * it. So does the walk, after a gap, in order that its totals can be compared with theirs.
+ */
+static void pass_unconditional_branch(struct aux_etm_walker *walker)
+{
+    struct aux_flow *flow = walker->flow;
+    const uint64_t branch = flow->ip + aux_block_last(flow->block);
+    aux_flow_follow(flow, false);
+    const uint64_t next = flow->ip;
+    aux_flow_move(flow, branch);
+    aux_etm_lose_to_mismatch(walker);
+    aux_etm_arrive(walker, next);
+}
+
 /* The last instruction of the flow's block has an atom. */
 static void take_atom(struct aux_etm_walker *walker, bool executed)
 {
     struct aux_flow *flow = walker->flow;
     const struct aux_block *block = flow->block;
     if (!executed && !may_fall_through(flow)) {
-        aux_flow_run_until(flow, flow->ip + aux_block_last(block));
-        aux_etm_lose_to_mismatch(walker);
+        pass_unconditional_branch(walker);
         return;
     }
     if (executed && walker->config->return_stack && aux_is_plain_call(block->last.flags))

@@ -204,13 +204,15 @@ static void start(struct aux_etm_walker *walker, bool needs_code)
 
 static void supply_target(struct aux_etm_walker *walker)
 {
+    const struct aux_flow *flow = walker->flow;
     const bool may_return = walker->state == AUX_ETM_BRANCHED && walker->config->return_stack;
     if (may_return && walker->returns.depth)
         aux_etm_arrive(walker, aux_etm_pop_return(&walker->returns));
     else if (may_return && walker->had_gap)
         aux_etm_lose(walker, walker->gap_cause, walker->gap_region);
     else
-        aux_etm_lose(walker, AUX_GAP_MISMATCH, NULL);
+        aux_etm_lose(walker, AUX_GAP_MISMATCH,
+                     walker->state == AUX_ETM_OFF ? NULL : aux_flow_region(flow, flow->ip));
 }
 
 bool aux_etm_prepare(struct aux_etm_walker *walker, bool needs_code)
