@@ -61,6 +61,21 @@ def test_the_defaults_suit_the_packets(stats):
     assert "TRCDEVARCH=0x47705a13 --framing none" in messages
 
 
+@pytest.mark.parametrize("idr2", [0x1008, 0x488])
+def test_ids_of_another_size_are_a_wrong_configuration(stats, idr2):
+    trace = frames([(0x10, turns(0, 50, id=7, vmid=1))])
+    _, gaps, messages = stats(trace, "--registers", f"TRCIDR2={idr2}")
+    assert gaps == ["wrong configuration"]
+    assert "check TRCIDR0, TRCIDR2" in messages
+
+
+def test_few_ids_with_no_sync_point_are_named(stats):
+    junk = frames((trace_id, b"\xf7") for trace_id in range(1, 0x10))
+    assert stats(junk + TRACE)[2].splitlines()[0].endswith(
+        f"0x06 (1 bytes), 0x10 ({len(turns(0, 50))} bytes), 0x21 ({len(turns(1, 70))} bytes) "
+        "and 9 more with no sync point")
+
+
 def test_a_trace_id_leaves_out_the_others(stats):
     counts, gaps, messages = stats(TRACE, "--registers", "TRCTRACEIDR=0x21")
     assert (counts, gaps) == ({"trace id 0x21": 70}, [])
@@ -133,6 +148,7 @@ def test_scattered_pages(stats, ring, catu):
     (bytes(256), [], 1, "no trace id"),
     (bytes(256), ["--framing", "none"], 1, "no sync point"),
     (frames([(0x10, b"\xf7" * 99)]), [], 1, "no sync point"),
+    (frames([(0x10, bytes(5) + b"\x80\x08" + bytes(5))]), [], 1, "--registers with ETMCR"),
     (TRACE, ["--framing", "port"], 1, "no frame sync"),
     (TRACE, ["--registers", "TRCIDR1=0"], 1, "neither ETMv4 nor ETE"),
     (TRACE, ["--etr-rwp", "0x9000"], 1, "is not in its buffer"),

@@ -162,6 +162,15 @@ def test_snapshots_give_each_byte_once(begin, run):
     assert loops_of(result) == [0, 1, 2, 3, 6, 7]
 
 
+@pytest.mark.parametrize("cut", [3, 8])
+def test_a_snapshot_may_start_within_a_frame(begin, stats, cut):
+    ring = frames([(0x10, b"\xf7" * 20)]) + both()
+    data = begin(snapshots=True)
+    data.span(10, MAIN, 0, len(ring), len(ring), OVERWRITE)
+    data.buffer(MAIN, 0, cut, ring[cut:])
+    assert stats(data) == ({100: 50, 200: 70}, [])
+
+
 def timed(begin, time_source):
     data = begin([cpu_block(cpu, configr=CONTEXT_IDS | TIMESTAMPS, time_source=time_source)
                   for cpu in (0, 1)])
@@ -171,9 +180,11 @@ def timed(begin, time_source):
     return data
 
 
-@pytest.mark.parametrize("time_source, itrace", [(1, "b"), (2, "bT")])
-def test_timestamps_become_perfs_time(begin, run, time_source, itrace):
-    result = run("script", timed(begin, time_source), f"--itrace={itrace}", "--ns", "-F", "time,ip")
+@pytest.mark.parametrize("time_source, options", [
+    (1, ["--itrace=b"]), (2, ["--itrace=bT"]), (2, ["--itrace=b", "--trust-clock"])])
+def test_timestamps_become_perfs_time(begin, run, time_source, options):
+    result = run("script", timed(begin, time_source), *options, "--ns", "-F", "time,ip")
+    assert "out of order" not in result.stderr
     assert re.findall(r"0\.0*(\d+): +(\w+8)\b", result.stdout) == [
         (f"{index + 1}000", f"{loop(index) + 8:x}") for index in range(3)]
 
@@ -182,6 +193,16 @@ def test_timestamps_of_another_counter_are_not_used(begin, run):
     data = timed(begin, 2)
     assert "not known to be perf's time" in run("info", data).stdout
     assert "has no timestamps" in run("stats", data, "--time", "0,1", check=False).stderr
+
+
+def test_where_a_thread_that_moved_ran_last(begin, run):
+    data = begin([cpu_block(cpu, configr=CONTEXT_IDS | TIMESTAMPS, time_source=2)
+                  for cpu in (0, 1)])
+    data.spans(MAIN, 0, (9000, frames(
+        (0x10 + index % 2 * 2, turns(index, 1, time=1000 * (index + 1), id=MAIN.tid))
+        for index in range(3)), 0))
+    assert re.search("out of order: .* --trust-clock", run("last", data).stderr)
+    assert "code.bin+0x20" in run("last", data, "--trust-clock").stdout
 
 
 def test_a_pipe_and_a_pack_give_the_same(begin, run, auxtrace, tmp_path):

@@ -41,8 +41,9 @@ static const struct {
                                 "some trace has a trace id that the input does not describe, or is "
                                 "of a protocol that we lack; `auxtrace info` lists the sources"},
     [AUX_GAP_WRONG_CONFIGURATION] =
-        {"wrong configuration", "the registers of a trace source do not fit its trace, or ask for "
-                                "what we cannot decode; `auxtrace info` shows how they were read"},
+        {"wrong configuration",
+         "the registers of a trace source do not fit its trace, or ask for "
+         "what we cannot decode; check TRCIDR0, TRCIDR2 and TRCIDR8, and see `auxtrace info`"},
 };
 
 void aux_gap_log_deinit(struct aux_gap_log *log)

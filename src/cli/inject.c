@@ -132,7 +132,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
     AUX_TRY(check_request(reader, request));
     warn_of_unread_pipe(reader);
     reader->options.ignore_clock = request->inject.itrace.timeless;
-    reader->options.trust_clock = request->inject.itrace.trusts_clock;
+    reader->options.trust_clock |= request->inject.itrace.trusts_clock;
     AUX_TRY(cli_reader_prepare(reader, false));
     struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};
     if (strcmp(request->output, "-") == 0)

@@ -17,6 +17,7 @@ enum {
     KEY_GUESTMODULES,
     KEY_GUEST_CODE,
     KEY_STRICT,
+    KEY_TRUST_CLOCK,
     KEY_PID,
     KEY_TID,
     KEY_TIME,
@@ -47,6 +48,8 @@ static const struct argp_option options[] = {
 
     {.doc = "Decoding:", .group = CLI_TOPIC_DECODING},
     {"jobs", 'j', "N", 0, "Decode on N threads (default: one for each CPU)", 0},
+    {"trust-clock", KEY_TRUST_CLOCK, NULL, 0,
+     "Take CoreSight's timestamps for perf's time, as --itrace=T does", 0},
 
     {.doc = "Finding binaries:", .group = CLI_TOPIC_BINARIES},
     {"symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0},
@@ -278,6 +281,9 @@ static error_t parse_coresight_option(int key, const char *argument, struct cli_
         aux_text_printf(&reader->registers, "%s,", argument);
         reader->options.registers = aux_text_string(&reader->registers);
         cli_check_option(reader->registers.failed ? aux_error_memory() : NULL);
+        return 0;
+    case KEY_TRUST_CLOCK:
+        reader->options.trust_clock = true;
         return 0;
     case KEY_FRAMING:
         reader->options.framing = argument;

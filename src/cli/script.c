@@ -194,7 +194,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
                              struct aux_script_outcome *outcome)
 {
     reader->options.ignore_clock = request->script.itrace.timeless;
-    reader->options.trust_clock = request->script.itrace.trusts_clock;
+    reader->options.trust_clock |= request->script.itrace.trusts_clock;
     AUX_TRY(cli_reader_prepare(reader, true));
     if (filters_flow(reader, &request->script))
         reader->yield = CLI_YIELD_NONE;

@@ -50,5 +50,6 @@ uint64_t aux_shard_fingerprint(const struct aux_session *session)
     mix_text(&hash, options->cpuid);
     mix_text(&hash, options->address_filter);
     mix_text(&hash, options->registers);
+    mix(&hash, options->trust_clock);
     return hash;
 }

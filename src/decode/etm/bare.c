@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "decode/etm/frame.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
 static const char *const framing_names[] = {
@@ -209,22 +208,6 @@ bool aux_etm_fit_defaults(struct aux_etm_board *board)
     return counted;
 }
 
-static bool note_ids(const struct aux_etm_board *board, struct aux_queues *queues)
-{
-    struct aux_text ids = {0};
-    for (unsigned id = AUX_FIRST_TRACE_ID; id <= AUX_LAST_TRACE_ID; id++) {
-        const struct aux_etm_source *source = aux_etm_source_of_id(board, 0, (uint8_t)id);
-        if (source)
-            aux_text_printf(&ids, "%s 0x%02x (%" PRIu64 " bytes)", ids.count ? "," : "", id,
-                            source->size);
-    }
-    const bool noted =
-        !ids.count || aux_queues_note(queues, "trace ids found:%s", aux_text_string(&ids));
-    const bool failed = ids.failed;
-    aux_text_deinit(&ids);
-    return noted && !failed;
-}
-
 bool aux_etm_note_assumptions(const struct aux_etm_board *board, struct aux_queues *queues)
 {
     struct aux_text options = {0};
@@ -240,9 +223,8 @@ bool aux_etm_note_assumptions(const struct aux_etm_board *board, struct aux_queu
     const struct aux_etm_sink *sink = &board->sinks.items[0];
     if (sink->is_guessed && sink->framing != AUX_FRAMING_GUESS)
         aux_text_printf(&options, " --framing %s", framing_names[sink->framing]);
-    const bool noted = note_ids(board, queues) &&
-                       (!options.count ||
-                        aux_queues_note(queues, "defaults assumed:%s", aux_text_string(&options)));
+    const bool noted =
+        !options.count || aux_queues_note(queues, "defaults assumed:%s", aux_text_string(&options));
     const bool failed = options.failed;
     aux_text_deinit(&options);
     return noted && !failed;

@@ -20,6 +20,6 @@ enum aux_framing aux_etm_guess_framing(struct aux_bytes start);
  */
 AUX_MUST_USE bool aux_etm_fit_defaults(struct aux_etm_board *board);
 
-/* Notes which trace ids were found, and what was assumed. False when memory runs out. */
+/* Notes what was assumed. False when memory runs out. */
 AUX_MUST_USE bool aux_etm_note_assumptions(const struct aux_etm_board *board,
                                            struct aux_queues *queues);

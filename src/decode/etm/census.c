@@ -1,8 +1,14 @@
 #include "decode/etm/census.h"
 
 #include "decode/etm/bare.h"
+#include "decode/etm/frame.h"
 
 #include <inttypes.h>
+
+enum {
+    /* Bytes that are not frames give a hundred trace ids. */
+    MOST_NAMED = 6
+};
 
 /* Why a source's trace is not decoded, or NULL if it is. */
 static const char *excuse_of(const struct aux_etm_source *source)
@@ -21,12 +27,8 @@ static bool is_stranger(const struct aux_etm_source *source)
     return source->protocol == AUX_ETM_UNKNOWN && !source->type && source->cpu < 0;
 }
 
-/* One note serves for all, since bytes that are not frames give a hundred ids. */
 static bool note_strangers(const struct aux_etm_board *board, struct aux_queues *queues)
 {
-    enum {
-        MOST_NAMED = 6
-    };
     struct aux_text names = {0};
     size_t count = 0;
     uint64_t size = 0;
@@ -68,21 +70,68 @@ static bool add_entry(const struct aux_etm_source *source, struct aux_queues *qu
                            source->name, entry.settings, excuse);
 }
 
-/* A queue of snapshots with no sync point at all has a gap, though any one of them is excused. */
+static bool is_decodable(const struct aux_stream *stream)
+{
+    return stream->size && !stream->decoder->no_flow;
+}
+
 static bool has_sync(const struct aux_queue *queue)
 {
-    struct aux_stream *first = NULL;
     AUX_EACH (each, &queue->streams) {
-        struct aux_stream *stream = *each;
-        if (!stream->size || stream->decoder->no_flow)
-            continue;
-        if (aux_stream_find_sync(stream, stream->decoder, 0, stream->size) < stream->size)
+        const struct aux_stream *stream = *each;
+        if (is_decodable(stream) &&
+            aux_stream_find_sync(stream, stream->decoder, 0, stream->size) < stream->size)
             return true;
-        first = first ? first : stream;
     }
-    if (first)
-        first->starts_anywhere = false;
     return false;
+}
+
+/* A queue of snapshots with no sync point at all has a gap, though any one of them is excused. */
+static void demand_sync(const struct aux_queue *queue)
+{
+    AUX_EACH (stream, &queue->streams)
+        if (is_decodable(*stream)) {
+            (*stream)->starts_anywhere = false;
+            return;
+        }
+}
+
+static bool note_ids(const struct aux_etm_board *board, struct aux_queues *queues)
+{
+    struct aux_text ids = {0};
+    size_t unsynced = 0;
+    for (unsigned id = AUX_FIRST_TRACE_ID; id <= AUX_LAST_TRACE_ID; id++) {
+        const struct aux_etm_source *source = aux_etm_source_of_id(board, 0, (uint8_t)id);
+        if (source && (!source->queue || has_sync(source->queue) || unsynced++ < MOST_NAMED))
+            aux_text_printf(&ids, "%s 0x%02x (%" PRIu64 " bytes)", ids.count ? "," : "", id,
+                            source->size);
+    }
+    if (unsynced > MOST_NAMED)
+        aux_text_printf(&ids, " and %zu more with no sync point", unsynced - MOST_NAMED);
+    const bool noted =
+        !ids.count || aux_queues_note(queues, "trace ids found:%s", aux_text_string(&ids));
+    const bool failed = ids.failed;
+    aux_text_deinit(&ids);
+    return noted && !failed;
+}
+
+static bool note_disorder(const struct aux_etm_board *board, struct aux_queues *queues)
+{
+    const struct aux_decoder *whole = &board->decoder;
+    size_t count = 0;
+    bool has_timestamps = true;
+    AUX_EACH (source, &board->sources)
+        if ((*source)->queue && (*source)->decoder) {
+            count++;
+            has_timestamps &= aux_etm_source_has_timestamps(*source);
+        }
+    if (whole->bare || whole->timebase.mult || board->ignores_clock || count < 2)
+        return true;
+    return aux_queues_note(
+        queues, "the CPUs come one after another, so a thread that moved is out of order: %s",
+        has_timestamps && !board->trusts_clock
+            ? "the timestamps are not known to be perf's time; if they are, give --trust-clock"
+            : "the trace has no clock; record with cs_etm/timestamp/ and -T, or with --per-thread");
 }
 
 static const char *why_no_flow(const struct aux_etm_board *board)
@@ -98,6 +147,11 @@ static const char *why_no_flow(const struct aux_etm_board *board)
                      "trace id or protocol, or carries no program flow";
         else if (source->decoder->no_flow)
             return source->decoder->no_flow;
+        else if (board->model &&
+                 (source->protocol == AUX_ETM_V4 || source->protocol == AUX_ETM_ETE))
+            return "its trace has no sync point, so it is too short, damaged, framed in another "
+                   "way, or not of ETMv4 or ETE; try --framing, or for ETMv3 and PTM, --registers "
+                   "with ETMCR";
         else
             return "its trace has no sync point, so it is too short, damaged, or framed in another "
                    "way; record with a larger buffer, or a shorter TRCSYNCPR";
@@ -107,18 +161,20 @@ static const char *why_no_flow(const struct aux_etm_board *board)
 
 bool aux_etm_take_census(struct aux_etm_board *board, struct aux_queues *queues)
 {
-    if (board->model && !aux_etm_fit_defaults(board))
-        return false;
-    if (board->model && !aux_etm_note_assumptions(board, queues))
+    if (board->model && !(aux_etm_fit_defaults(board) && note_ids(board, queues) &&
+                          aux_etm_note_assumptions(board, queues)))
         return false;
     AUX_EACH (source, &board->sources)
         if (!add_entry(*source, queues))
             return false;
-    if (!note_strangers(board, queues))
+    if (!note_strangers(board, queues) || !note_disorder(board, queues))
         return false;
     bool decodable = false;
     AUX_EACH (queue, &queues->all)
-        decodable |= has_sync(*queue);
+        if (has_sync(*queue))
+            decodable = true;
+        else
+            demand_sync(*queue);
     if (!decodable && queues->size)
         board->decoder.no_flow = why_no_flow(board);
     return true;

@@ -80,6 +80,15 @@ static bool starts_in_loss(struct cutter *cutter)
     return is_new && has_frames(cutter) && cutter->span.flags & PERF_AUX_FLAG_TRUNCATED;
 }
 
+/* A snapshot's size is the user's choice, so it may start within a frame. Its span ends with one.
+ */
+static size_t rest_of_cut_frame(const struct cutter *cutter, uint64_t offset)
+{
+    const bool may_be_cut = has_frames(cutter) && cutter->span.flags & PERF_AUX_FLAG_OVERWRITE &&
+                            cutter->span.end > offset;
+    return may_be_cut ? (cutter->span.end - offset) % AUX_FRAME_SIZE : 0;
+}
+
 static bool add_piece(struct cutter *cutter, const struct aux_piece *piece)
 {
     for (size_t at = 0; at < piece->bytes.size;) {
@@ -87,6 +96,10 @@ static bool add_piece(struct cutter *cutter, const struct aux_piece *piece)
         find_span(cutter, offset);
         if (starts_in_loss(cutter) && !add_mark(cutter, AUX_CHUNK_LOSS))
             return false;
+        if (rest_of_cut_frame(cutter, offset)) {
+            at += rest_of_cut_frame(cutter, offset);
+            continue;
+        }
         const uint64_t in_span = cutter->span.end > offset ? cutter->span.end - offset : UINT64_MAX;
         const struct aux_bytes bytes = {piece->bytes.data + at,
                                         AUX_MIN(piece->bytes.size - at, in_span)};

@@ -1,8 +1,8 @@
 #include "decode/etm/source.h"
 
 #include "decode/etm/etm.h"
+#include "decode/etm/fit.h"
 #include "decode/etm/opencsd/create.h"
-#include "decode/etm/packet.h"
 
 #include <strings.h>
 
@@ -114,12 +114,8 @@ size_t aux_etm_source_count_bad_packets(const struct aux_etm_source *source, str
     size_t count = 0;
     for (const uint8_t *sync = aux_etm_find_sync(trace.data, end, end); sync;) {
         const uint8_t *next = aux_etm_find_sync(sync + 1, end, end);
-        struct aux_etm_reader reader = {.config = &config, .at = sync, .end = next ? next : end};
-        struct aux_etm_packet packet;
-        do
-            aux_etm_read(&reader, &packet);
-        while (packet.type < AUX_ETM_BAD);
-        count += packet.type == AUX_ETM_BAD;
+        const struct aux_bytes segment = {sync, (size_t)((next ? next : end) - sync)};
+        count += aux_etm_has_bad_packet(&config, segment);
         sync = next;
     }
     return count;

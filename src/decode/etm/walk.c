@@ -8,6 +8,7 @@
 #include "decode/etm/elements.h"
 #include "decode/etm/etm.h"
 #include "decode/etm/fast.h"
+#include "decode/etm/fit.h"
 
 _Static_assert(sizeof(struct aux_etm_walker) <= AUX_ETM_WALKER_SIZE, "a walker fits its room");
 
@@ -84,15 +85,24 @@ static void take_element(struct aux_etm_walker *walker, const struct aux_etm_pac
         take_over(walker);
 }
 
+/* Whether the registers are to blame for a packet that cannot be taken, and not damage. */
+static bool is_misconfigured(const struct aux_etm_walker *walker, enum aux_etm_packet_type type)
+{
+    const struct aux_segment *segment = &walker->segment;
+    const struct aux_bytes bytes = {segment->begin, (size_t)(segment->end - segment->begin)};
+    if (type == AUX_ETM_BAD)
+        return aux_etm_fits_other_unit(walker->config, bytes);
+    return type >= AUX_ETM_COMMIT && type <= AUX_ETM_MISPREDICT && !walker->config->max_speculation;
+}
+
 static void on_bad_packet(struct aux_etm_walker *walker, const struct aux_etm_packet *packet)
 {
-    const bool resolves = packet->type >= AUX_ETM_COMMIT && packet->type <= AUX_ETM_MISPREDICT;
     /* The next segment reports its own. */
     if (packet->start < walker->segment.end) {
         walker->element_start = packet->start;
         aux_etm_lose(walker,
-                     resolves && !walker->config->max_speculation ? AUX_GAP_WRONG_CONFIGURATION
-                                                                  : AUX_GAP_BAD_PACKET,
+                     is_misconfigured(walker, packet->type) ? AUX_GAP_WRONG_CONFIGURATION
+                                                            : AUX_GAP_BAD_PACKET,
                      NULL);
     }
     aux_etm_stop(walker);
