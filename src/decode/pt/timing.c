@@ -1,5 +1,7 @@
 #include "decode/pt/timing.h"
 
+#include "queue/stamp.h"
+
 enum {
     CYCLES_PER_INSTRUCTION = 2, /* perf's guess. */
     /* How far, in nanoseconds, the clock may lag the record of a switch when the switch comes. */
@@ -122,6 +124,13 @@ static uint64_t time_while_enabled(const struct aux_pt_timing *timing, struct au
     }
 }
 
+/* A damaged clock must not give the trace to a thread that ran only after the segment. */
+static void enter_context(struct aux_pt_timing *timing, uint64_t time)
+{
+    aux_flow_enter_context(timing->flow,
+                           aux_is_past(time, timing->horizon) ? timing->horizon : time);
+}
+
 void aux_pt_timing_update_context(struct aux_pt_timing *timing, const struct aux_pt_reader *reader,
                                   bool enabling)
 {
@@ -131,7 +140,7 @@ void aux_pt_timing_update_context(struct aux_pt_timing *timing, const struct aux
     const uint64_t time =
         enabling ? time_while_enabled(timing, *reader) : aux_pt_timing_now(timing);
     if (time >= timing->flow->context.until)
-        aux_flow_enter_context(timing->flow, time);
+        enter_context(timing, time);
 }
 
 void aux_pt_timing_switch_thread(struct aux_pt_timing *timing, const struct aux_pt_reader *reader)
@@ -142,5 +151,5 @@ void aux_pt_timing_switch_thread(struct aux_pt_timing *timing, const struct aux_
     const uint64_t now = aux_pt_timing_now(timing);
     const uint64_t until = timing->flow->context.until;
     if (now + MAX_SWITCH_LAG >= until)
-        aux_flow_enter_context(timing->flow, AUX_MAX(now, until));
+        enter_context(timing, AUX_MAX(now, until));
 }
