@@ -12,7 +12,7 @@ from random import Random
 
 import pytest
 
-from support import perfdata
+from support import coresight, perfdata
 from support.binary import shared_library
 from support.workload import LIBRARY, MS, Workload
 
@@ -90,13 +90,14 @@ def test_merged_shards_equal_the_whole(shards, lossy, command):
     assert status == (1 if "innre" in command else 3) and "lost data" in messages
 
 
-@pytest.mark.threaded
-@pytest.mark.parametrize("count", [1, 2, 13])
+@pytest.mark.parametrize("count", [1, pytest.param(2, marks=pytest.mark.threaded),
+                                   pytest.param(13, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("command", KINDS)
 def test_any_number_of_shards(shards, other, command, count):
     assert shards.agree(command, other, count)[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filters", ["--tid 200,300", "--cpu 1", "--time 20%-40%,60%-70%",
                                      "--comms nobody"])
 @pytest.mark.parametrize("command", KINDS)
@@ -131,7 +132,8 @@ def test_a_pipe_is_the_same_trace_as_its_copy(auxtrace, shards, library, tmp_pat
     assert merged.stdout == auxtrace("report", *source).stdout
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed",
+                         [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_damaged_trace(shards, library, tmp_path, seed):
     workload, random = Workload(library, seed, turns=40, losses=0.05), Random(seed)
     for cpu in workload.cpus:
@@ -166,14 +168,34 @@ def test_shards_that_skip_trace_agree(shards, library, tmp_path):
     assert shards.agree("report --sort thread --comms work1,work2", source, 3)[0] == 0
 
 
-def test_only_the_shards_that_decode_it_meet_a_misplaced_thread(shards, library, tmp_path):
-    """Where thread 200 gives way to 300, a damaged clock gives some trace to 400."""
+def test_a_damaged_clock_gives_no_trace_to_a_later_thread(shards, library, tmp_path):
+    """It jumps where thread 200 gives way to 300."""
     source = save(one_after_another(library, clock_jumps_in=200), library, tmp_path / "t")
-    outcomes = sorted(shards.outcome("report", *source, f"--shard={k}/4") for k in (1, 2, 3, 4))
-    assert [status for status, _, _ in outcomes] == [0, 0, 1, 1]
-    assert "thread 400 runs where the records do not place it" in outcomes[-1][1]
-    shards.agree("report", source, 1)
+    assert "bad packet" in shards.agree("report --json", source, 4)[1]
     shards.agree("stats", source, 4)
+
+
+def test_only_the_shard_that_decodes_it_meets_a_misplaced_thread(shards, tmp_path):
+    """Three threads take turns on a CPU, and a context id names the first amid the second's."""
+    (tmp_path / "code").write_bytes(coresight.CODE)
+    tasks = [perfdata.Task(tid, tid) for tid in (100, 200, 300)]
+    data = coresight.CoreSightData(
+        [coresight.cpu_block(0, configr=coresight.CONTEXT_IDS | coresight.TIMESTAMPS)])
+    trace = b""
+    for number, task in enumerate(tasks):
+        start = (1 + 20 * number) * MS
+        data.comm(1, task, "task")
+        data.mmap(2, task, tmp_path / "code", coresight.BASE, len(coresight.CODE))
+        data.switch(start - 1, 0, tasks[number - 1] if number else None, task)
+        for lap in range(20):
+            tid = 100 if (task.tid, lap) == (200, 4) else task.tid
+            trace += coresight.turns(0, 24000, time=start + lap * MS, id=tid)
+    data.spans(tasks[-1], 0, (70 * MS, coresight.frames([(0x10, trace)]), 0))
+    source = ("-i", data.write(tmp_path / "t"))
+    outcomes = sorted(shards.outcome("report", *source, f"--shard={k}/3") for k in (1, 2, 3))
+    assert [status for status, _, _ in outcomes] == [0, 0, 1]
+    assert "thread 100 runs where the records do not place it" in outcomes[-1][1]
+    assert shards.agree("report", source, 1)[0] == shards.agree("stats", source, 4)[0] == 0
 
 
 @pytest.mark.slow

@@ -196,10 +196,9 @@ static bool add_segment(struct aux_portions *portions, size_t queue, const struc
 {
     const uint64_t start = segment->stream->position;
     const uint64_t from = start + segment->from - segment->from % AUX_EVENT_SPAN_BYTES;
-    struct aux_portion *last = portions->count ? &AUX_LAST(portions) : NULL;
-    if (!last || last->queue != queue || last->to < from)
+    if (!portions->count || AUX_LAST(portions).queue != queue || AUX_LAST(portions).to < from)
         return AUX_PUSH(portions, (struct aux_portion){queue, from, .to = start + segment->to});
-    last->to = start + segment->to;
+    AUX_LAST(portions).to = start + segment->to;
     return true;
 }
 
@@ -314,9 +313,8 @@ struct aux_error *aux_roster_check(const struct aux_roster *roster, const struct
         const unsigned shard = holder_of(roster, thread, batch->queue)->shard;
         if (shard != roster->shard && !decodes(roster, shard, batch->queue, event->time))
             return aux_error_create(AUX_ERROR_INPUT,
-                                    "in %s, thread %d runs where the records do not place it, "
-                                    "perhaps because the clock is damaged, so the threads cannot "
-                                    "be shared out; use --shard 1/1",
+                                    "in %s, thread %d runs where the records do not place it, so "
+                                    "the threads cannot be shared out; use --shard 1/1",
                                     roster->session->name, thread ? thread->tid : -1);
         if (stint == AUX_LAST(&batch->events).stint)
             break;
