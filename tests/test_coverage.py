@@ -8,6 +8,7 @@ import pytest
 from conftest import BUILD, Program
 
 from support.edges import SOURCES, Ranges, counts_by_perf, read_lcov, record, tool
+from support.profiles import report
 
 C_FILES = [SOURCES / "main.c", SOURCES / "work.c"]
 WORK, SHAPES, TEMPLATES = SOURCES / "work.c", SOURCES / "shapes.h", SOURCES / "templates.cc"
@@ -27,9 +28,9 @@ def run_gcov(folder, program):
     """The lines and the functions of each file, with their counts."""
     tool(program)
     lines, functions = {}, {}
-    for report in tool("gcov", "--json-format", "--stdout", *folder.glob("*.gcda"),
-                       cwd=folder).splitlines():
-        for file in json.loads(report)["files"]:
+    for unit in tool("gcov", "--json-format", "--stdout", *folder.glob("*.gcda"),
+                     cwd=folder).splitlines():
+        for file in json.loads(unit)["files"]:
             for line in file["lines"]:
                 key = Path(file["file"]), line["line_number"]
                 lines[key] = lines.get(key, 0) + line["count"]
@@ -146,6 +147,27 @@ def test_names_stay_text(auxtrace, tmp_path):
     assert list(read_lcov(lcov(auxtrace, trace))) == [tmp_path / r"a\x0aDA:1,1\x1b[2J.c"]
     listing = auxtrace("report", "-i", trace, "--annotate", "main").stdout
     assert r"/* \x1b[2J */ }" + "\n" in listing and "\x1b" not in listing
+
+
+def test_functions_with_no_linkage_name(auxtrace, tmp_path):
+    source = SOURCES / "local.cc"
+    tool("g++", "-O2", "-g", "-o", tmp_path / "local", source)
+    trace = record(auxtrace, tmp_path / "local")
+    first, second = line_of(source, "auto first"), line_of(source, "auto second")
+    _, functions = flatten(read_lcov(lcov(auxtrace, trace)))
+    assert (functions[f"operator()@{first}"], functions[f"operator()@{second}"]) == (1, 2)
+
+    def rows(name):
+        return sorted(row["function"] for row in report(auxtrace, "-i", trace, name)["rows"])
+
+    assert rows("run") == [f"(anonymous namespace)::{name}::run" for name in ("Adder", "Doubler")]
+    assert rows("Adder::run") == ["(anonymous namespace)::Adder::run"]
+    assert rows("scale") == ["outer::scale<double>", "outer::scale<int>"]
+    assert rows("operator()") == [f"main::{{lambda at line {line}}}::operator()"
+                                  for line in (first, second)]
+    assert "did you mean outer::scale?" in auxtrace("report", "-i", trace, "outer::scal",
+                                                    check=False).stderr
+    assert "outer::check (cold part) in" in annotate(auxtrace, trace, "outer::check").stdout
 
 
 def annotate(auxtrace, trace, name, *options, check=True):

@@ -130,7 +130,8 @@ struct aux_error *aux_annotate(struct aux_annotations *annotations, const struct
     AUX_EACH (function, functions) {
         AUX_TRY_ALLOC(AUX_PUSH(
             annotations, (struct aux_annotation){.name = function->symbol.name,
-                                                 .binary = aux_binary_name(function->binary)}));
+                                                 .binary = aux_binary_name(function->binary),
+                                                 .is_cold = function->role == AUX_ROLE_COLD}));
         struct annotator annotator = {.result = &AUX_LAST(annotations),
                                       .edges = edges,
                                       .catalog = catalog,

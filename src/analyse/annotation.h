@@ -26,6 +26,7 @@ struct aux_annotated_insn {
 /* Its strings and bytes last as long as the binaries. */
 struct aux_annotation {
     const char *name, *binary;
+    bool is_cold; /* It is a part that the compiler split off, whose name may not say so. */
     uint64_t instructions;                        /* That ran. If none did, none is listed. */
     AUX_VEC(struct aux_annotated_insn) insns;     /* By address. */
     AUX_VEC(struct aux_annotated_target) targets; /* Those of each branch, the commonest first. */

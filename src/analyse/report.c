@@ -248,21 +248,41 @@ const char *aux_report_key_name(enum aux_report_key key)
     return names[key];
 }
 
-static bool has_name(const struct aux_report_row *row, const char *const *names, size_t count)
+static bool is_among(const char *name, const struct aux_named_functions *symbols)
 {
-    for (size_t i = 0; row->site && i < count; i++)
-        if (strcmp(row->site->name, names[i]) == 0)
+    AUX_EACH (each, symbols)
+        if (strcmp(each->symbol.name, name) == 0)
             return true;
     return false;
 }
 
-bool aux_report_keep(struct aux_report *report, const char *const *names, size_t count)
+/* `names` and `fits` have room for each row. */
+static struct aux_error *keep(struct aux_report *report, const char *name,
+                              const struct aux_named_functions *symbols, const char **names,
+                              bool *fits)
 {
-    size_t kept = 0;
-    AUX_EACH (row, &report->rows)
-        if (has_name(*row, names, count))
-            report->rows.items[kept++] = *row;
-    if (kept)
-        report->rows.count = kept;
-    return kept;
+    const size_t count = report->rows.count;
+    for (size_t i = 0; i < count; i++)
+        names[i] = report->rows.items[i]->site->name;
+    struct aux_error *error = aux_match_function_names(name, names, count, fits);
+    if (error && (!symbols->count || error->code == AUX_ERROR_MEMORY))
+        return error;
+    aux_error_destroy(error);
+    report->rows.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (fits[i] || is_among(names[i], symbols))
+            report->rows.items[report->rows.count++] = report->rows.items[i];
+    return NULL;
+}
+
+struct aux_error *aux_report_keep(struct aux_report *report, const char *name,
+                                  const struct aux_named_functions *symbols)
+{
+    const char **names = calloc(report->rows.count + 1, sizeof *names);
+    bool *fits = calloc(report->rows.count + 1, sizeof *fits);
+    struct aux_error *error =
+        names && fits ? keep(report, name, symbols, names, fits) : aux_error_memory();
+    free(names);
+    free(fits);
+    return error;
 }

@@ -3,6 +3,7 @@
 
 #include "analyse/profile.h"
 #include "base/error.h"
+#include "machine/functions.h"
 
 enum aux_report_key {
     AUX_REPORT_BY_FUNCTION,
@@ -61,6 +62,9 @@ void aux_report_deinit(struct aux_report *report);
 /* "function", "binary", "thread" or "line". */
 const char *aux_report_key_name(enum aux_report_key key);
 
-/* Drops the rows whose function has none of these names, unless that is all. Says whether it did.
+/*
+ * Keeps only the rows that `name` means, which may be none. `symbols` is what it means among those,
+ * with their aliases. If there are none of either, it may fail with the nearest names of rows.
  */
-bool aux_report_keep(struct aux_report *report, const char *const *names, size_t count);
+AUX_MUST_USE struct aux_error *aux_report_keep(struct aux_report *report, const char *name,
+                                               const struct aux_named_functions *symbols);

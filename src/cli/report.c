@@ -163,17 +163,12 @@ static struct aux_error *keep_function(struct aux_report *report, const struct c
                                        const char *function)
 {
     struct aux_named_functions found = {0};
-    AUX_VEC(const char *) names = {0};
     struct aux_error *error = cli_find_functions(reader, function, NULL, &found);
-    bool listed = AUX_PUSH(&names, function);
-    AUX_EACH (each, &found)
-        listed = listed && AUX_PUSH(&names, each->symbol.name);
-    const bool kept = listed && aux_report_keep(report, names.items, names.count);
-    free(names.items);
+    struct aux_error *among_rows = aux_report_keep(report, function, &found);
     free(found.items);
-    if (kept || !listed) {
+    if (among_rows || report->rows.count) {
         aux_error_destroy(error);
-        return kept ? NULL : aux_error_memory();
+        return among_rows;
     }
     return error ? error
                  : aux_error_create(AUX_ERROR_INPUT, "%s did not run in what was decoded of %s",
@@ -184,6 +179,12 @@ static struct aux_error *print(struct aux_report *report, const struct command *
                                const struct cli_reader *reader)
 {
     AUX_TRY(aux_report_compute(report, &command->profile, command->report));
+    const enum aux_report_order order = command->report.order;
+    if (!report->total.time && (order == AUX_ORDER_SELF_TIME || order == AUX_ORDER_TOTAL_TIME))
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "no time passes in what was decoded of %s, so --order cannot go by "
+                                "it; order by self, total or calls",
+                                reader->session->name);
     if (command->function)
         AUX_TRY(keep_function(report, reader, command->function));
     struct aux_text text = {0};

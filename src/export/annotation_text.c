@@ -124,7 +124,7 @@ static void add_function(struct aux_text *text, struct aux_disassembler *disasse
                          const struct aux_annotation *annotation)
 {
     aux_text_escape(text, annotation->name);
-    aux_text_add(text, " in ");
+    aux_text_add(text, annotation->is_cold ? " (cold part) in " : " in ");
     aux_text_escape(text, annotation->binary);
     if (!annotation->instructions) {
         aux_text_add(text, ": never ran\n");
@@ -198,9 +198,10 @@ void aux_annotations_json(const struct aux_annotations *annotations, uint64_t ga
         AUX_EACH (insn, &annotation->insns)
             code = aux_json_append(code, insn_json(&disassembler, annotation, insn));
         functions = aux_json_append(
-            functions, json_pack("{so so sI so}", "name", aux_json_name(annotation->name), "binary",
-                                 aux_json_name(annotation->binary), "instructions",
-                                 (json_int_t)annotation->instructions, "code", code));
+            functions,
+            json_pack("{so so sb sI so}", "name", aux_json_name(annotation->name), "binary",
+                      aux_json_name(annotation->binary), "cold", annotation->is_cold,
+                      "instructions", (json_int_t)annotation->instructions, "code", code));
     }
     aux_disassembler_deinit(&disassembler);
     aux_text_json(text, json_pack("{sI so}", "errors", (json_int_t)gaps, "functions", functions));

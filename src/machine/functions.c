@@ -265,16 +265,55 @@ static struct aux_error *find(struct search *search, const struct aux_machine *m
     return NULL;
 }
 
+static void search_deinit(struct search *search)
+{
+    aux_nearest_deinit(&search->nearest);
+    free(search->stubs.items);
+    aux_text_deinit(&search->wanted);
+    aux_text_deinit(&search->word);
+    aux_text_deinit(&search->stem);
+    aux_text_deinit(&search->first_tail);
+}
+
 struct aux_error *aux_find_functions(const struct aux_machine *machine, const char *name,
                                      const char *binary, struct aux_named_functions *found)
 {
     struct search search = {.name = name, .found = found};
     struct aux_error *error = find(&search, machine, binary);
-    aux_nearest_deinit(&search.nearest);
-    free(search.stubs.items);
-    aux_text_deinit(&search.wanted);
-    aux_text_deinit(&search.word);
-    aux_text_deinit(&search.stem);
-    aux_text_deinit(&search.first_tail);
+    search_deinit(&search);
+    return error;
+}
+
+/* A stub is no copy of its function. */
+static enum fit plain_fit_of(struct search *search, const char *name)
+{
+    return strstr(name, "@plt") && strcmp(name, search->name) != 0 ? FIT_NONE
+                                                                   : fit_of(search, name);
+}
+
+static struct aux_error *match(struct search *search, const char *const *names, size_t count,
+                               bool *fits)
+{
+    AUX_TRY_ALLOC(prepare(search));
+    for (size_t i = 0; i < count; i++) {
+        const enum fit fit = plain_fit_of(search, names[i]);
+        search->fit = AUX_MAX(search->fit, fit);
+    }
+    for (size_t i = 0; i < count; i++) {
+        fits[i] = search->fit && plain_fit_of(search, names[i]) == search->fit;
+        AUX_TRY_ALLOC(search->fit ||
+                      offer(search, &(struct aux_code_symbol){.linkage_name = names[i]}));
+    }
+    AUX_TRY_ALLOC(!search->stem.failed);
+    return search->nearest.count ? refuse(&search->nearest, "no function that ran is named ", "")
+                                 : NULL;
+}
+
+struct aux_error *aux_match_function_names(const char *name, const char *const *names, size_t count,
+                                           bool *fits)
+{
+    struct search search = {.name = name};
+    struct aux_error *error = match(&search, names, count, fits);
+    search_deinit(&search);
     return error;
 }

@@ -30,5 +30,12 @@ AUX_MUST_USE struct aux_error *aux_find_functions(const struct aux_machine *mach
                                                   const char *name, const char *binary,
                                                   struct aux_named_functions *found);
 
+/*
+ * By the same rules, finds what `name` means among `count` plain names, such as those of inlined
+ * functions. It sets `fits` for each or, if none fits but some are near, fails with those.
+ */
+AUX_MUST_USE struct aux_error *aux_match_function_names(const char *name, const char *const *names,
+                                                        size_t count, bool *fits);
+
 /* Whether `name` is the path, the file name or perf's name of `binary`. */
 bool aux_binary_is_named(const struct aux_binary *binary, const char *name);

@@ -1,12 +1,14 @@
 #include "machine/inlines.h"
 
-#include "base/vec.h"
+#include "base/text.h"
 #include "machine/demangle.h"
+#include "machine/die.h"
 
 #include <dwarf.h>
 
 enum {
-    MAX_NESTING = 256 /* Of blocks and inlined functions. It bounds a recursion. */
+    MAX_NESTING = 256,     /* Of blocks and inlined functions. It bounds a recursion. */
+    MAX_LOCAL_CLASSES = 8, /* The same for classes, or lambdas, in each other's functions. */
 };
 
 /* One range of an inlined call. */
@@ -147,25 +149,72 @@ static void find_chain(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t ad
     }
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
+/* GCC gives no linkage name to a C++ function that only its own unit can call. */
+static bool lacks_its_scopes(Dwarf_Die *function)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    Dwarf_Attribute name;
+    Dwarf_Die unit;
+    if (dwarf_hasattr_integrate(function, DW_AT_external) ||
+        !dwarf_attr_integrate(function, DW_AT_name, &name) ||
+        !dwarf_cu_die(name.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return false;
+    const int language = dwarf_srclang(&unit);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
+           language == DW_LANG_C_plus_plus_14;
 }
 
-static const char *name_of(struct aux_inlines *inlines, Dwarf_Die *function)
+static void add_scope(struct aux_text *text, Dwarf_Die *scope, bool is_lambda)
 {
-    const char *mangled = string_of(function, DW_AT_linkage_name);
-    char *name = mangled ? aux_table_get(&inlines->names, (uintptr_t)mangled) : NULL;
+    const char *name = aux_die_string(scope, DW_AT_name);
+    const int tag = dwarf_tag(scope);
+    int line;
+    if (is_lambda && dwarf_decl_line(scope, &line) == 0)
+        aux_text_printf(text, "{lambda at line %d}::", line);
+    else if (name || tag == DW_TAG_namespace)
+        aux_text_printf(text, "%s::", name ? name : "(anonymous namespace)");
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): `nesting` bounds it. */
+static void add_name(struct aux_text *text, Dwarf_Die *function, unsigned nesting)
+{
+    const char *mangled = aux_die_string(function, DW_AT_linkage_name);
+    char buffer[AUX_DEMANGLED_MAX];
+    if (mangled && aux_demangle(mangled, buffer)) {
+        aux_text_add(text, buffer);
+        return;
+    }
+    Dwarf_Die scopes[AUX_MAX_ENCLOSING];
+    const size_t count = nesting < MAX_LOCAL_CLASSES && lacks_its_scopes(function)
+                             ? aux_die_enclosing(*function, scopes)
+                             : 0;
+    size_t next = count;
+    while (next && dwarf_tag(&scopes[next - 1]) != DW_TAG_subprogram)
+        next--;
+    if (next) {
+        add_name(text, &scopes[next - 1], nesting + 1);
+        aux_text_add(text, "::");
+    }
+    for (; next < count; next++)
+        add_scope(text, &scopes[next], next + 1 == count && aux_die_is_lambda(function));
+    const char *plain = aux_die_string(function, DW_AT_name);
+    aux_text_add(text, plain ? plain : "[unknown]");
+}
+
+static const char *name_of(struct aux_inlines *inlines, Dwarf_Die *call)
+{
+    Dwarf_Attribute origin;
+    Dwarf_Die function;
+    if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &origin), &function))
+        function = *call;
+    char *name = aux_table_get(&inlines->names, (uintptr_t)function.addr);
     if (name)
         return name;
-    char buffer[AUX_DEMANGLED_MAX];
-    if (mangled && aux_demangle(mangled, buffer))
-        name = aux_arena_strdup(&inlines->arena, buffer);
-    if (name && aux_table_put(&inlines->names, (uintptr_t)mangled, name))
-        return name;
-    const char *plain = string_of(function, DW_AT_name);
-    return plain ? plain : "[unknown]";
+    struct aux_text text = {0};
+    add_name(&text, &function, 0);
+    name = text.failed ? NULL : aux_arena_strdup(&inlines->arena, aux_text_string(&text));
+    aux_text_deinit(&text);
+    return name && aux_table_put(&inlines->names, (uintptr_t)function.addr, name) ? name
+                                                                                  : "[unknown]";
 }
 
 static struct aux_source_frame call_of(Dwarf_Die *unit, Dwarf_Die *inlined)

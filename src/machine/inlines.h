@@ -11,7 +11,7 @@
 struct aux_inlines {
     struct aux_table units;     /* The functions of each unit that was asked about, by its DIE. */
     struct aux_table functions; /* The same for the calls that are inlined in each function. */
-    struct aux_table names;     /* Demangled, by the address of the mangled. */
+    struct aux_table names;     /* Of the functions that are inlined, by their DIEs. */
     struct aux_arena arena;
 };
 

@@ -9,4 +9,4 @@ sources += files(
 sources += files('plt_arm.c', 'unwind.c')
 sources += files('functions.c', 'inlines.c')
 sources += files('scope.c')
-sources += files('outline.c')
+sources += files('die.c', 'outline.c')

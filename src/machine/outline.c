@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "machine/die.h"
 #include "machine/elf.h"
 
 #include <dwarf.h>
@@ -163,10 +164,20 @@ static const char *name_of(Dwarf_Die *die)
 {
     static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
     const char *name = NULL;
-    Dwarf_Attribute attribute;
     for (size_t i = 0; i < AUX_COUNT(names) && !name; i++)
-        name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+        name = aux_die_string(die, names[i]);
     return name;
+}
+
+static struct aux_source_place declared_at(struct reader *reader, Dwarf_Die *function)
+{
+    Dwarf_Die scopes[AUX_MAX_ENCLOSING];
+    const size_t count =
+        !dwarf_hasattr_integrate(function, DW_AT_decl_line) && aux_die_is_lambda(function)
+            ? aux_die_enclosing(*function, scopes)
+            : 0;
+    return place_of(reader, count ? &scopes[count - 1] : function, DW_AT_decl_file,
+                    DW_AT_decl_line);
 }
 
 /* Each unit that has an inline function or a template describes the one copy that was kept. */
@@ -190,7 +201,7 @@ static uint32_t add_body(struct reader *reader, Dwarf_Die *die, uint32_t outer)
     if (!next_range(reader, die, &(ptrdiff_t){0}, &address, &first))
         return DROPPED;
     struct aux_body body = {.name = name_of(die),
-                            .declared = place_of(reader, die, DW_AT_decl_file, DW_AT_decl_line),
+                            .declared = declared_at(reader, die),
                             .called = place_of(reader, die, DW_AT_call_file, DW_AT_call_line),
                             .outer = outer,
                             .first_range = (uint32_t)outline->ranges.count};
