@@ -213,6 +213,15 @@ def test_recursion_counts_once(auxtrace, trace):
             for link in row["callers"]] == [("main", 10, 1), ("f", 6, 2)]
 
 
+def test_a_runaway_recursion_is_not_spelled_out(auxtrace, trace):
+    options = trace(RECURSION, "tip.pge main\n700 * tnt nnn\ntnt t; tip.pgd -")
+    for kind in "html", "folded":
+        result = auxtrace("export", "--format", kind, "-o", "-", *options)
+        assert "stands for all between frame 2000 and the innermost" in result.stderr
+    lines = result.stdout.splitlines()
+    assert len(lines) == 2001 and lines[-1] == f"work;main{';f' * 1999};[deeper frames];f 204"
+
+
 def test_depth_does_not_drift_over_1000_overflows(auxtrace, trace):
     options = trace(RECURSION,
                     "tip.pge main\n1000 * tnt nnn; ovf; fup f\ntnt t; tip main+5; tip.pgd -")
@@ -268,6 +277,14 @@ def test_a_clock_that_starts_late(auxtrace, library, tmp_path):
     assert result["time_ns"] == 700
 
 
+def test_no_order_by_time_without_a_clock(auxtrace, library, tmp_path):
+    (tmp_path / "trace").write_bytes(
+        library.packets("psb; mode.exec 64; psbend; tip.pge leaf; tnt t; tip.pgd -"))
+    result = auxtrace("report", "--order", "self-time", "--raw", "pt", "-i", tmp_path / "trace",
+                      "--image", f"{library.binary.path}@{BASE:#x}", check=False)
+    assert (result.returncode, result.stdout) == (1, "") and "no time passes" in result.stderr
+
+
 def test_names_stay_text(auxtrace, trace, tmp_path):
     name, shown = "a;b \x1b[2J<i>", "a;b \\x1b[2J<i>"
     options = trace({"main": "call PLACEHOLDER; syscall", "PLACEHOLDER": "ret"},
@@ -306,8 +323,8 @@ def test_a_function_that_is_not_there(auxtrace, library, tmp_path, function, mes
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("command", ["report", "report --json", "export --format folded -o {}",
-                                     "export --format pprof -o {}"])
+@pytest.mark.parametrize("command", ["report", "report --json", *(
+    f"export --format {kind} -o {{}}" for kind in ("folded", "pprof", "perfetto", "html"))])
 def test_nothing_decoded(auxtrace, library, tmp_path, command):
     data = one_thread(library, "tip.pge leaf; tnt t; tip.pgd main").write(tmp_path / "perf.data")
     result = auxtrace(*command.format(tmp_path / "out").split(), "-i", data, "--symfs", tmp_path,

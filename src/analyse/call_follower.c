@@ -170,7 +170,7 @@ void aux_follower_switch_in(struct aux_follower *follower, uint64_t time)
     const uint64_t from = AUX_MAX(follower->switched_out, follower->time);
     const bool was_out = follower->switched_out;
     follower->switched_out = 0;
-    if (!was_out || time <= from || !follower->open.count)
+    if (!was_out || time <= from || !follower->open.count || !follower->time)
         return;
     settle_by_address(follower);
     const bool was_away = follower->is_away;

@@ -2,8 +2,8 @@
  * The frames of each thread as they open and close, for any trace format. For one thread, times and
  * counts never go back, and the events are balanced: each ENTER gets its LEAVE, innermost first,
  * and each AWAY its BACK, with no ENTER, LEAVE or AWAY between those two. Every instruction runs
- * inside a frame. Different threads are not in time order, but their order does not depend on the
- * number of workers.
+ * inside a frame, and no frame is open when a thread's clock starts. Different threads are not in
+ * time order, but their order does not depend on the number of workers.
  */
 #pragma once
 

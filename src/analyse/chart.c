@@ -128,14 +128,39 @@ static bool take(struct aux_chart *chart, struct aux_chart_thread *thread,
     }
 }
 
+/* What has no time has no place among what has. */
+static void start_clock(struct aux_chart *chart)
+{
+    AUX_EACH (thread, &chart->threads) {
+        thread->bars.count = thread->values.count = thread->open.count = thread->too_deep = 0;
+        thread->jumps = thread->in_gap = false;
+    }
+    *chart = (struct aux_chart){
+        .room = chart->room,
+        .keeps_values = chart->keeps_values,
+        .threads = chart->threads,
+        .has_clock = true,
+        .has_instructions = chart->has_instructions,
+        .first = UINT64_MAX,
+        .untimed = chart->calls.seen + chart->gaps.seen + chart->values.seen,
+    };
+}
+
+static bool is_drawn(const struct aux_chart *chart, const struct aux_call_event *event)
+{
+    return event->type == AUX_CALL_ENTER || event->type == AUX_CALL_AWAY ||
+           event->type == AUX_CALL_GAP || (event->type == AUX_CALL_PTWRITE && chart->keeps_values);
+}
+
 struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
                                  const struct aux_call_event *events, size_t count)
 {
     struct aux_chart *chart = self;
-    if (!chart->threads.count) {
+    if (!chart->threads.count)
         chart->first = UINT64_MAX;
-        chart->has_clock = events[0].time;
-    }
+    if (!chart->has_clock && events[count - 1].time)
+        start_clock(chart);
+    chart->has_instructions |= events[count - 1].instructions > 0;
     while (chart->threads.count <= strand->index)
         AUX_TRY_ALLOC(AUX_PUSH(&chart->threads, (struct aux_chart_thread){0}));
     struct aux_chart_thread *thread = &chart->threads.items[strand->index];
@@ -143,6 +168,10 @@ struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
     thread->queue = strand->queue;
 
     for (const struct aux_call_event *event = events; event < events + count; event++) {
+        if (chart->has_clock && !event->time) {
+            chart->untimed += is_drawn(chart, event);
+            continue;
+        }
         const uint64_t place = chart->has_clock ? event->time : event->instructions;
         chart->first = AUX_MIN(chart->first, place);
         chart->last = AUX_MAX(chart->last, place);

@@ -1,5 +1,7 @@
 #include "analyse/flame.h"
 
+#include "analyse/shortening.h"
+
 static int descending(const void *a, const void *b)
 {
     return AUX_COMPARE(*(const float *)b, *(const float *)a);
@@ -34,8 +36,11 @@ static void measure(struct aux_flame *flame)
 struct aux_error *aux_flame_compute(struct aux_flame *flame, const struct aux_profile *profile)
 {
     struct aux_profile_builder builder = {0};
-    const bool joined =
-        aux_profile_add(&builder, profile, true) && aux_profile_finish(&builder, &flame->profile);
+    struct aux_profile shorter = {0};
+    const bool joined = aux_profile_shorten(profile, &shorter, &flame->too_deep) &&
+                        aux_profile_add(&builder, flame->too_deep ? &shorter : profile, true) &&
+                        aux_profile_finish(&builder, &flame->profile);
+    aux_profile_deinit(&shorter);
     aux_profile_builder_deinit(&builder);
     AUX_TRY_ALLOC(joined);
     flame->frames = calloc(flame->profile.nodes.count + 1, sizeof *flame->frames);

@@ -14,6 +14,7 @@ struct aux_flame {
     struct aux_profile profile;
     struct aux_flame_frame *frames; /* One for each of the profile's nodes. */
     float *shares;                  /* Those of the frames, from the greatest. */
+    size_t too_deep;                /* How many stacks were shortened. */
 };
 
 /* Fills `flame`, which starts as all zeros and must be deinitialised even on failure. */

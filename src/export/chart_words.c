@@ -1,5 +1,6 @@
 #include "export/chart_words.h"
 
+#include "analyse/shortening.h"
 #include "export/words.h"
 
 uint64_t aux_bar_key(const struct aux_bar *bar)
@@ -65,7 +66,23 @@ void aux_text_chart_remarks(struct aux_text *text, const struct aux_chart *chart
         aux_text_printf(text, " that lie more than %d deep\n", AUX_CHART_DEPTH);
     remark_on_first(text, chart->gaps, "gaps");
     remark_on_first(text, chart->values, "PTWRITE values");
+    if (chart->untimed) {
+        aux_text_add(text, "the timeline leaves out ");
+        aux_text_count(text, chart->untimed, 0);
+        aux_text_printf(text, " event%s from before the trace's clock started\n",
+                        aux_plural(chart->untimed));
+    }
     if (!chart->has_clock)
         aux_text_add(text, "the trace has no clock, so the timeline counts each thread's "
                            "instructions in place of nanoseconds\n");
+}
+
+void aux_text_shortening_remark(struct aux_text *text, size_t too_deep)
+{
+    if (!too_deep)
+        return;
+    aux_text_printf(text, "[deeper frames] stands for all between frame %d and the innermost, in ",
+                    AUX_SPELLED_DEPTH);
+    aux_text_count(text, too_deep, 0);
+    aux_text_printf(text, " stack%s\n", aux_plural(too_deep));
 }

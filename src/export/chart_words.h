@@ -11,3 +11,5 @@ void aux_text_chart_thread(struct aux_text *text, const struct aux_chart_thread 
 
 /* Appends a line for each kind of thing that was left out. */
 void aux_text_chart_remarks(struct aux_text *text, const struct aux_chart *chart);
+/* A line on the stacks that aux_profile_shorten() cut, if it cut any. */
+void aux_text_shortening_remark(struct aux_text *text, size_t too_deep);

@@ -2,6 +2,8 @@
 
 #include "analyse/edge_counter.h"
 #include "analyse/profiler.h"
+#include "analyse/shortening.h"
+#include "export/chart_words.h"
 #include "export/edge_formats.h"
 #include "export/folded.h"
 #include "export/html.h"
@@ -67,6 +69,21 @@ struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_expo
     return error;
 }
 
+static struct aux_error *write_stacks(struct aux_export *job,
+                                      const struct aux_export_format *format,
+                                      const struct aux_profile *profile)
+{
+    struct aux_profile shorter = {0};
+    size_t too_deep = 0;
+    struct aux_error *error =
+        aux_profile_shorten(profile, &shorter, &too_deep)
+            ? format->from_profile(too_deep ? &shorter : profile, &job->writer)
+            : aux_error_memory();
+    aux_profile_deinit(&shorter);
+    aux_text_shortening_remark(&job->remarks, too_deep);
+    return error;
+}
+
 static struct aux_error *export_profile(struct aux_export *job,
                                         const struct aux_export_format *format)
 {
@@ -77,9 +94,8 @@ static struct aux_error *export_profile(struct aux_export *job,
                                   : aux_profile_compute(&own, job->session, job->selection,
                                                         job->run, AUX_DETAIL_INLINES, &job->gaps);
     if (!error)
-        error = aux_profile_total(profile).instructions
-                    ? format->from_profile(profile, &job->writer)
-                    : aux_export_nothing(job);
+        error = aux_profile_total(profile).instructions ? write_stacks(job, format, profile)
+                                                        : aux_export_nothing(job);
     aux_profile_deinit(&own);
     return error;
 }

@@ -152,6 +152,7 @@ static void add_costs(struct labels *labels, const struct aux_report *report, si
 void aux_text_page_remarks(struct aux_text *text, const struct aux_page_contents *contents)
 {
     aux_text_chart_remarks(text, &contents->chart);
+    aux_text_shortening_remark(text, contents->flame.too_deep);
     const float floor = aux_flame_floor(&contents->flame, contents->most_frames);
     if (floor >= 0)
         aux_text_printf(text, "the flame graph folds frames of up to %.2g%% into their callers\n",

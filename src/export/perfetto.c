@@ -262,7 +262,7 @@ static struct aux_error *export_chart(struct aux_export *job, struct aux_scopes 
 {
     const struct aux_call_sink sink = {.self = chart, .take = aux_chart_take};
     AUX_TRY(aux_call_stream_run(job->session, job->selection, job->run, scopes, &sink, &job->gaps));
-    if (!chart->calls.seen)
+    if (!chart->has_instructions)
         return aux_export_nothing(job);
     aux_chart_finish(chart);
     AUX_TRY(aux_budget_write(&(struct aux_budget){chart, size, write_chart, shrink}, &job->writer));
