@@ -127,9 +127,22 @@ def test_damage_is_a_gap(auxtrace, corpus, tmp_path, name, file):
         trace[chance.randrange(len(trace))] = chance.getrandbits(8)
     (folder / file).write_bytes(trace)
     stats = json.loads(auxtrace("stats", "--json", "-i", folder).stdout)
-    assert stats["instructions"] and {gap["cause"] for gap in stats["gaps"]} - {"missing_code"}
+    assert stats["instructions"] and {gap["cause"] for gap in stats["gaps"]} - {"missing code"}
     assert auxtrace("script", "-i", folder, "--itrace=i1ibe", "-F", "+disasm").stdout
     assert auxtrace("dump", "-i", folder).stdout
+
+
+def test_thumbee_is_not_followed(auxtrace, tmp_path):
+    """OpenCSD would take the instruction set from memory that it never set. Zeros there say A32."""
+    (tmp_path / "code").write_bytes(bytes(256))
+    a_sync, i_sync_in_thumbee, atoms = "000000000080", "080401100000", "8c8c8c8c"
+    (tmp_path / "trace").write_bytes(bytes.fromhex(a_sync + i_sync_in_thumbee + atoms))
+    auxtrace.env["MALLOC_PERTURB_"] = "255"
+    stats = json.loads(auxtrace("stats", "--json", "--raw", "etm", "-i", tmp_path / "trace",
+                                "--image", f"{tmp_path}/code@0x1000",
+                                "--registers", "ETMIDR=0x410cf250").stdout)
+    assert (stats["instructions"], [gap["cause"] for gap in stats["gaps"]]) == (
+        0, ["bad instruction"])
 
 
 def test_data_trace_is_named(auxtrace, corpus, tmp_path):

@@ -168,6 +168,9 @@ static void on_element(void *self, const ocsd_generic_trace_elem *element)
 static struct aux_bytes code_at(void *self, uint32_t address)
 {
     const struct walker *walker = self;
+    /* Given Jazelle or ThumbEE code, OpenCSD 1.3.3 goes on in a state that it has never set. */
+    if (walker->pending.isa == AUX_ISA_COUNT)
+        return (struct aux_bytes){0};
     const struct aux_view *view = &walker->course.flow->context.view;
     const struct aux_mapping *mapping = aux_view_find(view, address);
     const struct aux_binary_file *file = mapping ? aux_binary_file(mapping->region->binary) : NULL;
