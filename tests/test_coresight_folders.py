@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from conftest import BUILD, Program
-from support.coresight import (BASE, CODE, FRAME_SYNC, TURN, frames, interleaved, turns,
-                               write_snapshot)
+from support.coresight import (BASE, CODE, FRAME_SYNC, LOOP_SIZE, TURN, frames, interleaved,
+                               turns, write_snapshot)
 from support.lister import run_lister
 
 TRACE = interleaved({0x10: turns(0, 50), 0x11: turns(1, 70)})
@@ -60,6 +60,8 @@ def each_line(change):
     pytest.param(each_line(lambda line: f"{line},"), id="commas"),
     pytest.param(each_line(lambda line: f"{line} ; why\n\n# {'long ' * 99}"), id="comments"),
     pytest.param(each_line(lambda line: f"{line}, # why"), id="remarks"),
+    pytest.param(lambda text: f"{text}Description = {'long ' * 99}", id="description"),
+    pytest.param(lambda text: text.replace("=ETM4", "=ETM v4"), id="type"),
     pytest.param(lambda text: re.sub("=(.*)", r'="\1"', text), id="quotes"),
     pytest.param(lambda text: text.replace("file=", "file=.\\"), id="backslashes"),
 ])
@@ -120,6 +122,20 @@ def test_each_core_has_its_own_memory(stats, folder):
     (folder / "other.bin").write_bytes(b"\x7fELF" + CODE[-4:] + CODE)
     edit(folder / "cpu1.ini", "file=code.bin", "offset=4\nfile=other.bin")
     assert stats(folder) == ({"ETM_0": 50, "ETM_1": (70 * TURN + 1) / TURN}, [], "")
+
+
+def test_the_last_of_two_dumps_at_an_address_counts(stats, folder):
+    (folder / "zeros.bin").write_bytes(bytes(2 * len(CODE)))
+    edit(folder / "cpu0.ini", "[dump]", f"[dump0]\nfile=zeros.bin\naddress={BASE}\n[dump1]")
+    assert stats(folder) == (WHOLE, [], "")
+
+
+def test_an_image_covers_the_dumps(auxtrace, folder, tmp_path):
+    (tmp_path / "image.bin").write_bytes(CODE[:LOOP_SIZE])
+    script = auxtrace("script", "-i", folder, "--image", f"{tmp_path}/image.bin@{BASE}",
+                      "--itrace=i1i", "-F", "ip,dso").stdout
+    assert Counter(re.findall(r"\w+\.bin", script)) == {"image.bin": 50 * TURN,
+                                                        "code.bin": 70 * TURN}
 
 
 def test_a_missing_dump_is_named_and_an_image_supplies_it(stats, folder, tmp_path):

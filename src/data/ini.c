@@ -67,13 +67,23 @@ static struct aux_bytes drop_comment(struct aux_bytes line)
     return line;
 }
 
+/* Nothing reads one, and it may be longer than inih allows. */
+static struct aux_bytes drop_description(struct aux_bytes line)
+{
+    static const char key[] = "description";
+    if (line.size >= strlen(key) && !strncasecmp((const char *)line.data, key, strlen(key)))
+        line.size = 0;
+    return line;
+}
+
 /* Gives inih no indented line, which it would take for more of the value before. */
 static char *read_line(char *buffer, int capacity, void *self)
 {
     struct parser *parser = self;
     if (!parser->rest.size)
         return NULL;
-    const struct aux_bytes line = trim(drop_comment(take_line(&parser->rest)), " \t,");
+    const struct aux_bytes line =
+        drop_description(trim(drop_comment(take_line(&parser->rest)), " \t,"));
     parser->line++;
     parser->has_long_line = line.size + 2 >= AUX_MIN((size_t)capacity, AUX_INI_LINE);
     if (parser->has_long_line)

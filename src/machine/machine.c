@@ -58,8 +58,12 @@ static struct aux_error *load_segment(struct aux_machine *machine, struct aux_bi
     const struct aux_region *region =
         aux_catalog_region(&machine->catalog, (struct aux_region){binary, segment->file_offset,
                                                                   segment->size, .index = 0});
-    AUX_TRY_ALLOC(region && (!region->size || aux_space_map(&machine->host.shared, AUX_MAPPED,
-                                                            &machine->catalog, 0, start, region)));
+    AUX_TRY_ALLOC(region);
+    if (!region->size)
+        return NULL;
+    AUX_TRY_ALLOC(aux_space_cover(&machine->host.shared, &machine->catalog, start, region));
+    AUX_EACH (core, &machine->spaces)
+        AUX_TRY_ALLOC(aux_space_cover(*core, &machine->catalog, start, region));
     return NULL;
 }
 
@@ -106,12 +110,11 @@ struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
         return NULL;
     const struct aux_region *region = aux_catalog_region(
         catalog, (struct aux_region){binary, dump->file_offset, size, .index = 0});
-    AUX_TRY_ALLOC(region && aux_space_map(&machine->host.shared, AUX_MAPPED, catalog, 0,
-                                          dump->address, region));
+    AUX_TRY_ALLOC(region && aux_space_cover(&machine->host.shared, catalog, dump->address, region));
     if (dump->cpu < 0)
         return NULL;
     struct aux_space *own = space_of_cpu(machine, dump->cpu);
-    AUX_TRY_ALLOC(own && aux_space_map(own, AUX_MAPPED, catalog, 0, dump->address, region));
+    AUX_TRY_ALLOC(own && aux_space_cover(own, catalog, dump->address, region));
     return NULL;
 }
 

@@ -93,7 +93,10 @@ struct aux_context {
 
 void aux_machine_deinit(struct aux_machine *machine);
 
-/* Loads a file for every thread: ELF by its program headers with `bias`, any other at `bias`. */
+/*
+ * Loads a file for a trace with no recording: ELF by its program headers with `bias`, any other at
+ * `bias`. It covers the dumps that were loaded before it.
+ */
 AUX_MUST_USE struct aux_error *aux_machine_load_image(struct aux_machine *machine, const char *path,
                                                       uint64_t bias);
 

@@ -104,6 +104,14 @@ bool aux_space_map(struct aux_space *space, enum aux_layer_name name, struct aux
            insert(layer, present_epoch(space), start, region);
 }
 
+bool aux_space_cover(struct aux_space *space, struct aux_catalog *catalog, uint64_t start,
+                     const struct aux_region *region)
+{
+    const bool mapped = aux_space_map(space, AUX_MAPPED, catalog, 0, start, region);
+    space->layers[AUX_MAPPED].dead.count = 0;
+    return mapped;
+}
+
 bool aux_space_exec(struct aux_space *space, struct aux_catalog *catalog, uint64_t time)
 {
     if (!aux_space_unmap(space, AUX_MAPPED, catalog, time, 0, UINT64_MAX) ||

@@ -68,6 +68,9 @@ AUX_MUST_USE bool aux_space_unmap(struct aux_space *space, enum aux_layer_name n
 AUX_MUST_USE bool aux_space_map(struct aux_space *space, enum aux_layer_name name,
                                 struct aux_catalog *catalog, uint64_t time, uint64_t start,
                                 const struct aux_region *region);
+/* The same, in a space with no history: what it covers is forgotten, and so is no rival. */
+AUX_MUST_USE bool aux_space_cover(struct aux_space *space, struct aux_catalog *catalog,
+                                  uint64_t start, const struct aux_region *region);
 /* Removes everything. */
 AUX_MUST_USE bool aux_space_exec(struct aux_space *space, struct aux_catalog *catalog,
                                  uint64_t time);

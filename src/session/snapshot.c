@@ -80,8 +80,7 @@ static struct aux_error *load_dump(struct snapshot *snapshot, const struct devic
         aux_queues_note(&session->queues, "the memory dump %s is not in the snapshot", file->value);
     aux_error_destroy(error);
     AUX_TRY_ALLOC(noted);
-    /* An image that stands in for it must not be hidden. */
-    if (!dump.size || (!dump.file.size && session->options->images.count))
+    if (!dump.size)
         dump.size = dump.file.size - AUX_MIN(dump.file_offset, dump.file.size);
     return aux_machine_load_dump(&session->machine, &dump);
 }

@@ -153,6 +153,17 @@ enum aux_etm_register aux_etm_register_named(const char *name)
     return which;
 }
 
+/* Whatever the letter case and the spaces of `text`. */
+static bool starts_with(const char *text, const char *start)
+{
+    for (; *start; start++, text++) {
+        text += strspn(text, " ");
+        if (strncasecmp(text, start, 1) != 0)
+            return false;
+    }
+    return true;
+}
+
 enum aux_etm_protocol aux_etm_protocol_of_type(const char *type)
 {
     static const struct {
@@ -164,7 +175,7 @@ enum aux_etm_protocol aux_etm_protocol_of_type(const char *type)
         {"PFT", AUX_ETM_PTM}, {"STM", AUX_ETM_NO_FLOW}, {"ITM", AUX_ETM_NO_FLOW},
     };
     for (size_t i = 0; i < AUX_COUNT(types); i++)
-        if (strncasecmp(type, types[i].start, strlen(types[i].start)) == 0)
+        if (starts_with(type, types[i].start))
             return types[i].protocol;
     return AUX_ETM_UNKNOWN;
 }
