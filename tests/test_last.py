@@ -1,13 +1,15 @@
 """`last`, on programs and traces with a planted end."""
 
 import json
+import re
 import signal
+import struct
 
 import pytest
 
 from support import perfdata
 from support.planted import COMPILERS, Planted
-from support.workload import TASK, Recording, Workload, one_thread
+from support.workload import BASE, TASK, Recording, Workload, one_thread
 
 
 @pytest.fixture(scope="module", params=COMPILERS)
@@ -72,6 +74,26 @@ def test_the_path_past_a_smashed_stack(crash):
     assert frames(thread)[:4] == [
         ("parse", crash.line("the return")), ("handle", crash.line("call of parse")),
         ("serve", crash.line("call of handle")), ("main", crash.line("call of serve"))]
+
+
+@pytest.mark.parametrize("how, function", [("hook", "handle"), ("abort", "abort")])
+def test_a_plain_recording_names_the_thread_that_crashed(crash, auxtrace, how, function):
+    data = crash.record(how, how)
+    assert re.search(r"^end +crash", auxtrace("info", "-i", data).stdout, re.M)
+    found = crash.json("last", "-i", data)
+    assert found["mark"]["cause"] == "crash"
+    marked = [thread["tid"] == thread["pid"] for thread in found["threads"] if thread["marked"]]
+    assert marked == [True] or (how, marked) == ("hook", []), "it may be unsure, but not wrong"
+
+    # As with hardware, where the recorder knows of no thread.
+    content = bytearray(data.read_bytes())
+    struct.pack_into("<i", content, content.index(b"aux mark") + 36, -1)
+    data.write_bytes(content)
+    threads = crash.json("last", "-i", data)["threads"]
+    [main] = (thread for thread in threads if thread["tid"] == thread["pid"])
+    assert function in dict(frames(main))
+    assert how != "abort" or (main["suspect"] and threads[0] is main)
+    assert "does not say which thread" in auxtrace("last", "-i", data).stdout
 
 
 def test_it_ends_at_the_trigger(crash):
@@ -166,6 +188,18 @@ def test_only_the_tail_is_read_with_no_clock(last, library):
     assert (tail["errors"], full["errors"]) == (0, 1)
     assert tail["threads"][0]["steps"] == full["threads"][0]["steps"]
     assert tail["threads"][0]["time_ns"] is None
+
+
+def test_a_bare_trace_with_no_timestamps_has_no_clock(auxtrace, library, tmp_path):
+    trace = tmp_path / "trace"
+    trace.write_bytes(library.packets(
+        "psb+ outer; tnt nttttn; tnt ntnntn; tnt ttttnt; fup inner; tip.pgd -"))
+    options = ("--raw", "pt", "-i", trace, "--image", f"{library.binary.path}@{BASE:#x}")
+    [thread] = json.loads(auxtrace("last", "--json", *options).stdout)["threads"]
+    assert thread["time_ns"] is None
+    calls = json.loads(auxtrace("calls", "inner", "--json", *options).stdout)
+    assert calls["unit"] == "instructions" and calls["min"] > 0
+    assert "has no timestamps" in auxtrace("last", "--at", "1", *options, check=False).stderr
 
 
 @pytest.mark.parametrize("words, status, message", [

@@ -137,7 +137,7 @@ struct aux_error *aux_calls_compute(struct aux_calls *calls, struct aux_session 
     AUX_TRY(aux_call_target_init(&calls->target, &session->machine, options->function,
                                  options->binary));
     AUX_TRY_ALLOC(calls->scopes = aux_scopes_create(AUX_DETAIL_FUNCTIONS));
-    calls->has_clock = session->decoder->timebase.mult;
+    calls->has_clock = aux_session_has_clock(session);
     calls->has_switches = aux_session_has_switches(session);
     calls->in_instructions = options->in_instructions || !calls->has_clock;
     calls->slowest.most = calls->cut.most = options->top;

@@ -2,6 +2,8 @@
 
 #include "analyse/wake.h"
 
+#include <signal.h>
+
 enum {
     /* A tail that is too short grows, but not to look far for a thread that only spins. */
     FIRST_TAIL_BYTES = 16 << 10,
@@ -202,11 +204,52 @@ static struct aux_error *choose_end(const struct search *search)
     return NULL;
 }
 
+static bool is_in_abort(const struct aux_last_thread *thread)
+{
+    AUX_EACH (frame, &thread->frames)
+        if (frame->locus.function && strcmp(frame->locus.function, "abort") == 0)
+            return true;
+    return false;
+}
+
+/* How much its end suggests that a thread caused that signal. 0 for not at all. */
+static unsigned suspicion(const struct aux_last_thread *thread, uint32_t signal)
+{
+    if (signal == SIGABRT)
+        return is_in_abort(thread);
+    if (thread->state == AUX_LAST_AT_RETURN || thread->state == AUX_LAST_AT_INDIRECT)
+        return signal == SIGSEGV ? 2 : 1;
+    return thread->state != AUX_LAST_IN_SYSCALL;
+}
+
+/* With trace hardware, the recorder learns only the signal. */
+static void find_suspect(struct aux_last *last)
+{
+    struct aux_last_thread *suspect = NULL;
+    unsigned most = 0;
+    AUX_EACH (thread, &last->threads) {
+        const unsigned level = suspicion(thread, last->mark->signal);
+        if (level >= most)
+            suspect = level > most ? thread : NULL;
+        most = AUX_MAX(most, level);
+    }
+    if (suspect)
+        suspect->is_suspect = true;
+}
+
+static bool leaves_out_threads(const struct aux_selection *selection)
+{
+    return selection->pids.count || selection->tids.count || selection->cpus.count ||
+           selection->comms;
+}
+
 static int by_interest(const void *a, const void *b)
 {
     const struct aux_last_thread *one = a, *other = b;
     if (one->is_marked != other->is_marked)
         return one->is_marked ? -1 : 1;
+    if (one->is_suspect != other->is_suspect)
+        return one->is_suspect ? -1 : 1;
     if (one->time != other->time)
         return AUX_COMPARE(other->time, one->time);
     if (one->queue != other->queue)
@@ -225,13 +268,16 @@ struct aux_error *aux_last_compute(struct aux_last *last, struct aux_session *se
     AUX_TRY(aux_session_check_flow(session));
     AUX_TRY(aux_session_check_selection(session, selection));
     last->view = options->view;
-    last->has_clock = session->decoder->timebase.mult;
+    last->has_clock = aux_session_has_clock(session);
     last->scopes = aux_scopes_create(options->view == AUX_LAST_LINES ? AUX_DETAIL_LINES
                                                                      : AUX_DETAIL_FUNCTIONS);
     AUX_TRY_ALLOC(last->scopes);
     const struct search search = {last, session, selection, run, options};
     AUX_TRY(choose_end(&search));
     AUX_TRY(follow_all(&search));
+    if (last->mark && last->mark->cause == AUX_MARK_CRASH && last->mark->tid < 0 &&
+        !leaves_out_threads(selection))
+        find_suspect(last);
     AUX_SORT(&last->threads, by_interest);
     return NULL;
 }

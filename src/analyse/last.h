@@ -65,8 +65,9 @@ struct aux_last_thread {
     int32_t cpu;
     uint64_t time;
     enum aux_last_state state;
-    bool is_marked;                        /* It crashed, or met the trigger. */
-    bool is_whole;                         /* All its trace up to there was decoded. */
+    bool is_marked;  /* It crashed, or met the trigger. */
+    bool is_suspect; /* The mark of a crash names no thread, and this is the likeliest. */
+    bool is_whole;   /* All its trace up to there was decoded. */
     AUX_VEC(struct aux_last_step) steps;   /* Oldest first. */
     AUX_VEC(struct aux_last_frame) frames; /* Innermost first. */
     uint64_t frames_left_out;              /* The outermost of a very deep stack. */

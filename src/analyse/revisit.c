@@ -89,7 +89,7 @@ static struct aux_error *count_up_to_calls(struct counters *counters, struct aux
 
 struct aux_error *aux_revisits_seek(struct aux_revisit *revisits, size_t count)
 {
-    if (revisits->source->session->decoder->timebase.mult) {
+    if (aux_session_has_clock(revisits->source->session)) {
         for (size_t i = 0; i < count; i++)
             AUX_TRY(seek_by_time(&revisits[i]));
         return NULL;

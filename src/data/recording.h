@@ -55,7 +55,7 @@ struct aux_features {
 
     /* From our recorder's notes, so complete only once the records have been read. */
     bool virtual_clock;             /* Times come from the software unit's model. */
-    AUX_VEC(struct aux_mark) marks; /* One for each snapshot. */
+    AUX_VEC(struct aux_mark) marks; /* One for each snapshot, or else for a crash. */
 };
 
 /*

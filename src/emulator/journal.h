@@ -54,7 +54,7 @@ enum aux_journal_event_type {
     AUX_JOURNAL_NAME,     /* Data: the thread's name. */
     AUX_JOURNAL_MAP,      /* Values: address, size and file offset. Data: build id, then path. */
     AUX_JOURNAL_CODE,     /* Values: the address. Data: code that is in no file. */
-    AUX_JOURNAL_ENTER,    /* A system call begins. Values: its enum aux_call_effect. */
+    AUX_JOURNAL_ENTER,    /* A system call begins. Values: its effect; whether it may raise. */
     AUX_JOURNAL_RETURN,   /* Values: whether another thread is what it waited for. */
     AUX_JOURNAL_RELAUNCH, /* The process is about to carry on in a new journal. */
     AUX_JOURNAL_UNTRACED, /* Its execve() is left to qemu. Data: why. */

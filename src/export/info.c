@@ -24,10 +24,12 @@ static void add_bytes(struct aux_text *text, uint64_t size, int width)
     aux_text_add(text, " bytes");
 }
 
-static void add_marks(const struct aux_features *features, struct aux_text *text)
+static void add_marks(const struct aux_session *session, struct aux_text *text)
 {
-    AUX_EACH (mark, &features->marks) {
-        add_label(text, "snapshot");
+    AUX_EACH (mark, &session->recording->features.marks) {
+        /* Only a snapshot has a time, and so only one with no clock needs the decoder's word. */
+        const bool is_snapshot = mark->time || !session->decoder || session->decoder->snapshots;
+        add_label(text, is_snapshot ? "snapshot" : "end");
         aux_text_add(text, aux_mark_cause_name(mark->cause));
         if (mark->tid > 0)
             aux_text_printf(text, " in thread %d", mark->tid);
@@ -59,7 +61,7 @@ static void add_header(const struct aux_session *session, struct aux_text *text)
     }
     if (features->virtual_clock)
         add_fact(text, "clock", "virtual: a fixed cost for each instruction, plus time blocked");
-    add_marks(features, text);
+    add_marks(session, text);
     add_label(text, "records");
     aux_text_count(text, session->record_count, 0);
     if (session->first_time) {

@@ -74,12 +74,13 @@ static json_t *thread_json(const struct aux_last *last, const struct aux_last_th
             aux_json_join(frame->locus.address ? aux_json_locus(&frame->locus) : json_object(),
                           json_pack("{sI}", "repeats", (json_int_t)frame->repeats)));
     return aux_json_join(owner_json(thread),
-                         json_pack("{so so ss sb sb so so sI}", "cpu",
+                         json_pack("{so so ss sb sb sb so so sI}", "cpu",
                                    aux_json_number(thread->cpu >= 0, thread->cpu), "time_ns",
                                    aux_json_number(last->has_clock, (json_int_t)thread->time),
                                    "state", states[thread->state], "marked", thread->is_marked,
-                                   "whole", thread->is_whole, "steps", steps, "frames", frames,
-                                   "frames_left_out", (json_int_t)thread->frames_left_out));
+                                   "suspect", thread->is_suspect, "whole", thread->is_whole,
+                                   "steps", steps, "frames", frames, "frames_left_out",
+                                   (json_int_t)thread->frames_left_out));
 }
 
 void aux_last_json(const struct aux_last *last, struct aux_text *text)

@@ -61,6 +61,8 @@ static void add_title(const struct aux_last *last, struct aux_text *text)
     else
         aux_text_add(text, "the end of the trace");
     aux_text_add(text, "\n");
+    if (last->mark && last->mark->cause == AUX_MARK_CRASH && last->mark->tid < 0)
+        aux_text_add(text, "The recording does not say which thread crashed.\n");
 }
 
 static void add_heading(const struct aux_last *last, const struct aux_last_thread *thread,
@@ -78,8 +80,11 @@ static void add_heading(const struct aux_last *last, const struct aux_last_threa
         aux_queue_name(thread->queue, text);
     }
     if (thread->is_marked)
-        aux_text_add(text, last->mark->cause == AUX_MARK_CRASH ? ", which crashed"
-                                                               : ", which met the trigger");
+        aux_text_add(text, last->mark->cause == AUX_MARK_CRASH  ? ", which crashed"
+                           : last->mark->cause == AUX_MARK_EXIT ? ", which ended the process"
+                                                                : ", which met the trigger");
+    if (thread->is_suspect)
+        aux_text_add(text, ", which probably crashed");
     if (last->has_clock) {
         aux_text_add(text, ", last seen at ");
         aux_text_time(text, thread->time);

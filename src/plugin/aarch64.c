@@ -82,6 +82,9 @@ static enum aux_call call(int64_t number)
         [95] = AUX_CALL_WAIT,       /* waitid */
         [98] = AUX_CALL_FUTEX,      /* futex */
         [113] = AUX_CALL_PRIVATE,   /* clock_gettime */
+        [129] = AUX_CALL_KILL,      /* kill */
+        [130] = AUX_CALL_KILL,      /* tkill */
+        [131] = AUX_CALL_KILL,      /* tgkill */
         [134] = AUX_CALL_SIGACTION, /* rt_sigaction */
         [135] = AUX_CALL_PRIVATE,   /* rt_sigprocmask */
         [139] = AUX_CALL_SIGRETURN, /* rt_sigreturn */

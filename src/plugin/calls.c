@@ -99,7 +99,8 @@ void aux_on_call(uint64_t id, unsigned vcpu, int64_t number, uint64_t a1, uint64
     memcpy(thread->arguments, (uint64_t[]){a1, a2, a3}, sizeof thread->arguments);
     aux_follow_into_kernel(&thread->follower, call == AUX_CALL_SIGRETURN);
     aux_thread_check_name();
-    aux_log_values(log, AUX_JOURNAL_ENTER, effect_of(thread), 0);
+    aux_log_values(log, AUX_JOURNAL_ENTER, effect_of(thread),
+                   call == AUX_CALL_KILL || call == AUX_CALL_SIGRETURN);
     if (call == AUX_CALL_EXECVE)
         relaunch(log, thread->arguments);
     /* It is read now, because the call may write the old action over it. */

@@ -33,6 +33,7 @@ enum aux_call {
     AUX_CALL_MREMAP,
     AUX_CALL_SIGACTION,
     AUX_CALL_SIGRETURN,
+    AUX_CALL_KILL, /* Or tkill, or tgkill. */
 };
 
 struct aux_guest {

@@ -101,11 +101,13 @@ static enum aux_call call(int64_t number)
         [56] = AUX_CALL_CLONE,       [57] = AUX_CALL_FORK,
         [58] = AUX_CALL_FORK, /* vfork */
         [59] = AUX_CALL_EXECVE,      [61] = AUX_CALL_WAIT,
-        [96] = AUX_CALL_PRIVATE,                               /* gettimeofday */
+        [62] = AUX_CALL_KILL,        [96] = AUX_CALL_PRIVATE,  /* gettimeofday */
         [186] = AUX_CALL_PRIVATE,                              /* gettid */
+        [200] = AUX_CALL_KILL,                                 /* tkill */
         [201] = AUX_CALL_PRIVATE,                              /* time */
         [202] = AUX_CALL_FUTEX,      [228] = AUX_CALL_PRIVATE, /* clock_gettime */
-        [231] = AUX_CALL_EXIT_GROUP, [247] = AUX_CALL_WAIT,    /* waitid */
+        [231] = AUX_CALL_EXIT_GROUP, [234] = AUX_CALL_KILL,    /* tgkill */
+        [247] = AUX_CALL_WAIT,                                 /* waitid */
         [309] = AUX_CALL_PRIVATE,                              /* getcpu */
     };
     return (uint64_t)number < sizeof calls ? calls[number] : AUX_CALL_OTHER;

@@ -115,6 +115,12 @@ struct aux_error *aux_drain_all(struct aux_drain *drain)
     return save_pass(drain, true);
 }
 
+struct aux_error *aux_drain_mark(struct aux_drain *drain, const struct aux_mark *mark)
+{
+    return aux_write_note(drain->archive.writer, AUX_NOTE_MARK,
+                          (struct aux_bytes){(const uint8_t *)mark, sizeof *mark});
+}
+
 struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
                                      struct aux_snapshot *snapshot)
 {
@@ -135,7 +141,6 @@ struct aux_error *aux_drain_snapshot(struct aux_drain *drain, uint64_t limit,
         snapshot->unsynced += start.unsynced;
     }
     snapshot->whole_time = drain->whole_time;
-    const struct aux_bytes mark = {(const uint8_t *)&snapshot->mark, sizeof snapshot->mark};
-    AUX_TRY(aux_write_note(drain->archive.writer, AUX_NOTE_MARK, mark));
+    AUX_TRY(aux_drain_mark(drain, &snapshot->mark));
     return save_pass(drain, false);
 }

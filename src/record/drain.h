@@ -28,6 +28,8 @@ struct aux_drain {
 
 void aux_drain_deinit(struct aux_drain *drain);
 
+AUX_MUST_USE struct aux_error *aux_drain_mark(struct aux_drain *drain, const struct aux_mark *mark);
+
 /* Each of these saves the records of all rings. This one saves nothing more. */
 AUX_MUST_USE struct aux_error *aux_drain_records(struct aux_drain *drain);
 /* Also saves and releases the trace. */

@@ -166,14 +166,16 @@ static int crash_signal(int wait_status)
 static struct aux_error *on_end(struct aux_recorder *recorder)
 {
     const int signal = crash_signal(recorder->end.wait_status);
-    if (!recorder->request.snapshots || (recorder->triggers && !signal))
-        return NULL;
-    return take_snapshot(recorder, (struct aux_mark){
-                                       .pid = -1,
-                                       .tid = recorder->end.last_tid ? recorder->end.last_tid : -1,
-                                       .cause = signal ? AUX_MARK_CRASH : AUX_MARK_EXIT,
-                                       .signal = (uint32_t)signal,
-                                   });
+    const struct aux_mark mark = {
+        .pid = -1,
+        .tid = recorder->end.last_tid ? recorder->end.last_tid : -1,
+        .cause = signal ? AUX_MARK_CRASH : AUX_MARK_EXIT,
+        .signal = (uint32_t)signal,
+    };
+    if (recorder->request.snapshots)
+        return recorder->triggers && !signal ? NULL : take_snapshot(recorder, mark);
+    return signal && recorder->drain.unit->trace_type ? aux_drain_mark(&recorder->drain, &mark)
+                                                      : NULL;
 }
 
 static struct aux_error *drain(struct aux_recorder *recorder)

@@ -184,6 +184,7 @@ static void enter_call(struct aux_replay *replay, struct aux_replayed *thread,
 {
     thread->call_began = event->real_time;
     thread->effect = (enum aux_call_effect)event->body.values[0];
+    thread->may_raise = event->body.values[1];
     set_running(replay, thread, thread->effect == AUX_EFFECT_PRIVATE);
     if (thread->effect == AUX_EFFECT_ENDS_PROCESS && thread->task.pid == replay->command_pid)
         replay->ending.exiting_tid = thread->task.tid;
@@ -336,9 +337,10 @@ static void note_death_outside_call(struct aux_replay *replay, const struct aux_
     const bool doubted = thread->doubted_ip && thread->task.ip == thread->doubted_ip;
     if (thread->task.pid == replay->command_pid) {
         suspect(ending, thread->task.tid,
-                faulted             ? AUX_SUSPECT_FAULTED
-                : thread->in_kernel ? AUX_SUSPECT_RETURNING
-                                    : AUX_SUSPECT_RUNNING);
+                faulted              ? AUX_SUSPECT_FAULTED
+                : !thread->in_kernel ? AUX_SUSPECT_RUNNING
+                : thread->may_raise  ? AUX_SUSPECT_RAISING
+                                     : AUX_SUSPECT_RETURNING);
         if (doubted) {
             ending->doubting_tid = thread->task.tid;
             memcpy(ending->doubt, thread->doubt, sizeof ending->doubt);

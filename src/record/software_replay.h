@@ -22,6 +22,7 @@ struct aux_replayed {
     bool outside, stopped;
     uint64_t call_began; /* The real time at which its system call did, or 0 if it is in none. */
     enum aux_call_effect effect;
+    bool may_raise; /* Its last system call sent a signal, or ended a handler, which may have. */
     bool relaunching;
     char untraced[AUX_REASON_SIZE]; /* Why its execve() is not followed, until that fails. */
     bool has_run;
@@ -34,8 +35,10 @@ struct aux_replayed {
 /* How much a thread's last moment suggests that it brought its process down. */
 enum aux_suspicion {
     AUX_SUSPECT_NOT,
+    AUX_SUSPECT_RETURNING, /* From a system call. qemu holds bystanders there as the process dies.
+                            */
     AUX_SUSPECT_RUNNING,
-    AUX_SUSPECT_RETURNING, /* From a system call: a signal that abort() raises kills it there. */
+    AUX_SUSPECT_RAISING, /* Returning from a call such as that of abort(). */
     AUX_SUSPECT_FAULTED,
 };
 

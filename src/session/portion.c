@@ -2,6 +2,10 @@
 
 #include "queue/stamp.h"
 
+enum {
+    SYNCS_ASKED_FOR_TIME = 8 /* The first can be damaged. */
+};
+
 const struct aux_timeline *aux_queue_timeline(const struct aux_session *session,
                                               const struct aux_queue *queue)
 {
@@ -36,6 +40,24 @@ static uint64_t time_at(const struct aux_decoder *decoder, const struct aux_stre
 {
     return aux_stamp_at(stream, decoder, aux_stream_find_sync(stream, decoder, from, stream->size))
         .time;
+}
+
+bool aux_session_has_clock(const struct aux_session *session)
+{
+    const struct aux_decoder *decoder = session->decoder;
+    if (!decoder->timebase.mult || !decoder->bare || !session->loaded)
+        return decoder->timebase.mult;
+    AUX_EACH (queue, &session->queues.all)
+        AUX_EACH (each, &(*queue)->streams) {
+            const struct aux_stream *stream = *each;
+            uint64_t sync = aux_stream_find_sync(stream, decoder, 0, stream->size);
+            for (unsigned i = 0; i < SYNCS_ASKED_FOR_TIME && sync < stream->size; i++) {
+                if (aux_stream_ticks(stream, decoder, sync))
+                    return true;
+                sync = aux_stream_find_sync(stream, decoder, sync + 1, stream->size);
+            }
+        }
+    return false;
 }
 
 /* The last stream to start by `time`, or else the first. One with no time counts if `generous`. */

@@ -42,6 +42,8 @@ const struct aux_timeline *aux_queue_timeline(const struct aux_session *session,
 uint64_t aux_queue_time_from(const struct aux_decoder *decoder, const struct aux_queue *queue,
                              uint64_t position);
 
+/* Whether its events have times. A bare trace says so only in its packets. */
+bool aux_session_has_clock(const struct aux_session *session);
 /* Whether the recording was asked for records of context switches. */
 bool aux_session_has_switches(const struct aux_session *session);
 /* Whether the sideband says when and where each thread ran, so that its trace can be found. */

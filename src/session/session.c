@@ -7,6 +7,7 @@
 #include "queue/join.h"
 #include "session/formats.h"
 #include "session/packing.h"
+#include "session/portion.h"
 
 static struct aux_error *create_decoder(struct aux_session *session,
                                         const struct aux_info_record *info)
@@ -203,7 +204,7 @@ struct aux_error *aux_session_check_selection(const struct aux_session *session,
                                               const struct aux_selection *selection)
 {
     const struct aux_decoder *decoder = session->decoder;
-    if (decoder && selection->times.count && !decoder->timebase.mult)
+    if (decoder && selection->times.count && !aux_session_has_clock(session))
         return aux_error_create(AUX_ERROR_INPUT, "%s has no timestamps, so --time cannot apply",
                                 session->name);
     if (decoder && selection->cpus.count && !decoder->per_cpu)

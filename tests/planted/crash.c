@@ -15,6 +15,7 @@ struct user {
 static struct user alice = {1, 30};
 static volatile int sink;
 static int ready[2];
+static void (*volatile hook)(void);
 
 KEPT static struct user *find_user(int id)
 {
@@ -51,6 +52,10 @@ KEPT static void handle(const char *how)
         greet(2); /* call of greet */
     else if (strcmp(how, "smash") == 0)
         parse(0x41414141); /* call of parse */
+    else if (strcmp(how, "hook") == 0)
+        hook(); /* call of nothing */
+    else if (strcmp(how, "abort") == 0)
+        abort();
     sink++;
 }
 
@@ -62,19 +67,20 @@ KEPT static void serve(const char *how)
     sink++;
 }
 
-KEPT static void *doze(void *unused)
+/* One that keeps waking is caught on its way out of the kernel as the process dies. */
+KEPT static void *doze(void *how)
 {
     sink = (int)write(ready[1], "", 1);
     for (;;)
-        pause();
-    return unused;
+        sink = strcmp(how, "abort") == 0 ? usleep(20) : pause();
+    return how;
 }
 
 int main(int argc, char **argv)
 {
     pthread_t dozer;
     char byte;
-    if (argc != 2 || pipe(ready) || pthread_create(&dozer, NULL, doze, NULL) ||
+    if (argc != 2 || pipe(ready) || pthread_create(&dozer, NULL, doze, argv[1]) ||
         read(ready[0], &byte, 1) != 1)
         return 1;
     serve(argv[1]); /* call of serve */
