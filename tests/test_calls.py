@@ -95,6 +95,15 @@ def test_a_branch_in_a_loop_is_not_taken_for_the_loop(slow):
     assert extra(parting) == found["max"] - found["median"]
 
 
+def test_a_wait_is_charged_only_to_a_branch_that_chose_it(slow, auxtrace):
+    why = slow.calls("nap")["why"]
+    assert why["first_parting"] and not why["partings"]
+    assert why["cause"] in ("blocked", "syscall")
+    text = auxtrace("calls", "nap_by_choice", "-i", slow.data).stdout
+    assert f"from the branch at slow.c:{slow.line('the branch to the sleep')} in" in text
+    assert " more off the CPU, blocked, at " in text
+
+
 def test_each_turn_of_a_recursion_counts(slow):
     every, outer = (slow.calls("fibonacci", "--instructions", *more)
                     for more in ([], ["--outermost"]))

@@ -97,6 +97,16 @@ static bool is_cut_off(const struct walk *walk, const struct aux_path_step *cons
     return false;
 }
 
+/* Then the branch did not choose the wait. glibc's wrappers have one way for threads, one without.
+ */
+static bool make_same_syscalls(const struct walk *walk,
+                               const struct aux_path_step *const from[AUX_SIDES])
+{
+    const uint32_t made = walk->at[AUX_SLOW]->syscalls - from[AUX_SLOW]->syscalls;
+    return made && made == walk->at[AUX_MEDIAN]->syscalls - from[AUX_MEDIAN]->syscalls &&
+           walk->paths[AUX_SLOW].is_whole && walk->paths[AUX_MEDIAN].is_whole;
+}
+
 static void part(struct walk *walk)
 {
     const struct aux_path_step *from[AUX_SIDES] = {walk->at[AUX_SLOW], walk->at[AUX_MEDIAN]};
@@ -110,9 +120,11 @@ static void part(struct walk *walk)
         walk->first_parting = from[AUX_SLOW]->site;
     walk->explanation->parting_count += !tally->times;
 
+    const bool waits_alike = make_same_syscalls(walk, from);
     uint64_t cost[AUX_SIDES];
     for (size_t side = 0; side < AUX_SIDES; side++) {
-        cost[side] = walk->at[side]->chosen - from[side]->chosen;
+        cost[side] = waits_alike ? walk->at[side]->running - from[side]->running
+                                 : walk->at[side]->chosen - from[side]->chosen;
         tally->cost[side] += cost[side];
     }
     walk->extras->parted += aux_extra(cost);

@@ -4,16 +4,17 @@ struct recorder {
     struct aux_path *path;
     struct aux_sites *sites;
     uint64_t chosen, running;
-    bool is_away, is_forced; /* Out of sight, and not by its own choice. */
-    bool is_interrupted;     /* What it last left for was no system call. */
-    bool expects_handler;    /* A frame that opens now was not called. */
-    uint32_t handler_depth;  /* Of the outermost such frame that is open, or 0. */
+    uint32_t frames, syscalls; /* Checksums. */
+    bool is_away, is_forced;   /* Out of sight, and not by its own choice. */
+    bool is_interrupted;       /* What it last left for was no system call. */
+    bool expects_handler;      /* A frame that opens now was not called. */
+    uint32_t handler_depth;    /* Of the outermost such frame that is open, or 0. */
 };
 
 static bool add_step(struct recorder *recorder, uint32_t site, uint32_t target, uint32_t depth)
 {
-    return AUX_PUSH(recorder->path, (struct aux_path_step){site, target, depth, recorder->chosen,
-                                                           recorder->running});
+    return AUX_PUSH(recorder->path, (struct aux_path_step){site, target, depth, recorder->syscalls,
+                                                           recorder->chosen, recorder->running});
 }
 
 static bool take_run(struct recorder *recorder, const struct aux_revisited *revisited)
@@ -28,8 +29,12 @@ static bool take_run(struct recorder *recorder, const struct aux_revisited *revi
                             : run->flags & AUX_FLAG_RETURN ? 0
                                                            : run->target;
     const uint32_t site = aux_site_number(recorder->sites, revisited->view, run->ip);
-    return add_step(recorder, site, aux_site_number(recorder->sites, revisited->view, target),
-                    revisited->depth + 1);
+    if (!add_step(recorder, site, aux_site_number(recorder->sites, revisited->view, target),
+                  revisited->depth + 1))
+        return false;
+    if (run->flags & AUX_FLAG_SYSCALL && run->flags & AUX_FLAG_CALL)
+        recorder->syscalls += recorder->frames | 1;
+    return true;
 }
 
 static void go_away(struct recorder *recorder, enum aux_absence absence)
@@ -47,6 +52,11 @@ static struct aux_error *see(void *self, const struct aux_revisited *revisited, 
     if (!recorder->handler_depth) {
         recorder->chosen += recorder->is_forced ? 0 : revisited->elapsed;
         recorder->running += recorder->is_away ? 0 : revisited->elapsed;
+    }
+    if (event->type == AUX_CALL_ENTER || event->type == AUX_CALL_LEAVE) {
+        const struct aux_function *function = event->scope->function;
+        const uint32_t sum = (uint32_t)aux_hash_bytes(&function->index, sizeof function->index);
+        recorder->frames += event->type == AUX_CALL_ENTER ? sum : -sum;
     }
     if (event->type == AUX_CALL_RUN)
         AUX_TRY_ALLOC(take_run(recorder, revisited));

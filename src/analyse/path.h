@@ -6,8 +6,9 @@
 
 struct aux_path_step {
     uint32_t site;
-    uint32_t target; /* AUX_NO_SITE for a return, which chooses nothing. */
-    uint32_t depth;  /* 1 in the call's own frame. */
+    uint32_t target;   /* AUX_NO_SITE for a return, which chooses nothing. */
+    uint32_t depth;    /* 1 in the call's own frame. */
+    uint32_t syscalls; /* A checksum of those made so far, and of the frames that made them. */
     /* The cost so far, but for interrupts and preemption; and the part of that spent running. */
     uint64_t chosen, running;
 };

@@ -137,16 +137,21 @@ static void add_partings(const struct aux_calls *calls, struct aux_text *text)
         add_parting(calls, parting, text);
 }
 
-/* What a path chose to wait for is in the cost of its branch already. */
+/* What a path chose to wait for is in the cost of its branch already, so it adds no figure. */
 static void add_waits(const struct aux_calls *calls, struct aux_text *text)
 {
     const struct aux_explanation *explanation = &calls->explanation;
     const bool by_path = explanation->cause == AUX_SLOW_BY_PATH;
     AUX_EACH (wait, &explanation->waits) {
-        if (by_path && wait->absence != AUX_AWAY_INTERRUPT && wait->absence != AUX_AWAY_PREEMPTED)
-            continue;
-        add_extra(calls, aux_extra(wait->cost), text);
-        aux_text_printf(text, "  %s", expenses[wait->absence].wait);
+        if (by_path && wait->absence != AUX_AWAY_INTERRUPT && wait->absence != AUX_AWAY_PREEMPTED) {
+            aux_text_printf(text, "%*sIt spent ", MARGIN, "");
+            aux_text_latency(text, calls, (uint64_t)aux_extra(wait->cost), 0);
+            aux_text_add(text, " more");
+        } else {
+            add_extra(calls, aux_extra(wait->cost), text);
+            aux_text_add(text, " ");
+        }
+        aux_text_printf(text, " %s", expenses[wait->absence].wait);
         add_place(wait->absence == AUX_AWAY_SYSCALL ? " at " : ", at ", &wait->locus, text);
     }
     /* The cause may be spread too thinly for any one place to be listed. */

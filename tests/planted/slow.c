@@ -1,6 +1,9 @@
 /* Each function has one slow call, for a known reason. Tests find lines by their comments. */
 #include <setjmp.h>
 #include <stddef.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 
 #define KEPT __attribute__((noipa))
 
@@ -104,6 +107,24 @@ KEPT static void vast_before(int id)
     sink++;
 }
 
+/* Both ways make a system call from the same frames, as glibc's wrappers do. */
+KEPT static void nap(int id)
+{
+    if (id == 2) {
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 2000000}, NULL);
+        sink++;
+    } else {
+        sink = (int)syscall(SYS_getpid);
+    }
+}
+
+KEPT static void nap_by_choice(int id)
+{
+    if (id == 2) /* the branch to the sleep */
+        nap(id);
+    sink++;
+}
+
 KEPT static void split_part(void) __asm__("split.part.0");
 KEPT static void split_part(void)
 {
@@ -143,6 +164,8 @@ int main(int argc, char **argv)
         sift(id == 2 ? 7 : 100);
         forward(id == 4 ? 1000 : 10);
         attempt(id);
+        nap(id);
+        nap_by_choice(id);
     }
     fibonacci(10);
     split();
