@@ -24,4 +24,6 @@ show 'Record every branch:' \
     "auxtrace record$clock --no-buildid-cache -- ./cache"
 show 'Measure each request, and ask why the slowest was slow:' \
     'auxtrace calls handle_request --top 3'
-printf '\nThe trace is in %s.\n' "$PWD"
+show 'Draw every call on a page:' \
+    'auxtrace export --format html -o cache.html'
+printf '\nOpen %s/cache.html in a browser. The trace is beside it.\n' "$PWD"
