@@ -50,19 +50,25 @@ KERNEL, SOFTWARE = ["--unit=hardware", "-e", "cpu-clock:u"], ["--unit=software"]
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
+def compile_workload(path, *options):
+    subprocess.run(["cc", "-xc", "-no-pie", "-pthread", "-Wl,--build-id", *options, "-o", path,
+                    "-"], input=SOURCE.encode(), check=True)
+    return path
+
+
+def breakpoint_on_tick(program):
+    symbols = subprocess.run(["nm", program], capture_output=True, text=True, check=True).stdout
+    return ["-e", f"mem:0x{re.search(r'(.*) T tick', symbols)[1]}:x:u"]
+
+
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("live") / "workload"
-    subprocess.run(["cc", "-xc", "-no-pie", "-pthread", "-Wl,--build-id", "-o", path, "-"],
-                   input=SOURCE.encode(), check=True)
-    return path
+    return compile_workload(tmp_path_factory.mktemp("live") / "workload")
 
 
 @pytest.fixture(scope="session")
 def watch_tick(program):
-    """The options for a breakpoint on tick()."""
-    symbols = subprocess.run(["nm", program], capture_output=True, text=True, check=True).stdout
-    return ["-e", f"mem:0x{re.search(r'(.*) T tick', symbols)[1]}:x:u"]
+    return breakpoint_on_tick(program)
 
 
 @pytest.fixture
@@ -119,6 +125,12 @@ def recorder(auxtrace, *arguments, **options):
 def spin(unit):
     """A clock samples only a busy program, and a trace of one would grow too fast."""
     return "spin", 20_000 if unit is SOFTWARE else 2_000_000
+
+
+def await_ticks(data, unit):
+    """Goes by the header's size of the data, as the file grows before a pass is readable."""
+    least = 200_000 if unit is SOFTWARE else 8000
+    until(lambda: int.from_bytes(data.read_bytes()[48:56], "little") > least)
 
 
 def samples(perf, data, fields="ip,sym"):
@@ -203,11 +215,12 @@ def test_attach(kernel, auxtrace, perf, program, watch_tick, data, option, count
 
 @needs_root
 @pytest.mark.parametrize("options", [["-a"], ["-C", str(min(os.sched_getaffinity(0)))]])
-def test_cpus(kernel, auxtrace, perf, program, watch_tick, data, options):
-    own = shutil.copy(program, data.with_name("pinned"))
-    auxtrace("record", "-N", "-m", "4M", "-o", data, *watch_tick, *options,
-             "taskset", "-c", min(os.sched_getaffinity(0)), own, "run", 25)
-    assert samples(perf, data, "comm").count(["pinned"]) == 50
+def test_cpus(kernel, auxtrace, perf, data, options):
+    """This sees other tests' processes too, so it has an address of its own, and goes by pid."""
+    own = compile_workload(data.with_name("pinned"), "-Wl,-Ttext-segment=0x77700000")
+    pid = auxtrace("record", "-N", "-m", "4M", "-o", data, *breakpoint_on_tick(own), *options,
+                   "taskset", "-c", min(os.sched_getaffinity(0)), own, "run", 25).stdout.strip()
+    assert samples(perf, data, "comm,pid").count(["pinned", pid]) == 50
     tasks = perf("script", "-i", data, "--show-task-events", "-F", "comm").stdout
     assert f":{os.getpid()}/{os.getpid()}" in tasks
 
@@ -268,7 +281,7 @@ def test_sigusr2_takes_a_snapshot(unit, auxtrace, program, data):
 def test_what_was_written_survives(unit, auxtrace, perf, program, data, number, options, status):
     with recorder(auxtrace, "-o", data, *unit, *options, program, *spin(unit)) as child:
         pid = int(child.stdout.readline())
-        until(lambda: data.stat().st_size > (200_000 if unit is SOFTWARE else 8000))
+        await_ticks(data, unit)
         child.send_signal(number)
         assert child.wait(120) == status
         until(lambda: is_gone(pid))
@@ -279,7 +292,8 @@ def test_what_was_written_survives(unit, auxtrace, perf, program, data, number, 
 def test_no_more_room(unit, auxtrace, perf, program, data):
     with recorder(auxtrace, "-N", "-o", data, *unit, program, *spin(unit)) as child:
         pid = int(child.stdout.readline())
-        room = data.stat().st_size + (1 << 20 if unit is SOFTWARE else 12_000)
+        await_ticks(data, unit)
+        room = data.stat().st_size + 4000
         resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (room, room))
         assert child.wait(120) == 125
         until(lambda: is_gone(pid))

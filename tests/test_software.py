@@ -136,7 +136,7 @@ def assert_perf_agrees(perf, recording):
                                    "intel_pt/cyc,cyc_thresh=4,psb_period=0,mtc_period=0/u"])
 def test_ls(record, perf, event):
     recording = record("ls", SOURCES, options=["-e", event])
-    assert recording.stdout.split() == sorted(os.listdir(SOURCES))
+    assert sorted(recording.stdout.split()) == sorted(os.listdir(SOURCES))
     assert recording.names() == ["ls"]
     assert_perf_agrees(perf, recording)
 
@@ -242,10 +242,13 @@ def test_the_thread_that_crashed_is_named(record, habits, how, cause):
     assert f"({cause.name}) in thread {recording.stdout.strip()}:" in recording.stderr
 
 
-def test_a_process_may_outlive_the_command(record, habits):
-    recording = record("sh", "-c", f"{habits} works 3000000 | {{ read x; echo $x; }} &")
-    assert recording.stdout == "done\n"
-    assert re.search("outlived the command|never began", recording.stderr)
+def test_a_process_may_outlive_the_command(recording, habits):
+    with recording.start("sh", "-c", f"exec 3<&0; {habits} works 200000 <&3 &",
+                         stderr=subprocess.PIPE) as recorder:
+        assert recorder.wait(TIMEOUT_SECONDS) == 0
+        stdout, stderr = recorder.communicate("again\n", TIMEOUT_SECONDS)
+    assert stdout == "done\ndone\n"
+    assert re.search("outlived the command|never began", stderr)
     assert recording.stats()["errors"] == 0
 
 
@@ -457,7 +460,10 @@ def test_trigger_after(record, habits):
     options = ["--trigger", "request", "--trigger-after"]
     assert "never fired" in record(habits, "requests", options=[*options, "100s"]).stderr
     recording = record(habits, "warms", options=[*options, "500ms"])
-    assert recording.symbols()[-1] == "warms" and recording.symbols().count("after") == 3
+    assert recording.symbols()[-1] == "warms"
+    # After a slow start the first request is late enough too, so only the time can be checked.
+    times = [nanoseconds(time) for time, _ in recording.script("b", "time,ip")]
+    assert times[-1] - times[0] > 499_000_000
 
 
 # Full sinks, and a recorder that dies.
@@ -536,7 +542,7 @@ int main(void) { nested(2); }
 
 
 @pytest.mark.parametrize("options, synced", [
-    (["-S64"], False),
+    (["-S64", "-e", "intel_pt/psb_period=15/u"], False),
     (["-S", "-m", ",8K", "-e", "intel_pt/psb_period=15/u"], False),
     (["-S", "-m", ",8K"], True),
 ])

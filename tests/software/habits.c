@@ -233,10 +233,8 @@ static int warms(char **arguments)
 {
     (void)arguments;
     request(1);
-    after(1);
     usleep(500000);
     request(1);
-    after(1);
     return 0;
 }
 
