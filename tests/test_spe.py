@@ -293,8 +293,12 @@ def test_damaged_metadata(auxtrace, words, problem):
 
 def test_what_spe_cannot_give_is_explained(auxtrace, tmp_path):
     source = "-i", alone(loads([0])).write(tmp_path / "perf.data")
-    result = auxtrace("stats", *source, check=False)
-    assert result.returncode == 1 and "does not hold the flow" in result.stderr
+    exports = (f"export -o - --format {name}" for name in ("html", "folded", "lcov"))
+    for command in "stats", "report", "calls main", "last", "script --call-trace", *exports:
+        result = auxtrace(*command.split(), *source, check=False)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert "does not hold the flow" in result.stderr
+    assert "no call chains" in auxtrace("script", *source, "--itrace=Mg").stderr
     assert "i1i" in auxtrace("script", *source, "--itrace=i10us").stderr
     assert "i1i" in auxtrace("inject", *source, "--itrace=i", "-o", tmp_path / "out").stderr
     assert not auxtrace("script", *source, "--itrace=bi1i").stderr

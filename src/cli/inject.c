@@ -113,7 +113,7 @@ static struct aux_error *write_to(struct cli_reader *reader, const struct reques
     AUX_TRY(aux_inject_write(reader->session, &reader->selection, &request->inject, &reader->run,
                              &output, gaps));
     if (request->names_letters)
-        cli_warn_of_period(reader->session, &request->inject.itrace);
+        cli_warn_of_sampling(reader->session, &request->inject.itrace);
     return NULL;
 }
 

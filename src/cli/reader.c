@@ -105,12 +105,17 @@ static bool warn_of_flaws(const struct aux_session *session, const struct aux_ga
     return damaged || (gaps && gaps->count);
 }
 
-void cli_warn_of_period(const struct aux_session *session, const struct aux_itrace *itrace)
+void cli_warn_of_sampling(const struct aux_session *session, const struct aux_itrace *itrace)
 {
     const struct aux_decoder *decoder = session->decoder;
-    if (decoder && decoder->statistical && itrace->instructions &&
-        !aux_itrace_counts_instructions(itrace))
+    if (!decoder || !decoder->statistical)
+        return;
+    if (itrace->instructions && !aux_itrace_counts_instructions(itrace))
         cli_warn("%s gives instructions only by their number: use --itrace=i1i for all of them",
+                 decoder->format->title);
+    if (itrace->chains || itrace->record_chains || itrace->histories || itrace->record_histories)
+        cli_warn("%s does not hold the flow of control, so it has no call chains or last branches "
+                 "for --itrace=g, G, l or L",
                  decoder->format->title);
 }
 

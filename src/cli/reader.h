@@ -91,5 +91,5 @@ AUX_MUST_USE struct aux_error *cli_reader_print(const struct cli_reader *reader,
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error);
 
-/* Says so if --itrace asks for instructions by a period that the trace cannot give. */
-void cli_warn_of_period(const struct aux_session *session, const struct aux_itrace *itrace);
+/* Says so if --itrace asks for what a trace of sampled operations cannot give. */
+void cli_warn_of_sampling(const struct aux_session *session, const struct aux_itrace *itrace);

@@ -103,9 +103,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_CALL_TRACE:
         use_preset(request, "-ip,-addr,-event,-period,+callindent", "cewp");
         layout->dso_width = CALL_TRACE_DSO_WIDTH;
+        request->script.follows_calls = true;
         break;
     case KEY_CALL_RET_TRACE:
         use_preset(request, "-ip,-addr,-event,-period,+callindent,+flags", "crewp");
+        request->script.follows_calls = true;
         break;
     case KEY_INSN_TRACE:
         use_insn_trace(request, argument, state);
@@ -167,7 +169,7 @@ static struct aux_error *check_trace(const struct aux_session *session,
         return error;
     const struct aux_itrace *itrace = &request->script.itrace;
     if (session->decoder && session->decoder->statistical && session->queues.size)
-        cli_warn_of_period(session, itrace);
+        cli_warn_of_sampling(session, itrace);
     else if (request->asks_for_trace && (itrace->branches || itrace->instructions) &&
              !itrace->quick)
         cli_warn("%s", error->message);

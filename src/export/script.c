@@ -6,6 +6,7 @@
 struct script {
     const struct aux_selection *selection;
     unsigned shown_records;
+    bool follows_calls;
     struct aux_script_outcome *outcome;
     const struct aux_synth *synth;
     struct aux_layout layout;
@@ -30,6 +31,9 @@ static struct aux_error *begin(void *self, const struct aux_synth *synth)
 {
     struct script *script = self;
     script->synth = synth;
+    const struct aux_decoder *decoder = synth->session->decoder;
+    if (script->follows_calls && decoder && decoder->statistical)
+        return aux_session_check_flow(synth->session);
     if (synth->session->recording)
         AUX_EACH (event, &synth->session->recording->attrs)
             widen_for(&script->layout, *event);
@@ -65,6 +69,7 @@ aux_script_write(struct aux_session *session, const struct aux_selection *select
     struct script script = {
         .selection = selection,
         .shown_records = options->shown_records,
+        .follows_calls = options->follows_calls,
         .outcome = outcome,
         .layout = options->layout,
         .printers = calloc(run->workers, sizeof(struct aux_printer *)),

@@ -9,6 +9,7 @@ struct aux_script_options {
     struct aux_itrace itrace;
     struct aux_layout layout; /* Without `name_width`. */
     unsigned shown_records;   /* enum aux_shown_records */
+    bool follows_calls;       /* Then sampled branches will not do. */
 };
 
 /* All zeros, before the script is written. */
