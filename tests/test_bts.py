@@ -165,6 +165,25 @@ def test_without_the_binary_every_record_still_shows(auxtrace, library, tmp_path
     assert json.loads(auxtrace("stats", "--json", *source).stdout)["instructions"] == 0
 
 
+def test_profiles_pass_over_records_in_missing_code(auxtrace, script, library):
+    """Such a record is a branch of no instruction."""
+    steps = steps_of(library, 3000)
+    astray = [(0x5000 + 16 * i, 0x5008 + 16 * i) for i in range(5)]
+    script.load(recorded(bts([(KERNEL_RETURN, 0x5000), *astray, *records_of(steps)])))
+
+    def output(*command):
+        result = auxtrace(*command, *script.options)
+        assert "missing code" in result.stderr
+        return result.stdout
+
+    stacks = [line.split() for line in output("export", "--format=folded", "-o-").splitlines()]
+    assert sum(int(count) for _, count in stacks) == len(steps)
+    calls = sum(step.to == library.labels["leaf"] for step in steps[:-1] if step.flags)
+    assert json.loads(output("calls", "leaf", "--json"))["count"] == calls > 0
+    thread, = json.loads(output("last", "--branches", "--json"))["threads"]
+    assert thread["steps"][-1]["flags"] == "call"
+
+
 def test_a_missing_record_is_a_mismatch(script, library):
     steps = steps_of(library, 200)
     records = records_of(steps)

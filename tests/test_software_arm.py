@@ -101,6 +101,30 @@ def test_signals_neither_add_nor_drop_an_instruction(record, static_habits):
         assert sum(line.endswith(b" mixture\n") for line in lines) == int(recording.stdout)
 
 
+EXTENDED = """
+#include <signal.h>
+float sums[99], terms[99];
+_Atomic int total;
+__attribute__((noipa)) void add(int n) { for (int i = 0; i < n; i++) sums[i] += terms[i]; }
+__attribute__((noipa)) void handler(int n) { add(99); total += n; }
+__attribute__((noipa)) void signals(void) { raise(SIGUSR1); add(1); total++; }
+int main(void) { signal(SIGUSR1, handler); signals(); add(2); return total; }
+"""
+
+
+def test_stacks_with_signed_returns_atomics_and_sve(auxtrace, record, tmp_path):
+    program = compile_program(tmp_path / "new", x86.script(tmp_path / "new.c", EXTENDED), "-O3",
+                              "-static", "-march=armv8.5-a+sve", "-mbranch-protection=standard")
+    code = subprocess.check_output(["aarch64-linux-gnu-objdump", "-d", program], text=True)
+    assert all(name in code for name in ("retaa", "ldaddal", "whilelo"))
+    recording = record(program, status=signal.SIGUSR1 + 1)
+    assert_opencsd_agrees(recording)
+    folded = auxtrace("export", "--format", "folded", "-o", "-", "-i", recording.path).stdout
+    stacks = {re.sub("raise;.*;handler", "handler", stack)
+              for stack in re.findall(r";(main;\S*)add \d+", folded)}
+    assert stacks == {"main;", "main;signals;", "main;signals;handler;"}
+
+
 # The packets and their transport.
 
 def test_every_form_of_packet_is_used(record, habits):
