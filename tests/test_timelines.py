@@ -277,6 +277,12 @@ class Page:
         return self["#tip"].text.split("\n")
 
 
+# The gap shares its pixel with a call before it, and with a long one after it.
+NARROW_GAP = "tip.pge main; tsc 5001; tnt n; ovf; tsc 5002; fup leaf; tsc 50000; tnt t; tip.pgd -"
+HAS_COLOUR_OF_GAPS = """timeline.canvas.getContext('2d').getImageData(0, 0, 100, 100).data.some(
+    (red, i, all) => i % 4 === 0 && red > all[i + 1] + 100)"""
+
+
 @pytest.mark.slow
 def test_the_page(auxtrace, script, export, work, library, browser):
     """One browser takes all the checks, since starting it is most of their cost."""
@@ -298,6 +304,10 @@ def test_the_page(auxtrace, script, export, work, library, browser):
     assert page.tip_at("flame", 600, 57)[0] == MARKUP
     assert page.value("document.querySelectorAll('b').length") == 0
     assert page.value("performance.getEntriesByType('resource').length") == 0
+
+    script.load(one_thread(library, NARROW_GAP))
+    page = Page(browser, export("html")[0])
+    assert page.value(HAS_COLOUR_OF_GAPS)
     assert browser.get_log("browser") == []
 
 

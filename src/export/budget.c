@@ -22,7 +22,7 @@ struct aux_error *aux_budget_write(const struct aux_budget *budget, const struct
         if (!budget->shrink(budget->self, margin * (double)budget->size / (double)size))
             return aux_error_create(AUX_ERROR_INPUT,
                                     "with every call left out the file takes %" PRIu64
-                                    " bytes: raise --max-size above %" PRIu64,
-                                    size, budget->size);
+                                    " bytes: raise --max-size above that",
+                                    size);
     }
 }

@@ -197,7 +197,7 @@ static struct aux_error *refuse(const struct candidates *candidates, size_t chos
         aux_text_printf(&text, "nothing ran in %s, or in another file with its build id, %s", name,
                         aux_build_id_format(named_id, id));
     else
-        aux_text_printf(&text, "nothing ran in a binary called %s", name);
+        aux_text_printf(&text, "nothing ran in an ELF file called %s", name);
     aux_text_add(&text, "; give --binary one of ");
     describe(&text, candidates, chosen);
     struct aux_error *error = aux_error_create(AUX_ERROR_INPUT, "%s", aux_text_string(&text));

@@ -1,11 +1,12 @@
 // Lanes of bars that can be zoomed, moved and pointed at: the timeline, and the flame graph.
 /* global Painter, MARGIN, RULER_HEIGHT, TITLE_HEIGHT, ROW_HEIGHT, firstEndingAfter, amountText,
-   element, part */
+   gapsOf, element, part */
 /* exported Chart */
 'use strict';
 
 /**
- * @typedef {Lane & {top: number, shown: number}} PlacedLane Only its first rows may be shown.
+ * @typedef {Lane & {top: number, shown: number, gaps: Row}} PlacedLane Only its first rows may be
+ *   shown.
  * @typedef {{lane: PlacedLane, depth: number, row: Row, index: number}} Bar
  */
 
@@ -52,7 +53,8 @@ class Chart {
    * @param {Measure} measure
    */
   load(lanes, length, measure) {
-    this.lanes = lanes.map(lane => ({...lane, top: 0, shown: lane.rows.length}));
+    this.lanes = lanes.map(
+      lane => ({...lane, top: 0, shown: lane.rows.length, gaps: gapsOf(lane, this.labels)}));
     if (lanes.length > 1) this.lanes.forEach(lane => this.toggle(lane));
     this.layOut();
     this.length = Math.max(length, LEAST_SPAN);
@@ -155,15 +157,13 @@ class Chart {
     const lane = this.lanes.find(({top, shown}) => y >= top && y < top + shown * ROW_HEIGHT);
     if (!lane || event.offsetY < RULER_HEIGHT) return null;
     const place = this.placeOf(event);
-    const atDepth = (/** @type {number} */ depth) => {
-      const row = lane.rows[depth];
+    const within = (/** @type {Row} */ row, /** @type {number} */ depth) => {
       const index = firstEndingAfter(row, place - this.perPixel());
       const isHit = index < row.ends.length && row.starts[index] <= place + this.perPixel();
       return isHit ? {lane, depth, row, index} : null;
     };
-    const outermost = atDepth(0);
-    if (outermost && this.labels[outermost.row.labels[outermost.index]].gap) return outermost;
-    return atDepth(Math.floor((y - lane.top) / ROW_HEIGHT));
+    const depth = Math.floor((y - lane.top) / ROW_HEIGHT);
+    return within(lane.gaps, 0) || within(lane.rows[depth], depth);
   }
 
   /** @param {?MouseEvent} event */
@@ -253,18 +253,18 @@ class Chart {
     const view = {from: this.from, to: this.to, width};
     const painter = new Painter(pen, view, this.labels, this.matches);
     painter.background(height);
-    for (const {name, rows, top, shown} of this.lanes) {
+    for (const {name, rows, top, shown, gaps} of this.lanes) {
       const y = top - scrollTop;
       const laneHeight = shown * ROW_HEIGHT - 1;
       if (y + laneHeight < 0 || y - TITLE_HEIGHT > height) continue;
       const more = shown < rows.length ? `▸ Show all ${rows.length} levels`
         : shown > ROWS_OF_CLOSED_LANE ? '▾ Show fewer levels' : '';
       painter.title(name, more, y - TITLE_HEIGHT);
-      // The first row comes last, and always: its gaps reach through the others.
-      for (let depth = shown - 1; depth >= 0; depth--) {
+      for (let depth = 0; depth < shown; depth++) {
         const rowY = y + depth * ROW_HEIGHT;
-        if (!depth || (rowY > 0 && rowY < height)) painter.row(rows[depth], rowY, laneHeight);
+        if (rowY > 0 && rowY < height) painter.row(rows[depth], rowY, laneHeight);
       }
+      painter.row(gaps, y, laneHeight);
     }
     const {marked} = this;
     if (marked && marked.depth < marked.lane.shown) {

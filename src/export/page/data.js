@@ -1,5 +1,5 @@
 // What export/html_data.c writes, and the rows of bars that are made from it.
-/* exported CUT_START, CUT_END, timelineLanes, flameLane, firstEndingAfter */
+/* exported CUT_START, CUT_END, timelineLanes, flameLane, gapsOf, firstEndingAfter */
 'use strict';
 
 /**
@@ -108,6 +108,24 @@ function flameLane(trace, measure) {
     row.calls.push(calls);
   }
   return {lane: {name: 'All threads', rows}, length: free[0]};
+}
+
+/**
+ * A lane's gaps as a row of their own, so that the calls around a narrow one cannot hide it.
+ * @param {Lane} lane
+ * @param {Label[]} labels
+ */
+function gapsOf({rows: [outermost = emptyRow()]}, labels) {
+  const gaps = emptyRow();
+  outermost.labels.forEach((label, index) => {
+    if (!labels[label].gap) return;
+    gaps.starts.push(outermost.starts[index]);
+    gaps.ends.push(outermost.ends[index]);
+    gaps.labels.push(label);
+    gaps.cuts.push(0);
+    gaps.calls.push(0);
+  });
+  return gaps;
 }
 
 /**
