@@ -112,6 +112,13 @@ def test_each_turn_of_a_recursion_counts(slow):
     assert outer["why"] is None
 
 
+def test_calls_that_jump_out_of_a_filter_are_not_joined(slow):
+    data = slow.record("filtered", options=("--filter", f"filter forward @ {slow.program}"))
+    found = slow.json("calls", "forward", "-i", data)
+    assert (found["count"], found["cut_count"]) == (0, 5)
+    assert all(part["lacks_end"] and part["instructions"] < 10 for part in found["cut"])
+
+
 def test_a_call_lasts_through_its_tail_call(slow):
     found = slow.calls("forward", "--instructions")
     assert found["count"] == 5 and found["max"] > 3000

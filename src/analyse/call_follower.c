@@ -154,7 +154,7 @@ void aux_follower_cut(struct aux_follower *follower)
     while (follower->open.count)
         leave(follower, AUX_BY_CUT);
     follower->next_ip = follower->switched_out = 0;
-    follower->called = follower->returned = false;
+    follower->called = follower->returned = follower->jumped_out = false;
     follower->stack->frames.kept = SIZE_MAX;
 }
 
@@ -170,7 +170,8 @@ void aux_follower_switch_in(struct aux_follower *follower, uint64_t time)
     const uint64_t from = AUX_MAX(follower->switched_out, follower->time);
     const bool was_out = follower->switched_out;
     follower->switched_out = 0;
-    if (!was_out || time <= from || !follower->open.count || !follower->time)
+    const bool may_be_over = follower->jumped_out && !aux_stack_depth(follower->stack);
+    if (!was_out || time <= from || !follower->open.count || !follower->time || may_be_over)
         return;
     settle_by_address(follower);
     const bool was_away = follower->is_away;
@@ -225,6 +226,7 @@ static AUX_ALWAYS_INLINE void branch(struct aux_follower *follower, const struct
 static void end_tracing(struct aux_follower *follower, const struct aux_event *event)
 {
     const enum aux_stack_state state = follower->stack->state;
+    follower->jumped_out &= state == AUX_STACK_FILTERED;
     if (state == AUX_STACK_FILTERED &&
         (event->target || event->flags & (AUX_FLAG_CALL | AUX_FLAG_RETURN)))
         settle(follower, place_at(follower, event->target)->scope);
@@ -243,13 +245,29 @@ static void take_gap(struct aux_follower *follower, const struct aux_event *gap)
     emit(follower, AUX_CALL_GAP, 0)->source = gap;
 }
 
+/* If code that was jumped to leads to the start of a function, it has probably returned since. */
+static bool cut_unseen_frame(struct aux_follower *follower, const struct aux_event *event)
+{
+    const bool jumped_out = follower->jumped_out;
+    follower->jumped_out = false;
+    if (!jumped_out || event->target == follower->stack->left_at ||
+        follower->open.count <= aux_stack_depth(follower->stack) ||
+        !place_at(follower, event->target)->starts_function)
+        return false;
+    end_absence(follower);
+    leave(follower, AUX_BY_CUT);
+    return true;
+}
+
 static void begin_tracing(struct aux_follower *follower, const struct aux_event *event)
 {
+    const bool is_new_call = cut_unseen_frame(follower, event);
     aux_follower_switch_in(follower, event->time);
     if (follower->is_away || !follower->open.count)
         advance(follower, event->time);
     end_absence(follower);
     branch(follower, event);
+    follower->called |= is_new_call;
     advance(follower, event->time);
 }
 
@@ -285,9 +303,20 @@ static void take_note(struct aux_follower *follower, const struct aux_batch *bat
     }
 }
 
+/* Intel PT ends its trace at the jump, and ETM at the jump's target. */
+static AUX_COLD bool ends_by_jump(struct aux_follower *follower, const struct aux_event *end)
+{
+    if (end->flags & (AUX_FLAG_CALL | AUX_FLAG_RETURN))
+        return false;
+    return end->target || (end->ip && end->ip == follower->next_ip && !follower->called &&
+                           !follower->returned && place_at(follower, end->ip)->starts_function);
+}
+
 static void take_run(struct aux_follower *follower, const struct aux_event *event, uint64_t ran)
 {
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
+    if (is_branch && event->flags & AUX_FLAG_TRACE_END)
+        follower->jumped_out = ends_by_jump(follower, event);
     if (ran || (is_branch && event->ip))
         run_up_to(follower, event, ran);
     else if (is_branch)

@@ -51,6 +51,7 @@ struct aux_follower {
 
     bool is_away;
     enum aux_absence absence;
+    bool jumped_out;       /* Of an address filter, so its frame may end unseen. */
     uint64_t switched_out; /* When it left the CPU, if it has not been seen since. Else 0. */
     bool was_preempted;
 };

@@ -184,7 +184,8 @@ static void add_cut(const struct aux_calls *calls, struct aux_text *text)
 {
     aux_text_add(text, "\nNot counted: ");
     add_counted(text, calls->cut_count, "part");
-    aux_text_printf(text, " of calls, cut by a gap or by an edge of the trace%s\n",
+    aux_text_printf(text, " of %s, cut by a gap or by an edge of the trace%s\n",
+                    calls->cut_count > 1 ? "calls" : "a call",
                     calls->cut_count > calls->cut.count ? ". The longest:" : ":");
     add_call_heading(calls, "lacks", "at least", text);
     AUX_EACH (call, &calls->cut) {
