@@ -220,13 +220,13 @@ def test_with_no_clock_a_slice_lasts_its_instructions(auxtrace, library, tmp_pat
 
 def test_a_clock_that_starts_late(auxtrace, library, tmp_path):
     (tmp_path / "trace").write_bytes(library.packets(
-        """psb; mode.exec 64; psbend; tip.pge outer; tnt tt; tsc 5000000; tnt tt
+        """psb; mode.exec 64; psbend; tip.pge outer; ovf; fup outer; tnt tt; tsc 5000000; tnt tt
            tsc 5000700; tnt t; tip.pgd -"""))
     result = auxtrace("export", "--format", "perfetto", "--raw", "pt", "-i", tmp_path / "trace",
                       "--image", f"{library.binary.path}@{BASE:#x}", "-o", tmp_path / "out")
     assert "from before the trace's clock started" in result.stderr
     slices = Perfetto(tmp_path / "out").slices["trace"]
-    assert min(each.start for each in slices) == 5000000
+    assert slices[0] == Slice("[gap: overflow]", 5000000, 0, None, 5000000)
     assert max(each.end for each in slices) == 5000700
 
 

@@ -128,11 +128,18 @@ static bool take(struct aux_chart *chart, struct aux_chart_thread *thread,
     }
 }
 
-/* What has no time has no place among what has. */
+/* What has no time has no place among what has. But no gap is hidden, so those go to the start. */
 static void start_clock(struct aux_chart *chart)
 {
     AUX_EACH (thread, &chart->threads) {
-        thread->bars.count = thread->values.count = thread->open.count = thread->too_deep = 0;
+        size_t kept = 0;
+        AUX_EACH (bar, &thread->bars) {
+            bar->start = bar->end = 0;
+            if (bar->kind == AUX_BAR_GAP)
+                thread->bars.items[kept++] = *bar;
+        }
+        thread->bars.count = kept;
+        thread->values.count = thread->open.count = thread->too_deep = 0;
         thread->jumps = thread->in_gap = false;
     }
     *chart = (struct aux_chart){
@@ -142,14 +149,15 @@ static void start_clock(struct aux_chart *chart)
         .has_clock = true,
         .has_instructions = chart->has_instructions,
         .first = UINT64_MAX,
-        .untimed = chart->calls.seen + chart->gaps.seen + chart->values.seen,
+        .untimed = chart->calls.seen + chart->values.seen,
+        .gaps = chart->gaps,
     };
 }
 
 static bool is_drawn(const struct aux_chart *chart, const struct aux_call_event *event)
 {
     return event->type == AUX_CALL_ENTER || event->type == AUX_CALL_AWAY ||
-           event->type == AUX_CALL_GAP || (event->type == AUX_CALL_PTWRITE && chart->keeps_values);
+           (event->type == AUX_CALL_PTWRITE && chart->keeps_values);
 }
 
 struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
@@ -170,6 +178,7 @@ struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
     for (const struct aux_call_event *event = events; event < events + count; event++) {
         if (chart->has_clock && !event->time) {
             chart->untimed += is_drawn(chart, event);
+            AUX_TRY_ALLOC(event->type != AUX_CALL_GAP || take(chart, thread, event, 0));
             continue;
         }
         const uint64_t place = chart->has_clock ? event->time : event->instructions;
@@ -184,7 +193,12 @@ struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
 
 void aux_chart_finish(struct aux_chart *chart)
 {
-    AUX_EACH (thread, &chart->threads)
+    AUX_EACH (thread, &chart->threads) {
         end_gap(thread, chart->last);
+        AUX_EACH (bar, &thread->bars) {
+            bar->start = AUX_MAX(bar->start, chart->first);
+            bar->end = AUX_MAX(bar->end, chart->first);
+        }
+    }
     aux_chart_fold(chart, chart->room);
 }

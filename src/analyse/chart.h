@@ -80,12 +80,12 @@ struct aux_chart {
     AUX_VEC(struct aux_chart_thread) threads; /* In the order of their first events. */
     bool has_clock;                           /* A bare trace shows that only by its events. */
     bool has_instructions;
-    uint64_t first, last; /* The places of the first and last events. */
-    uint64_t shortest;    /* No call or absence that is kept is shorter. */
-    uint64_t too_deep;    /* How many lay below AUX_CHART_DEPTH. */
-    uint64_t untimed;     /* The calls, pauses, gaps and values from before the clock started. */
-    size_t unfoldable;    /* How many had not ended at the last fold. */
-    struct aux_chart_share calls;        /* With the absences. */
+    uint64_t first, last;         /* The places of the first and last events. */
+    uint64_t shortest;            /* No call or absence that is kept is shorter. */
+    uint64_t too_deep;            /* How many lay below AUX_CHART_DEPTH. */
+    uint64_t untimed;             /* The calls, pauses and values from before the clock started. */
+    size_t unfoldable;            /* How many had not ended at the last fold. */
+    struct aux_chart_share calls; /* With the absences. */
     struct aux_chart_share gaps, values; /* Those kept are the first. */
 };
 
