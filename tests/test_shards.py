@@ -328,6 +328,16 @@ def test_usage(auxtrace, arguments, tmp_path, monkeypatch):
     assert result.returncode == 2 and "--shard" in result.stderr and not [*tmp_path.iterdir()]
 
 
+def test_no_output_replaces_its_input(auxtrace, shards, other, tmp_path):
+    part = shards.write("stats", other, 1, 1)
+    content = part.read_bytes()
+    for words in (["merge", part], ["stats", "--shard=1/2", "-i", part], ["report", "-i", part],
+                  ["export", "--format", "lcov", "-i", part]):
+        result = auxtrace(*words, "-o", part, check=False)
+        assert result.returncode == 2 and "is the input" in result.stderr
+    assert part.read_bytes() == content
+
+
 def test_a_shard_that_fails_leaves_no_file(auxtrace, tmp_path):
     trace = perfdata.PerfData().write(tmp_path / "empty")
     result = auxtrace("stats", "-i", trace, "--shard=1/2", "-o", tmp_path / "out", check=False)

@@ -66,13 +66,6 @@ static const struct argp argp = {
            "\vExample: auxtrace inject -i perf.data -o branches.data --itrace=i1000il --strip",
 };
 
-static bool is_same_file(const char *input, const char *output)
-{
-    struct stat in, out;
-    return !(strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in)) &&
-           !stat(output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
-}
-
 /* perf's inject reads its standard input by default. */
 static void warn_of_unread_pipe(const struct cli_reader *reader)
 {
@@ -95,11 +88,7 @@ static struct aux_error *check_request(const struct cli_reader *reader,
     if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "the output is not text: name a file with -o, or pipe it to perf");
-    if (is_same_file(reader->options.input, request->output))
-        return aux_error_create(AUX_ERROR_USAGE,
-                                "%s is the input, which would be lost: give -o another file",
-                                request->output);
-    return NULL;
+    return cli_check_output(reader->options.input, request->output);
 }
 
 static struct aux_error *write_to(struct cli_reader *reader, const struct request *request,

@@ -56,6 +56,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         cli_check_option(AUX_PUSH(&command->paths, argument) ? NULL : aux_error_memory());
         return 0;
+    case ARGP_KEY_END:
+        AUX_EACH (path, &command->paths)
+            cli_check_option(cli_check_output(*path, command->output));
+        return 0;
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "name the files that --shard K/N wrote");
         return 0;

@@ -6,6 +6,8 @@
 #include "export/words.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool cli_reader_filters(const struct cli_reader *reader)
 {
@@ -50,6 +52,18 @@ struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_mean
         reader->run.progress_self = &reader->progress;
     }
     return NULL;
+}
+
+struct aux_error *cli_check_output(const char *input, const char *output)
+{
+    struct stat in, out;
+    if (!output || strcmp(output, "-") == 0 ||
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in)) ||
+        stat(output, &out) || !S_ISREG(out.st_mode) || in.st_dev != out.st_dev ||
+        in.st_ino != out.st_ino)
+        return NULL;
+    return aux_error_create(AUX_ERROR_USAGE,
+                            "%s is the input, which would be lost: give -o another file", output);
 }
 
 struct aux_error *cli_reader_print(const struct cli_reader *reader, struct aux_text *text)

@@ -93,3 +93,6 @@ int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
 
 /* Says so if --itrace asks for what a trace of sampled operations cannot give. */
 void cli_warn_of_sampling(const struct aux_session *session, const struct aux_itrace *itrace);
+
+/* Refuses an output that would replace the input. `output` may be NULL. */
+AUX_MUST_USE struct aux_error *cli_check_output(const char *input, const char *output);

@@ -108,5 +108,6 @@ void cli_shard_parse(struct cli_reader *reader, const struct argp *own, void *ow
                               .parser = parse_option,
                               .children = (const struct argp_child[]){{.argp = &heard}, {0}}};
     cli_reader_parse(reader, &both, &listener, argc, argv);
+    cli_check_option(cli_check_output(reader->options.input, reader->output));
     note_words(&listener, strchr(argv[0], ' ') + 1, &reader->shard.words);
 }

@@ -214,6 +214,12 @@ static struct aux_error *choose(struct aux_subject *subject, struct candidates *
     const struct aux_build_id named_id = name ? build_id_at(name) : (struct aux_build_id){0};
     const size_t chosen =
         name ? choose_named(candidates, name, &named_id) : choose_programs(candidates);
+    /* The program cannot be told from a library without its file. */
+    if (!name && !chosen)
+        AUX_EACH (candidate, candidates)
+            if (aux_binary_file(candidate->binary)->status != AUX_BINARY_FOUND)
+                return aux_error_create(AUX_ERROR_INPUT, "%s",
+                                        aux_binary_file(candidate->binary)->problem);
     if (chosen != 1)
         return refuse(candidates, chosen, name, &named_id);
     const struct candidate *candidate = candidates->items;
