@@ -7,9 +7,12 @@ from math import ceil
 import pytest
 
 from support import perfdata
+from support.binary import shared_library
+from support.kernel import LINK_ADDRESS, SystemData, link_vmlinux
 from support.perfdata import Task
 from support.planted import COMPILERS, Planted
-from support.workload import TASK, Recording, Workload, one_thread
+from support.visits import launch, visit
+from support.workload import BASE, PAGE, TASK, Recording, Workload, one_thread
 
 # A clock that is fine enough for calls of a few instructions.
 EVENTS = {"x86_64": ("-e", "intel_pt/cyc/u"), "aarch64": ()}
@@ -232,6 +235,39 @@ def test_where_the_paths_are_the_same_no_branch_is_blamed(auxtrace, script, call
     assert tree(why)[:2] == [(0, "inner"), (1, "leaf")]
     text = auxtrace("calls", "inner", *script.options).stdout
     assert words in text and "The paths are the same, so no branch is to blame." in text
+
+
+def test_a_traced_kernel(auxtrace, tmp_path):
+    """The third request loops in its system call. A page fault holds up the fourth longer."""
+    kernel = link_vmlinux(tmp_path / "vmlinux", {
+        "entry": "1: nop; jz 1b; sysretq", "fault": "nop; iretq", "_etext": "hlt"})
+    program = shared_library(tmp_path / "program", {
+        "main": "1: call request; jmp 1b", "request": "syscall; nop; ret"})
+    data = SystemData(config=perfdata.TSC)
+    data.kernel_build_id(kernel.build_id())
+    data.kernel_mmap("[kernel.kallsyms]_text", LINK_ADDRESS, PAGE, LINK_ADDRESS)
+    launch(data, TASK)
+    data.mmap(13, TASK, str(program.path), BASE + PAGE, PAGE, PAGE)
+    packets = [
+        "tip entry; tnt n; tip back; tsc 1100; tnt t",
+        "tip entry; tnt n; tip back; tsc 1200; tnt t",
+        "tip entry; tnt t; tsc 1700; tnt tn; tip back; tsc 1800; tnt t",
+        "tip entry; tnt n; tip back; fup back; tip fault; tsc 2800; tip back; tsc 2900; tnt t",
+        "tip entry; tnt n; tip back; tsc 3000; tnt t"]
+    labels = program.labels(BASE) | kernel.labels(0)
+    visit(data, 1000, TASK, labels["main"], "; ".join(packets),
+          labels | {"back": labels["request"] + 2})
+    options = ("-i", data.write(tmp_path / "perf.data"), "--vmlinux", kernel.path)
+
+    def why(rank):
+        return json.loads(auxtrace("calls", "request", "--json", "--why", rank,
+                                   *options).stdout)["why"]
+
+    faulted, looped = why(1), why(2)
+    assert (faulted["cause"], faulted["partings"]) == ("kernel", [])
+    assert tree(faulted) == [(0, "request"), (1, "fault")]
+    [parting] = looped["partings"]
+    assert (parting["branch"]["function"], parting["runs"]) == ("entry", {"slow": 3, "median": 1})
 
 
 def test_a_branch_is_not_blamed_for_a_fault_on_its_way(calls, library):
