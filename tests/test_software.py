@@ -222,6 +222,12 @@ def test_signals_neither_add_nor_drop_an_instruction(record, habits):
 # Threads and processes.
 
 @pytest.mark.threaded
+def test_the_number_of_cpus_can_be_chosen(record, habits):
+    recording = record(habits, "crowd", options=["--virtual-cpus", "2"])
+    assert len(recording.names()) == 41
+    assert {cpu for cpu, in recording.script("i10000i", "cpu")} == {"[000]", "[001]"}
+
+
 def test_more_spinning_threads_than_cpus(record, habits, perf):
     recording = record(habits, "crowd")
     assert len(recording.names()) == 41

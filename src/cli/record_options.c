@@ -14,6 +14,7 @@ enum {
     KEY_FILTER,
     KEY_AUX_SAMPLE,
     KEY_LOSSY,
+    KEY_VIRTUAL_CPUS,
     KEY_TRIGGER,
     KEY_SLOWER_THAN,
     KEY_AFTER,
@@ -49,6 +50,8 @@ static const struct argp_option options[] = {
     {"aux-sample", KEY_AUX_SAMPLE, "SIZE", OPTION_ARG_OPTIONAL,
      "Keep only SIZE bytes of trace with each sample of the other events (default: 4K)", 0},
     {"lossy", KEY_LOSSY, NULL, 0, "Let a full software ring lose trace, as hardware does", 0},
+    {"virtual-cpus", KEY_VIRTUAL_CPUS, "N", 0,
+     "Give the software unit N CPUs (default: as many as there are, from 4 to 64)", 0},
 
     {.doc = "Flight recorder:", .group = 3},
     {"snapshot", 'S', "SIZE", OPTION_ARG_OPTIONAL,
@@ -188,6 +191,10 @@ static error_t parse_trace_option(int key, const char *argument, struct aux_reco
         return 0;
     case KEY_LOSSY:
         record->lossy = true;
+        return 0;
+    case KEY_VIRTUAL_CPUS:
+        record->virtual_cpus = (unsigned)parse_count(argument, AUX_MAX_VIRTUAL_CPUS,
+                                                     "--virtual-cpus takes a count from 1 to 64");
         return 0;
     default:
         return parse_snapshot_option(key, argument, &record->snapshot);

@@ -3,6 +3,10 @@
 
 #include "base/vec.h"
 
+enum {
+    AUX_MAX_VIRTUAL_CPUS = 64
+};
+
 enum aux_unit_choice {
     AUX_UNIT_AUTO, /* The hardware if it can do the job, and else the software unit. */
     AUX_UNIT_HARDWARE,
@@ -40,6 +44,7 @@ struct aux_record_options {
     struct aux_snapshot_options snapshot;
     uint32_t aux_sample_size; /* If not 0, the trace goes into the other events' samples. */
     bool lossy;               /* A full software ring loses trace and lets the program run on. */
+    unsigned virtual_cpus;    /* Of the software unit. If 0, it goes by the real ones. */
 
     int output;                /* A descriptor, which stays the caller's. */
     const char *output_name;   /* For messages. */

@@ -145,8 +145,9 @@ static const struct aux_software_model *choose_model(struct software *self)
     unit->trace_type = model->trace_type;
     unit->arch = model->arch;
     unit->cpuid = model->cpuid;
-    const unsigned available = aux_available_cpus();
-    unit->cpu_count = AUX_MIN(AUX_MAX(available, FEWEST_CPUS), AUX_MAX_VIRTUAL_CPUS);
+    const unsigned asked = self->request->options->virtual_cpus;
+    const unsigned wanted = asked ? asked : AUX_MAX(aux_available_cpus(), FEWEST_CPUS);
+    unit->cpu_count = AUX_MIN(wanted, AUX_MAX_VIRTUAL_CPUS);
     return model;
 }
 

@@ -9,11 +9,8 @@
 
 #include "base/vec.h"
 #include "data/build_id.h"
+#include "record/options.h"
 #include "record/software_cpu.h"
-
-enum {
-    AUX_MAX_VIRTUAL_CPUS = 64
-};
 
 struct aux_task {
     int32_t pid, tid;
