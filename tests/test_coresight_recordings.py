@@ -248,6 +248,27 @@ def test_many_workers_take_the_frames_apart(begin, run):
     assert [json.loads(results[0])[key] for key in ("instructions", "errors")] == [3600 * TURN, 0]
 
 
+@pytest.mark.parametrize("count", [1, 3, 7])
+def test_frames_give_what_the_bare_bytes_do(begin, run, count):
+    """Few sources are decoded in their frames, and many from a copy. Each lies in several chunks,
+    and has a segment that is longer than what a worker unpacks at once."""
+    def trace(cpu):
+        segments = [turns(i % 200, 5 + i % 9, id=MAIN.tid) for i in range(6000 // count)]
+        segments[100 + cpu] += b"\x70" * 40_000
+        return b"".join(segment + b"\x70" * (cpu + 13) for segment in segments)
+
+    traces = [trace(cpu) for cpu in range(count)]
+    framed, bare = (begin([cpu_block(cpu) for cpu in range(count)]) for _ in range(2))
+    framed.spans(MAIN, 0, (10, interleaved(
+        {0x10 + 2 * cpu: trace for cpu, trace in enumerate(traces)}, step=61), 0))
+    for cpu in range(count):
+        bare.spans(MAIN, cpu, (10, traces[cpu], UNFRAMED))
+    for command, *options in ("stats", "--json"), ("script", "--itrace=b", "-F", "cpu,ip"):
+        ours, plain = (run(command, data, *options).stdout for data in (framed, bare))
+        assert ours == plain
+    assert len(ours.splitlines()) > 50_000
+
+
 @pytest.mark.parametrize("name, protocol, binary", [
     ("perf_etm", "ETMv4", "/data/local/tmp/etm_test_loop"),
     ("perf_for_small_binary", "ETE", "/data/local/tmp/etm/etm_test_loop_small"),

@@ -263,6 +263,14 @@ void aux_recording_release(struct aux_recording *recording, struct aux_bytes tra
 {
     if (recording->streaming)
         aux_spool_release(&recording->pipe->spool, trace);
+    else
+        aux_recording_evict(recording, trace);
+}
+
+void aux_recording_evict(struct aux_recording *recording, struct aux_bytes trace)
+{
+    if (recording->streaming)
+        aux_spool_evict(&recording->pipe->spool, trace);
     else if ((recording->mapped || recording->pipe) && aux_bytes_hold(recording->file, trace.data))
         aux_file_drop_pages(trace);
 }

@@ -132,9 +132,11 @@ bool aux_recording_ready(const struct aux_recording *recording);
 
 /*
  * Gives up the memory of a buffer's trace, or of a part of it, which must not be read or released
- * again. One thread at a time may call it.
+ * again. Any thread may call it.
  */
 void aux_recording_release(struct aux_recording *recording, struct aux_bytes trace);
+/* Only takes it out of memory. It can still be read. */
+void aux_recording_evict(struct aux_recording *recording, struct aux_bytes trace);
 
 /*
  * Parses the kept bytes of a record again, without its payload or its offset in the file. It

@@ -116,3 +116,14 @@ void aux_spool_release(struct aux_spool *spool, struct aux_bytes part)
     spool->windows.count = kept;
     pthread_mutex_unlock(&spool->lock);
 }
+
+void aux_spool_evict(struct aux_spool *spool, struct aux_bytes part)
+{
+    pthread_mutex_lock(&spool->lock);
+    AUX_EACH (window, &spool->windows)
+        if (aux_bytes_hold(window->map, part.data)) {
+            const size_t room = (size_t)(window->map.data + window->map.size - part.data);
+            aux_file_drop_pages((struct aux_bytes){part.data, AUX_MIN(part.size, room)});
+        }
+    pthread_mutex_unlock(&spool->lock);
+}

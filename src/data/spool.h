@@ -33,3 +33,5 @@ AUX_MUST_USE struct aux_error *aux_spool_end(struct aux_spool *spool, struct aux
 
 /* Gives up any part of a payload, once. Bytes that are not the spool's are ignored. */
 void aux_spool_release(struct aux_spool *spool, struct aux_bytes part);
+/* Only takes it out of memory. It can still be read. */
+void aux_spool_evict(struct aux_spool *spool, struct aux_bytes part);

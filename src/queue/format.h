@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "data/recording.h"
 #include "flow/flow.h"
+#include "queue/eviction.h"
 
 enum {
     /* A sync point, and what it takes to recognise one, is no longer than this. */
@@ -64,9 +65,7 @@ struct aux_queues;
 
 struct aux_demux_options {
     unsigned workers;
-    /* If not NULL, is given each part of the rings that will not be read again. */
-    void (*release)(void *self, struct aux_bytes bytes);
-    void *self;
+    struct aux_eviction eviction; /* For the rings. Each worker takes a copy. */
 };
 
 typedef void aux_source_visitor(void *self, const struct aux_decoder *decoder,

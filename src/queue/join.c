@@ -275,15 +275,13 @@ static bool finish(struct aux_queue *queue, const struct aux_decoder *decoder)
     return loss == queue->losses.count || break_stream(queue, queue->losses.items[loss].time);
 }
 
-bool aux_queue_extend(struct aux_queue *queue, const struct aux_decoder *decoder,
-                      struct aux_bytes bytes, uint64_t file_offset)
+struct aux_stream *aux_queue_stream_of(struct aux_queue *queue, const struct aux_decoder *decoder)
 {
     const struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
     if ((!last || (last->size && last->decoder != decoder)) && !start_stream(queue, false))
-        return false;
+        return NULL;
     AUX_LAST(&queue->streams)->decoder = decoder;
-    const struct aux_buffer_record buffer = {.trace = bytes, .file_offset = file_offset};
-    return aux_stream_append(AUX_LAST(&queue->streams), bytes, &buffer);
+    return AUX_LAST(&queue->streams);
 }
 
 bool aux_queue_break(struct aux_queue *queue, bool lost, uint64_t time)

@@ -15,9 +15,8 @@ AUX_MUST_USE struct aux_error *aux_queues_finish(struct aux_queues *queues,
 
 /* With these a demultiplexer builds the streams of sources. Each is false when memory runs out. */
 
-/* A new stream starts wherever `decoder` changes. */
-AUX_MUST_USE bool aux_queue_extend(struct aux_queue *queue, const struct aux_decoder *decoder,
-                                   struct aux_bytes bytes, uint64_t file_offset);
+/* The stream to append to, or NULL. A new one starts wherever `decoder` changes. */
+struct aux_stream *aux_queue_stream_of(struct aux_queue *queue, const struct aux_decoder *decoder);
 /* What comes next does not follow on. Losses with no trace between them are one gap. */
 AUX_MUST_USE bool aux_queue_break(struct aux_queue *queue, bool lost, uint64_t time);
 /* Gives the queue a gap in place of trace that nothing can decode. */

@@ -22,6 +22,7 @@ struct aux_span {
         CLOCK_DAMAGED,
         CLOCK_OF_GUEST
     } clock; /* As far as it has been walked. */
+    struct aux_stream_view view;
     struct aux_scratch scratch;
     struct aux_flow flow;
     alignas(max_align_t) char walker[];
@@ -54,6 +55,7 @@ void aux_span_destroy(struct aux_span *span)
         return;
     if (span->walking && span->decoder->format->abandon)
         span->decoder->format->abandon(span->walker);
+    free(span->view.memory.items);
     free(span->scratch.items);
     free(span);
 }
@@ -110,13 +112,14 @@ static bool give_sample(struct aux_flow *flow, struct aux_bytes sample)
 
 static bool is_padding(const struct aux_stream *stream, uint64_t size)
 {
-    AUX_EACH (piece, &stream->pieces)
-        for (size_t i = 0; i < piece->bytes.size; i++) {
-            if (piece->position + i >= size)
-                return true;
-            if (piece->bytes.data[i])
+    uint8_t bytes[4096];
+    for (uint64_t from = 0; from < size; from += sizeof bytes) {
+        const size_t count = AUX_MIN(sizeof bytes, size - from);
+        aux_stream_copy(stream, from, from + count, bytes);
+        for (size_t i = 0; i < count; i++)
+            if (bytes[i])
                 return false;
-        }
+    }
     return true;
 }
 
@@ -134,10 +137,14 @@ static bool refuse_stream(struct aux_span *span)
     return true;
 }
 
-static void find_first_segment(struct aux_span *span)
+static bool find_first_segment(struct aux_span *span)
 {
     struct aux_range *range = &span->range;
-    const struct aux_stream *stream = range->stream;
+    const struct aux_stream *stream =
+        aux_stream_unpack(range->stream, range->from, range->to, &span->view);
+    if (!stream)
+        return false;
+    range->stream = stream;
     /* Padding may have been taken off the stream since the range was cut. */
     range->limit = AUX_MIN(range->limit, stream->size);
     const bool first = range->from == 0 && !range->decoded;
@@ -154,6 +161,7 @@ static void find_first_segment(struct aux_span *span)
         report_gap(span, AUX_GAP_NO_SYNC, 0, 0);
     if (range->from < AUX_MIN(range->to, range->limit))
         span->next = aux_stamp_at(stream, span->decoder, range->from);
+    return true;
 }
 
 /* Without its time, nothing tells whose a segment is or what code it ran. */
@@ -267,7 +275,7 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
 {
     aux_flow_open(&span->flow, finder, batch);
     if (!span->started && !refuse_stream(span))
-        find_first_segment(span);
+        AUX_TRY_ALLOC(find_first_segment(span));
     span->started = true;
     batch->source = span->source;
     batch->position =

@@ -3,8 +3,23 @@
 
 #include "queue/format.h"
 
+/*
+ * Trace that stays in its transport's wrapping, and is unpacked each time that it is read. That is
+ * cheaper than finding memory for all of it, and the worker that decodes it has it in its cache.
+ */
+struct aux_parcel {
+    /* Gives `size` bytes of the trace, from `offset` on. NULL if `wrapped` is the trace itself. */
+    void (*unpack)(const struct aux_parcel *parcel, size_t offset, size_t size, uint8_t *trace);
+    struct aux_bytes wrapped; /* Other parcels may share it. */
+    uint32_t size;            /* Of the trace. */
+    uint32_t skip;            /* How many bytes of the same id come before it in `wrapped`. */
+    uint8_t id;
+    bool inherits; /* The bytes before the first id in `wrapped` are its own too. */
+};
+
 struct aux_piece {
-    struct aux_bytes bytes;
+    struct aux_bytes bytes; /* Only its size, if there is a parcel. */
+    const struct aux_parcel *parcel;
     uint64_t position; /* Of its first byte in the stream. */
     uint64_t reference;
     uint64_t saved_at;    /* The reference that its buffer came with, or 0. */
@@ -24,6 +39,9 @@ struct aux_stream {
     bool is_disowned;        /* It stands for the trace of a source that is not known. */
     uint64_t loss_time;      /* When, or 0. */
     struct aux_bytes sample; /* The record that held it, if that has no time of its own. */
+    bool has_parcels;
+    struct aux_bytes unpacked; /* In a view: the trace from `unpacked_from` on. */
+    uint64_t unpacked_from;
 };
 
 /* `decoder` is the session's. */
@@ -39,9 +57,26 @@ struct aux_scratch {
     size_t count, capacity;
 };
 
+/* One reader's stand-in for a stream, with a part of it unpacked. It starts as zeros. */
+struct aux_stream_view {
+    struct aux_stream stream;
+    struct aux_scratch memory; /* The reader frees it. */
+};
+
+/*
+ * Gives the same stream, in which the segments that start from `from` up to `to` are quick to read.
+ * It is valid until the view is next used. NULL when memory runs out.
+ */
+const struct aux_stream *aux_stream_unpack(const struct aux_stream *stream, uint64_t from,
+                                           uint64_t to, struct aux_stream_view *view);
+
 /* `bytes` are some of the buffer's trace. False when memory runs out. */
 AUX_MUST_USE bool aux_stream_append(struct aux_stream *stream, struct aux_bytes bytes,
                                     const struct aux_buffer_record *buffer);
+/* If the stream ends with that parcel already, it has grown. */
+AUX_MUST_USE bool aux_stream_append_parcel(struct aux_stream *stream,
+                                           const struct aux_parcel *parcel);
+void aux_stream_copy(const struct aux_stream *stream, uint64_t from, uint64_t to, uint8_t *copy);
 
 /* Where the byte at `position` lies in the input, or AUX_NO_OFFSET. */
 uint64_t aux_stream_file_offset(const struct aux_stream *stream, uint64_t position);

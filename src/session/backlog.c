@@ -118,20 +118,22 @@ struct aux_page *aux_backlog_take(struct aux_backlog *backlog)
 }
 
 /* The segment that a span starts in may be decoded again, so what lies before that is done with. */
-void aux_backlog_release(struct aux_backlog *backlog, struct aux_session *session)
+const struct aux_piece *aux_backlog_take_spent(struct aux_backlog *backlog)
 {
     const struct aux_range *retired = &backlog->retired;
     while (retired->stream) {
         const struct aux_stream *stream = backlog->queue->streams.items[backlog->released_streams];
-        for (; backlog->released_pieces < stream->pieces.count; backlog->released_pieces++) {
+        if (backlog->released_pieces < stream->pieces.count) {
             const struct aux_piece *piece = &stream->pieces.items[backlog->released_pieces];
             if (stream == retired->stream && piece->position + piece->bytes.size > retired->from)
-                return;
-            aux_session_release(session, piece->bytes);
+                return NULL;
+            backlog->released_pieces++;
+            return piece;
         }
         if (stream == retired->stream)
-            return;
+            return NULL;
         backlog->released_streams++;
         backlog->released_pieces = 0;
     }
+    return NULL;
 }

@@ -47,5 +47,5 @@ void aux_backlog_file(struct aux_backlog *backlog, struct aux_task *task, struct
                       bool done);
 /* The next page in order, or NULL if it is not decoded yet. */
 struct aux_page *aux_backlog_take(struct aux_backlog *backlog);
-/* Gives the session back the buffers that are done with. */
-void aux_backlog_release(struct aux_backlog *backlog, struct aux_session *session);
+/* The next piece that is done with, or NULL. Each is given once. */
+const struct aux_piece *aux_backlog_take_spent(struct aux_backlog *backlog);

@@ -63,6 +63,7 @@ void aux_engine_destroy(struct aux_engine *engine)
     AUX_EACH (backlog, &pipeline->backlogs)
         aux_backlog_deinit(backlog, &pipeline->pages);
     free(pipeline->backlogs.items);
+    free(pipeline->spent.items);
     aux_sequencer_deinit(&pipeline->sequencer);
     aux_page_pool_deinit(&pipeline->pages);
     for (size_t i = 0; pipeline->finders && i < pipeline->options->workers; i++)

@@ -140,6 +140,31 @@ static void supply_records(struct aux_pipeline *pipeline)
         fail(pipeline, aux_error_memory());
 }
 
+static void collect_spent(struct aux_pipeline *pipeline, struct aux_backlog *backlog)
+{
+    for (const struct aux_piece *piece; (piece = aux_backlog_take_spent(backlog));) {
+        if (!AUX_PUSH(&pipeline->spent, *piece))
+            fail(pipeline, aux_error_memory());
+        pipeline->spent_size += piece->bytes.size;
+    }
+}
+
+/* Unmapping pages is slow enough to be a job of its own, so that the lock is not held for it. */
+static bool release_job(struct aux_pipeline *pipeline)
+{
+    if (pipeline->spent_size < AUX_EVICTION_BYTES)
+        return false;
+    struct aux_piece *pieces = pipeline->spent.items;
+    const size_t count = pipeline->spent.count;
+    memset(&pipeline->spent, 0, sizeof pipeline->spent);
+    pipeline->spent_size = 0;
+    leave(pipeline);
+    aux_session_release(pipeline->session, pieces, count);
+    free(pieces);
+    come_back(pipeline, NULL);
+    return true;
+}
+
 static bool supply_trace(struct aux_pipeline *pipeline, struct aux_backlog *backlog)
 {
     if (aux_backlog_is_empty(backlog)) {
@@ -152,9 +177,8 @@ static bool supply_trace(struct aux_pipeline *pipeline, struct aux_backlog *back
         return false;
     pipeline->lookahead -= aux_batch_bytes(&page->batch);
     pipeline->done_size += backlog->bytes_retired - retired;
-    struct aux_session *session = pipeline->session;
-    if (session->spent && !session->decoder->snapshots)
-        aux_backlog_release(backlog, session);
+    if (pipeline->session->spent && !pipeline->session->decoder->snapshots)
+        collect_spent(pipeline, backlog);
     supply(pipeline, backlog->queue, page);
     return true;
 }
@@ -241,7 +265,7 @@ static void work(void *self, unsigned worker)
     come_back(pipeline, pipeline->finders[worker] ? NULL : aux_error_memory());
     while (!is_over(pipeline))
         if (!write_job(pipeline) && !render_job(pipeline, worker) && !order_job(pipeline) &&
-            !sequence_job(pipeline) && !decode_job(pipeline, worker))
+            !sequence_job(pipeline) && !release_job(pipeline) && !decode_job(pipeline, worker))
             pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     leave(pipeline);
 }

@@ -38,6 +38,8 @@ struct aux_pipeline {
     struct aux_page_pool pages;
     AUX_VEC(struct aux_backlog) backlogs; /* One for each queue. */
     size_t lookahead;                     /* The bytes of the pages in them. */
+    AUX_VEC(struct aux_piece) spent;      /* Trace that is decoded, and still takes memory. */
+    uint64_t spent_size;
     size_t records_read;
     uint64_t done_size;
     struct aux_sequencer sequencer;

@@ -96,12 +96,22 @@ static enum audience audience_of(const struct aux_session *session,
 
 /* What comes before a stream's first sync point goes with its first segment. */
 static bool list_segments(struct track *track, const struct aux_decoder *decoder,
-                          const struct aux_stream *stream)
+                          const struct aux_stream *stream, struct aux_stream_view *view)
 {
-    uint64_t from = 0;
+    enum {
+        VIEW_BYTES = 256 << 10
+    };
+    const struct aux_stream *viewed = NULL;
+    uint64_t from = 0, viewed_to = 0;
     uint64_t sync = aux_stream_find_sync(stream, decoder, 0, stream->size);
     do {
-        const struct aux_stamp stamp = aux_stamp_at(stream, decoder, sync);
+        if (sync >= viewed_to) {
+            viewed_to = sync + VIEW_BYTES;
+            viewed = aux_stream_unpack(stream, sync, viewed_to, view);
+        }
+        if (!viewed)
+            return false;
+        const struct aux_stamp stamp = aux_stamp_at(viewed, decoder, sync);
         const uint64_t latest = track->segments.count ? AUX_LAST(&track->segments).time : 0;
         sync = sync < stream->size ? stamp.next : sync;
         if (!AUX_PUSH(&track->segments, (struct segment){AUX_MAX(stamp.time, latest), stream, from,
@@ -127,11 +137,16 @@ static bool survey(struct aux_roster *roster, const struct aux_selection *select
     struct track *track = &roster->tracks[queue->index];
     track->audience = audience_of(session, selection, queue);
     track->timeline = aux_queue_timeline(session, queue);
+    struct aux_stream_view view = {0};
+    bool listed = true;
     AUX_EACH (stream, &queue->streams)
         if (track->audience != BY_TURNS)
             weigh(roster, queue->index, ALWAYS, (*stream)->size);
-        else if (!list_segments(track, session->decoder, *stream))
-            return false;
+        else
+            listed = listed && list_segments(track, session->decoder, *stream, &view);
+    free(view.memory.items);
+    if (!listed)
+        return false;
     AUX_EACH (segment, &track->segments) {
         const uint64_t end = segment < &AUX_LAST(&track->segments) ? segment[1].time : UINT64_MAX;
         weigh(roster, queue->index, (struct aux_interval){segment->time, end},

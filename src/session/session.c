@@ -108,20 +108,30 @@ struct aux_error *aux_session_apply(struct aux_session *session, const struct au
     return aux_machine_apply(&session->machine, session->recording, record);
 }
 
-void aux_session_release(struct aux_session *session, struct aux_bytes trace)
+static void evict(void *self, struct aux_bytes trace)
 {
+    struct aux_session *session = self;
     AUX_EACH (store, &session->queues.stores)
         aux_store_release(*store, trace);
     if (session->recording)
-        aux_recording_release(session->recording, trace);
+        aux_recording_evict(session->recording, trace);
     else if (aux_bytes_hold(session->raw, trace.data) ||
              (session->folder && aux_folder_holds(session->folder, trace.data)))
         aux_file_drop_pages(trace);
 }
 
-static void release(void *self, struct aux_bytes trace)
+/* The frames around a parcel may still have to be read for another. */
+void aux_session_release(struct aux_session *session, const struct aux_piece *pieces, size_t count)
 {
-    aux_session_release(self, trace);
+    struct aux_eviction eviction = {.evict = evict, .self = session};
+    for (const struct aux_piece *piece = pieces; piece < pieces + count; piece++)
+        if (piece->parcel)
+            aux_evict_later(&eviction, piece->parcel->wrapped);
+        else if (session->recording)
+            aux_recording_release(session->recording, piece->bytes);
+        else
+            evict(session, piece->bytes);
+    aux_evict_now(&eviction);
 }
 
 struct aux_error *aux_session_finish(struct aux_session *session)
@@ -130,7 +140,8 @@ struct aux_error *aux_session_finish(struct aux_session *session)
     if (session->decoder && session->decoder->hides_snapshots)
         session->decoder->snapshots = aux_queues_are_snapshots(&session->queues);
     aux_queues_excuse_strays(&session->queues);
-    const struct aux_demux_options demux = {session->options->workers, release, session};
+    const struct aux_demux_options demux = {session->options->workers,
+                                            {.evict = evict, .self = session}};
     if (session->decoder)
         AUX_TRY(aux_queues_finish(&session->queues, session->decoder, &demux));
     AUX_TRY_ALLOC(aux_queues_mark_holes(&session->queues, session->decoder));

@@ -85,8 +85,8 @@ AUX_MUST_USE struct aux_error *aux_session_load_with(struct aux_session *session
 
 /* Completes the model and the queues, for those who have applied the records themselves. */
 AUX_MUST_USE struct aux_error *aux_session_finish(struct aux_session *session);
-/* Gives up the memory of some trace, which must not be read again. One thread at a time. */
-void aux_session_release(struct aux_session *session, struct aux_bytes trace);
+/* Gives up the memory of some trace, which must not be read again. Any worker may call it. */
+void aux_session_release(struct aux_session *session, const struct aux_piece *pieces, size_t count);
 
 /* Whether it has trace of which nothing at all can be made, so that to go on would hide that. */
 bool aux_session_is_unreadable(const struct aux_session *session);

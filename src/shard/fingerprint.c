@@ -18,6 +18,18 @@ static void mix_text(uint64_t *hash, const char *text)
     mix(hash, text ? aux_hash_bytes(text, strlen(text)) : 0);
 }
 
+static uint64_t check_range(uint64_t checksum, const struct aux_stream *stream, uint64_t from,
+                            uint64_t to)
+{
+    uint8_t bytes[64 << 10];
+    for (; from < to; from += sizeof bytes) {
+        const size_t size = AUX_MIN(sizeof bytes, to - from);
+        aux_stream_copy(stream, from, from + size, bytes);
+        checksum = crc32_z(checksum, bytes, size);
+    }
+    return checksum;
+}
+
 static void mix_queue(uint64_t *hash, const struct aux_queue *queue, uint64_t stride)
 {
     mix(hash, (uint64_t)(uint32_t)queue->cpu << 32 | (uint32_t)queue->tid);
@@ -25,9 +37,8 @@ static void mix_queue(uint64_t *hash, const struct aux_queue *queue, uint64_t st
         mix(hash, (*stream)->size << 1 | (*stream)->ends_in_loss);
         uint64_t checksum = 0;
         AUX_EACH (piece, &(*stream)->pieces)
-            if (piece->bytes.size)
-                checksum =
-                    crc32_z(checksum, piece->bytes.data, (piece->bytes.size + stride - 1) / stride);
+            checksum = check_range(checksum, *stream, piece->position,
+                                   piece->position + (piece->bytes.size + stride - 1) / stride);
         mix(hash, checksum);
     }
 }

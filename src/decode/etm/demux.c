@@ -4,46 +4,33 @@
 #include "decode/etm/route.h"
 
 enum {
-    /* The input is released after each round of jobs, so this bounds how much of it is resident. */
+    /* Strands are routed after each round of jobs, so this bounds how many there are. */
     ROUND_JOBS = 256
 };
 
 struct demux {
     struct aux_router router;
     const struct aux_demux_options *options;
-    const struct aux_store *store;
-    size_t store_used;
     const struct aux_chunk *next, *end;
     struct aux_split_job jobs[ROUND_JOBS];
 };
 
-static size_t frames_size(const struct aux_chunk *chunk)
-{
-    return chunk->kind == AUX_CHUNK_FRAMES ? chunk->bytes.size : 0;
-}
-
 static void plan_job(struct demux *demux, struct aux_split_job *job)
 {
     job->begin = demux->next;
-    job->store_offset = demux->store_used;
     job->strands.count = 0;
-    for (; demux->next < demux->end; demux->next++) {
-        if (demux->store_used + frames_size(demux->next) > job->store_offset + AUX_MAX_CHUNK)
-            break;
-        demux->store_used += frames_size(demux->next);
-    }
+    for (size_t size = 0; demux->next < demux->end && size < AUX_SPLIT_JOB_BYTES; demux->next++)
+        size += demux->next->kind == AUX_CHUNK_FRAMES ? demux->next->bytes.size : 0;
     job->end = demux->next;
 }
 
 static struct aux_error *route_job(struct demux *demux, const struct aux_split_job *job)
 {
-    const struct aux_demux_options *options = demux->options;
+    AUX_TRY_ALLOC(job->succeeded);
     size_t next = 0;
     for (const struct aux_chunk *chunk = job->begin; chunk < job->end; chunk++) {
         if (chunk->kind != AUX_CHUNK_FRAMES)
             AUX_TRY(aux_route_chunk(&demux->router, chunk));
-        else if (options->release)
-            options->release(options->self, chunk->bytes);
         for (; next < job->strands.count && job->strands.items[next].chunk == chunk; next++)
             AUX_TRY(aux_route_strand(&demux->router, &job->strands.items[next]));
     }
@@ -57,31 +44,21 @@ static struct aux_error *run_round(struct demux *demux)
     while (count < ROUND_JOBS && demux->next < demux->end)
         plan_job(demux, &demux->jobs[count++]);
     /* A thread goes from one source to another, and only its ring tells in which order. */
-    aux_etm_split(demux->jobs, count, demux->store, !decoder->bare && !decoder->per_cpu,
-                  demux->options->workers);
-    struct aux_error *error = NULL;
-    for (struct aux_split_job *job = demux->jobs; job < demux->jobs + count; job++) {
-        if (error)
-            aux_error_destroy(job->error);
-        else
-            error = job->error ? job->error : route_job(demux, job);
-    }
-    return error;
+    aux_etm_split(demux->jobs, count, !decoder->bare && !decoder->per_cpu, demux->options);
+    for (size_t i = 0; i < count; i++)
+        AUX_TRY(route_job(demux, &demux->jobs[i]));
+    return NULL;
 }
 
 static struct aux_error *distribute(struct demux *demux, const struct aux_chunks *chunks)
 {
     if (!chunks->count)
         return NULL;
-    size_t size = 0;
-    AUX_EACH (chunk, chunks)
-        size += frames_size(chunk);
-    AUX_TRY(aux_queues_add_store(demux->router.queues, size, &demux->store));
     demux->next = chunks->items;
     demux->end = chunks->items + chunks->count;
     while (demux->next < demux->end)
         AUX_TRY(run_round(demux));
-    return NULL;
+    return aux_parcels_store(&demux->router.thin, demux->router.queues, demux->options);
 }
 
 struct aux_error *aux_etm_demultiplex(struct aux_decoder *decoder, struct aux_queues *queues,

@@ -37,6 +37,11 @@ static inline size_t aux_max_id_runs(size_t size)
     return size / 2 + 2;
 }
 
+static inline uint32_t aux_id_run_size(const struct aux_id_run *run)
+{
+    return run[1].start - run->start;
+}
+
 static inline bool aux_is_source_id(uint64_t id)
 {
     return id >= AUX_FIRST_TRACE_ID && id <= AUX_LAST_TRACE_ID;

@@ -3,5 +3,5 @@ sources += files(
   'q.c', 'speculation.c', 'sync.c', 'walk.c', 'walker.c')
 sources += files(
   'bare.c', 'board.c', 'census.c', 'chunks.c', 'coresight.c', 'demux.c', 'frame.c', 'metadata.c',
-  'port.c', 'route.c', 'separate.c', 'source.c', 'split.c')
+  'parcel.c', 'port.c', 'route.c', 'separate.c', 'source.c', 'split.c')
 subdir('opencsd')

@@ -16,6 +16,7 @@ struct sink {
 
 void aux_router_deinit(struct aux_router *router)
 {
+    free(router->thin.items);
     aux_table_deinit(&router->sinks);
     aux_arena_deinit(&router->arena);
 }
@@ -116,15 +117,46 @@ static struct aux_error *open_source(struct aux_router *router, struct aux_etm_s
     return NULL;
 }
 
+/* A formatter names the same id again now and then, which need not cost each chunk two parcels. */
+static bool continues(const struct aux_stream *stream, const struct aux_parcel *latest,
+                      const struct aux_parcel *parcel)
+{
+    return latest && stream->pieces.count && AUX_LAST(&stream->pieces).parcel == latest &&
+           latest->id == AUX_ID_INHERITED && parcel->id != AUX_ID_INHERITED && !parcel->skip &&
+           latest->wrapped.data == parcel->wrapped.data && !aux_parcel_is_thin(parcel);
+}
+
+static bool add_parcel(struct aux_router *router, struct aux_stream *stream,
+                       struct aux_parcel parcel)
+{
+    if (continues(stream, router->latest, &parcel)) {
+        parcel.size += router->latest->size;
+        parcel.inherits = true;
+    } else if (!(router->latest = aux_arena_alloc(&router->queues->copies, sizeof parcel))) {
+        return false;
+    }
+    *router->latest = parcel;
+    return aux_stream_append_parcel(stream, router->latest) &&
+           (!aux_parcel_is_thin(&parcel) || AUX_PUSH(&router->thin, router->latest));
+}
+
+static bool add_chunk(struct aux_stream *stream, const struct aux_chunk *chunk)
+{
+    const struct aux_buffer_record buffer = {.trace = chunk->bytes,
+                                             .file_offset = chunk->file_offset};
+    return aux_stream_append(stream, chunk->bytes, &buffer);
+}
+
+/* The trace is the parcel, or else the chunk. */
 static struct aux_error *deliver(struct aux_router *router, const struct sink *sink,
                                  struct aux_etm_source *source, const struct aux_chunk *chunk,
-                                 struct aux_bytes bytes)
+                                 const struct aux_parcel *parcel)
 {
     AUX_TRY_ALLOC(source);
     const bool is_first = !source->size;
     if (is_first)
         AUX_TRY(open_source(router, source));
-    source->size += bytes.size;
+    source->size += parcel ? parcel->size : chunk->bytes.size;
     if (!source->decoder)
         return NULL;
     if (source->queue && source->breaks_seen != sink->breaks) {
@@ -132,8 +164,10 @@ static struct aux_error *deliver(struct aux_router *router, const struct sink *s
         AUX_TRY_ALLOC(aux_queue_break(source->queue, lost, sink->loss_time));
         source->breaks_seen = sink->breaks;
     }
-    AUX_TRY_ALLOC(aux_queue_extend(source->queue ? source->queue : chunk->ring, source->decoder,
-                                   bytes, chunk->file_offset));
+    struct aux_stream *stream =
+        aux_queue_stream_of(source->queue ? source->queue : chunk->ring, source->decoder);
+    AUX_TRY_ALLOC(stream &&
+                  (parcel ? add_parcel(router, stream, *parcel) : add_chunk(stream, chunk)));
     return NULL;
 }
 
@@ -142,7 +176,7 @@ struct aux_error *aux_route_chunk(struct aux_router *router, const struct aux_ch
     struct sink *sink = sink_of(router, chunk);
     AUX_TRY_ALLOC(sink);
     if (chunk->kind == AUX_CHUNK_UNFRAMED)
-        return deliver(router, sink, only_source(router, sink, chunk), chunk, chunk->bytes);
+        return deliver(router, sink, only_source(router, sink, chunk), chunk, NULL);
     AUX_TRY_ALLOC(break_sink(router, sink, chunk, chunk->kind == AUX_CHUNK_LOSS));
     return NULL;
 }
@@ -151,12 +185,12 @@ struct aux_error *aux_route_strand(struct aux_router *router, const struct aux_s
 {
     struct sink *sink = sink_of(router, strand->chunk);
     AUX_TRY_ALLOC(sink);
-    if (strand->id == AUX_ID_BARRIER)
+    if (strand->parcel.id == AUX_ID_BARRIER)
         AUX_TRY_ALLOC(break_sink(router, sink, strand->chunk, true));
-    else if (strand->id != AUX_ID_INHERITED)
-        sink->current_id = strand->id;
-    if (!strand->bytes.size || !aux_is_source_id(sink->current_id))
+    else if (strand->parcel.id != AUX_ID_INHERITED)
+        sink->current_id = strand->parcel.id;
+    if (!strand->parcel.size || !aux_is_source_id(sink->current_id))
         return NULL;
     return deliver(router, sink, source_of_frames(router->board, sink, strand->chunk),
-                   strand->chunk, strand->bytes);
+                   strand->chunk, &strand->parcel);
 }

@@ -1,6 +1,7 @@
 /* Hands the trace of each source, in order, to the queue of its CPU or its thread. */
 #pragma once
 
+#include "decode/etm/parcel.h"
 #include "decode/etm/split.h"
 
 /* All zeros but for the first two, at the start. */
@@ -9,6 +10,8 @@ struct aux_router {
     struct aux_queues *queues;
     struct aux_table sinks; /* What is known of each so far. */
     struct aux_arena arena;
+    struct aux_parcel *latest;
+    struct aux_parcel_list thin; /* In order. */
 };
 
 void aux_router_deinit(struct aux_router *router);
