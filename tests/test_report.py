@@ -247,6 +247,14 @@ def test_a_trace_that_starts_deep(auxtrace, trace):
     assert folded(auxtrace, *options) == {("work", "f"): 2, ("work", "main"): 1}
 
 
+@pytest.mark.parametrize("filters", [(), ("--time", "0,1")])
+def test_a_snapshot_that_starts_in_a_loop(auxtrace, trace, filters):
+    options = trace({"main": "call f; syscall", "f": "nop; jz f; ret"},
+                    """psb; tsc 6000; mode.exec 64; fup f; psbend; tsc 10000; tnt t; tsc 50000
+                       tnt tn; tip main+5; tip.pgd -""")
+    assert by_function(report(auxtrace, *options, *filters))["f"]["self_time_ns"] == 44_000
+
+
 def test_time_out_of_sight(auxtrace, trace):
     def records(recording):
         recording.switch(11_000, 0, TASK, None)

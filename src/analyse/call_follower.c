@@ -333,6 +333,15 @@ static void take_run(struct aux_follower *follower, const struct aux_event *even
     }
 }
 
+/* A snapshot starts in mid-function, which may run long before it gives another event. */
+static void take_time_mark(struct aux_follower *follower, const struct aux_event *mark)
+{
+    if (follower->open.count || follower->next_ip || !mark->ip)
+        return;
+    advance(follower, mark->time);
+    follower->next_ip = mark->ip;
+}
+
 /* The plain twin of the loop below. */
 static void take_any(struct aux_follower *follower, const struct aux_batch *batch,
                      const struct aux_event *event, bool every_run)
@@ -348,6 +357,8 @@ static void take_any(struct aux_follower *follower, const struct aux_batch *batc
         if (ran)
             run_up_to(follower, event, ran);
         begin_tracing(follower, event);
+    } else if (event->type == AUX_EVENT_RUN && !event->instructions && !ran) {
+        take_time_mark(follower, event);
     } else if (aux_event_has_run(event) || ran) {
         take_run(follower, event, ran);
     }

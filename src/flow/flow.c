@@ -166,7 +166,8 @@ void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags)
 
 void aux_flow_mark_time(struct aux_flow *flow)
 {
-    if (flow->needs.runs)
+    if (flow->needs.runs ||
+        (flow->needs.scopes && flow->ip && flow->told == flow->counts.instructions))
         aux_flow_emit(flow, AUX_EVENT_RUN, 0, NULL, 0, 0);
 }
 

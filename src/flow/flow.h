@@ -204,7 +204,7 @@ void aux_flow_run_until(struct aux_flow *flow, uint64_t ip);
 
 /* Goes to `target` by no instruction: an interrupt, or the start or end of tracing. */
 void aux_flow_interrupt(struct aux_flow *flow, uint64_t target, unsigned flags);
-/* Tells a consumer of every instruction that the next ones start at the present time. */
+/* Tells a consumer of every instruction, or of scopes, that the next ones start at this time. */
 void aux_flow_mark_time(struct aux_flow *flow);
 /* Opens a gap, which takes over from one that is still open. */
 void aux_flow_gap(struct aux_flow *flow, enum aux_gap_cause cause, const struct aux_region *region);
