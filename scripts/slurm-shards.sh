@@ -19,6 +19,14 @@ fi
 count=$1
 output=$2
 shift 2
+for argument; do
+    case $argument in
+    -o* | --output* | --shard*)
+        echo "$0: leave out $argument: the result goes to $output, in $count shards" >&2
+        exit 2
+        ;;
+    esac
+done
 
 if ! program=$(command -v "${AUXTRACE:-auxtrace}"); then
     echo "$0: cannot find ${AUXTRACE:-auxtrace}; set AUXTRACE to its path" >&2
