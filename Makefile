@@ -24,7 +24,7 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
 configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
 
-.PHONY: all demo test check-coresight bench cross lint format clean
+.PHONY: all demo test check-coresight bench budgets renew-budgets cross lint format clean
 .NOTPARALLEL:
 
 all: packages-build $(BUILD)/build.ninja
@@ -48,6 +48,10 @@ bench: packages-build+bench $(BUILD)/build.ninja $(UNPACKED)
 	@$(call configure,-Dbench=true)
 	ninja -C $(BUILD)
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+
+# The budgets are for Debian 12's compiler and the default build type, on x86-64.
+budgets renew-budgets: packages-build+budgets all $(UNPACKED)
+	$(PYTHON) bench/budgets.py $(if $(filter renew-%,$@),--renew)
 
 # Builds for aarch64, and checks under qemu that the result says what the native build says.
 cross: packages-build+cross all $(CROSS)/build.ninja $(UNPACKED)

@@ -61,7 +61,7 @@ shared = shared_library('auxtrace', link_whole: library, dependencies: dependenc
   version: meson.project_version(), soversion: '0', link_depends: version_script,
   link_args: '-Wl,--version-script=' + meson.project_source_root() / version_script)
 public_dep = declare_dependency(link_with: shared, include_directories: 'include')
-executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
+program = executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
 shared_module('auxtrace-qemu', plugin_sources,
   name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],
   include_directories: includes,

@@ -1,11 +1,13 @@
 /*
- * Usage: ledger ROUNDS
+ * Usage: ledger ROUNDS [THREADS]
  *
- * The program whose AArch64 recording is timed. Each round makes a log of sales, and then parses,
+ * The program whose recordings are timed. Each round makes a log of sales, and then parses,
  * indexes, queries, sorts, searches and compresses it, in its own code and in the C library's.
+ * Each thread does all the rounds, in step with the others of its crew.
  */
 #include <ctype.h>
 #include <math.h>
+#include <pthread.h>
 #include <regex.h>
 #include <search.h>
 #include <stdint.h>
@@ -16,8 +18,12 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+#ifndef SALES
+#define SALES 500
+#endif
+
 enum {
-    SALES = 500,
+    CREW = 100,
     LINE = 128,
     NAME = 24,
     BUCKETS = 127,
@@ -235,24 +241,62 @@ static double compressed_size(const char *text, size_t size)
     return (double)bytes;
 }
 
-int main(int argc, char **argv)
+struct clerk {
+    pthread_t thread;
+    pthread_barrier_t *barrier; /* NULL if it works alone. */
+    size_t rounds;
+    uint64_t seed;
+    double checksum;
+};
+
+static void *keep_books(void *self)
 {
     static const char *const formulas[] = {"p*c-[p+3]*0.2", "c?[p*c%97]+p%7", "[[p]*c-40]*p?c+1"};
     static const char *const patterns[] = {"^(ka|mi)+.*[no]$", "(or|ra).{2,5}su", "t(in|o)*p"};
-    static char log[SALES * LINE];
-    static struct sale sales[SALES];
-    uint64_t seed = 1;
-    double checksum = 0;
-    for (size_t round = argc > 1 ? strtoul(argv[1], NULL, 10) : 1; round; round--) {
-        const size_t size = write_log(log, &seed);
+    struct clerk *clerk = self;
+    char log[SALES * LINE];
+    struct sale sales[SALES];
+    for (size_t round = clerk->rounds; round; round--) {
+        if (clerk->barrier)
+            pthread_barrier_wait(clerk->barrier);
+        const size_t size = write_log(log, &clerk->seed);
         read_log(log, sales);
-        checksum += sum_by_item(sales);
+        clerk->checksum += sum_by_item(sales);
         for (size_t i = 0; i < COUNT(formulas); i++)
-            checksum += query(sales, formulas[i]);
-        checksum += count_matching_items(sales, patterns[round % COUNT(patterns)]);
+            clerk->checksum += query(sales, formulas[i]);
+        clerk->checksum += count_matching_items(sales, patterns[round % COUNT(patterns)]);
         qsort(sales, SALES, sizeof *sales, round % 2 ? by_item : by_time);
-        checksum += compressed_size(log, size);
+        clerk->checksum += compressed_size(log, size);
     }
-    printf("%.0f\n", checksum);
+    return NULL;
+}
+
+static void run_crew(struct clerk *foreman, unsigned size)
+{
+    struct clerk crew[CREW];
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, size);
+    for (struct clerk *clerk = crew; clerk < crew + size; clerk++) {
+        *clerk =
+            (struct clerk){.barrier = &barrier, .rounds = foreman->rounds, .seed = foreman->seed++};
+        if (pthread_create(&clerk->thread, NULL, keep_books, clerk) != 0)
+            abort();
+    }
+    for (const struct clerk *clerk = crew; clerk < crew + size; clerk++) {
+        pthread_join(clerk->thread, NULL);
+        foreman->checksum += clerk->checksum;
+    }
+    pthread_barrier_destroy(&barrier);
+}
+
+int main(int argc, char **argv)
+{
+    struct clerk foreman = {.rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 1, .seed = 1};
+    const size_t threads = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
+    if (!threads)
+        keep_books(&foreman);
+    for (size_t done = 0; done < threads; done += CREW)
+        run_crew(&foreman, (unsigned)(threads - done < CREW ? threads - done : CREW));
+    printf("%.0f\n", foreman.checksum);
     return 0;
 }

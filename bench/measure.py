@@ -3,16 +3,18 @@
 import json
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from targets import LEDGER, LEDGER_ROUNDS, TRACES, Command
+import traces
 
 POLL_SECONDS = 0.001
 # The slow reader takes 64 KB every 10 ms for 3 s, which is long enough to decode a whole trace.
@@ -21,6 +23,32 @@ SLOW_BYTES, SLOW_PAUSE_SECONDS, SLOW_READS = 1 << 16, 0.01, 300
 
 class Failure(Exception):
     """A run whose figure would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """In `line`, {build} is the build folder, and {input} and {symfs} come from the trace."""
+
+    name: str
+    line: str
+    # It prints JSON with `instructions`, which every such run on one trace must agree on.
+    counts: bool = False
+    # It has no --symfs, so the trace's binaries are put in its ~/.debug beforehand.
+    needs_cache: bool = False
+    # It reads the trace from its standard input, in pipe form.
+    piped: bool = False
+    # It takes so long that one run must do.
+    slow: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"`{self.name}`" if " " in self.name else self.name
+
+
+def cpu_seconds() -> float:
+    """Of all the processes that have been waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def read_slowly(pipe: int) -> None:
@@ -38,31 +66,47 @@ def anonymous_bytes(pid: int) -> int:
 
 
 class Runner:
-    def __init__(self, build: Path, corpus: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, corpus: Path, scratch: Path, repeats: int) -> None:
         self.build = build
         self.corpus = corpus
         self.scratch = scratch
+        self.repeats = repeats
         self.totals: dict[str, dict[str, int]] = {}  # Instructions, by trace and command.
-
-    def record_ledger(self, output: Path) -> None:
-        """The plugin's own count is the first total, which every decoder must then match."""
-        program, counts = self.scratch / LEDGER, self.scratch / "counts"
-        subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", "-o", program,
-                        Path(__file__).with_name("ledger.c"), "-lm"], check=True)
-        subprocess.run([self.build / "auxtrace", "record", "-q", "-o", output, "--", program,
-                        str(LEDGER_ROUNDS)], stdout=subprocess.DEVNULL, check=True,
-                       env={"PATH": os.environ["PATH"], "HOME": str(self.scratch),
-                            "AUXTRACE_PLUGIN_COUNTS": str(counts)})
-        self.totals[LEDGER] = {"the plugin": int(counts.read_text().split()[-1])}
+        self.times: dict[tuple[Command, str], list[float]] = {}
+        self.last_errors = b""
 
     def locate(self, trace: str) -> tuple[Path, Path]:
         """The input, and the folder of its binaries."""
-        if trace != LEDGER:
-            return self.corpus / TRACES[trace][0], self.corpus / TRACES[trace][1]
-        recording = self.scratch / "ledger.data"
+        if trace in traces.CORPUS:
+            file, symfs = traces.CORPUS[trace]
+            return self.corpus / file, self.corpus / symfs
+        recording = self.scratch / f"{trace}.data"
         if not recording.exists():
-            self.record_ledger(recording)
+            total = traces.RECORDED[trace].record(self.build / "auxtrace", recording)
+            self.totals[trace] = {"the plugin": total}
+            # Or else the kernel would write it to disk while something is timed.
+            with recording.open("rb") as written:
+                os.fsync(written.fileno())
         return recording, Path("/")
+
+    def instructions(self, trace: str) -> int:
+        return max(self.totals[trace].values())
+
+    def output(self, command: Command, trace: str) -> Path:
+        """A file with what the command prints."""
+        path = self.scratch / "output.html"
+        with path.open("wb") as file, self.process(command, trace, file.fileno()):
+            pass
+        return path
+
+    def phases(self, command: Command, trace: str) -> dict[str, float]:
+        """How a command of ours spends its CPU seconds, as serial_share.c measures them."""
+        metered = replace(command, line=command.line.replace("/auxtrace", "/bench/serial_share", 1))
+        self.locate(trace)
+        start = cpu_seconds()
+        self.seconds(metered, trace)
+        phases: dict[str, float] = json.loads(self.last_errors.splitlines()[-1])
+        return phases | {"exit": cpu_seconds() - start - sum(phases.values())}
 
     def seconds(self, command: Command, trace: str) -> float:
         stdout = subprocess.PIPE if command.counts else subprocess.DEVNULL
@@ -73,7 +117,7 @@ class Runner:
             self.check_total(command, trace, json.loads(output)["instructions"])
         return elapsed
 
-    def peak_bytes(self, command: Command, trace: str, slow_reader: bool) -> int:
+    def peak_bytes(self, command: Command, trace: str, slow_reader: bool = False) -> int:
         """Polling takes CPU time from the command, so this is never a timed run."""
         stdout = subprocess.PIPE if slow_reader else subprocess.DEVNULL
         with self.process(command, trace, stdout) as (child, _):
@@ -118,7 +162,8 @@ class Runner:
             with subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr,
                                   cwd=home, env=env) as child:
                 yield child, start
+            stderr.seek(0)
+            self.last_errors = stderr.read()
             if child.returncode != 0:
-                stderr.seek(0)
                 raise Failure(f"exit status {child.returncode} from {' '.join(argv)}\n"
-                              + stderr.read().decode(errors="replace"))
+                              + self.last_errors.decode(errors="replace"))

@@ -3,30 +3,23 @@
 import json
 import os
 import re
-import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
-from typing import Protocol
 
-from measure import Failure
+from measure import Failure, Runner, cpu_seconds
+from rows import Figure, Row, seconds
 
-TITLE = "record --unit software, against qemu and native"
 LEAST_MILLIONS_PER_SECOND = 100
 # The input is the start of Python's own executable. For memory, xz -0 keeps its own use level.
 TIMED_BYTES = 1 << 20
 SHORT_BYTES, LONG_BYTES = 1 << 20, 6 << 20
 MOST_GROWTH = 1.1
 POLL_SECONDS = 0.05
-
-
-class Board(Protocol):
-    def verdict(self, met: bool) -> str: ...
 
 
 class Bench:
@@ -73,11 +66,6 @@ class Bench:
         return peak
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def resident_bytes(pid: int) -> int:
     """Anonymous and shared memory of a process and its children."""
     total = 0
@@ -89,40 +77,33 @@ def resident_bytes(pid: int) -> int:
     return total * 1024
 
 
-def print_speed(bench: Bench, board: Board, repeats: int) -> None:
-    xz = bench.xz("-6", TIMED_BYTES)
-    commands = {"native": xz, "qemu-x86_64": ["qemu-x86_64", *xz], "record": bench.record + xz}
-    rounds = [{name: bench.seconds(argv) for name, argv in commands.items()}
-              for _ in range(repeats)]
-    instructions = bench.instructions()
-    times = {name: [median(taken[name][clock] for taken in rounds) for clock in (0, 1)]
-             for name in commands}
-    elapsed, cpu = times["record"]
+class RecordingRate(Row):
+    traces = ("xz",)
+    title = "Millions of instructions that `record --unit software` takes a second"
 
-    print(f"  {f'xz -6 ({instructions:,} instructions)':<40}{'median':>10}{'CPU':>10}"
-          "   slow-down (by CPU time)")
-    for name, (its_elapsed, its_cpu) in times.items():
-        ratios = f"{elapsed / its_elapsed:8.1f}x ({cpu / its_cpu:.1f}x)" if name != "record" else ""
-        print(f"  {name:<40}{its_elapsed:8.3f} s{its_cpu:8.3f} s{ratios}")
-    rate = instructions / elapsed / 1e6
-    print(f"  {rate:.0f} million instructions a second ({instructions / cpu / 1e6:.0f} by CPU time)"
-          f"    at least {LEAST_MILLIONS_PER_SECOND}: "
-          f"{board.verdict(rate >= LEAST_MILLIONS_PER_SECOND)}", flush=True)
+    def figure(self, runner: Runner, trace: str) -> Figure:
+        bench = Bench(runner.build, runner.scratch)
+        xz = bench.xz("-6", TIMED_BYTES)
+        commands = xz, ["qemu-x86_64", *xz], bench.record + xz
+        rounds = [[bench.seconds(argv) for argv in commands] for _ in range(runner.repeats)]
+        native, qemu, elapsed = (median(time for time, _ in runs) for runs in zip(*rounds))
+        cpu = median(taken[-1][1] for taken in rounds)
+        millions = bench.instructions() / 1e6
+        return Figure(self.title, "xz -6", millions / elapsed, "",
+                      f"{millions:,.0f} million in {seconds(elapsed)} (CPU time {seconds(cpu)}); "
+                      f"plain qemu {seconds(qemu)}, native {seconds(native)}",
+                      least=LEAST_MILLIONS_PER_SECOND)
 
 
-def print_memory(bench: Bench, board: Board) -> None:
-    peaks = []
-    for size in SHORT_BYTES, LONG_BYTES:
-        peaks.append(bench.peak_bytes(bench.record + bench.xz("-0", size)))
-        print(f"  recorder and qemu hold {peaks[-1] / 1e6:.1f} MB for {bench.instructions():,} "
-              "instructions", flush=True)
-    print(f"  it grows by less than {MOST_GROWTH - 1:.0%}: "
-          f"{board.verdict(peaks[1] < peaks[0] * MOST_GROWTH)}")
+class RecordingMemory(Row):
+    # It takes as long as recording that trace does, and is left out when that is.
+    traces = ("ledger-pt-10x",)
+    title = "Memory of the recorder and qemu on a long run, over that on a short one"
 
-
-def print_recording(build: Path, board: Board, repeats: int) -> None:
-    print(f"\n{TITLE}")
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(build, Path(folder))
-        print_speed(bench, board, repeats)
-        print_memory(bench, board)
+    def figure(self, runner: Runner, trace: str) -> Figure:
+        bench = Bench(runner.build, runner.scratch)
+        runs = [(bench.peak_bytes(bench.record + bench.xz("-0", size)), bench.instructions())
+                for size in (LONG_BYTES, SHORT_BYTES)]
+        basis = " and ".join(f"{peak / 1e6:.1f} MB for {count / 1e9:.2f} billion instructions"
+                             for peak, count in runs)
+        return Figure(self.title, "xz -0", runs[0][0] / runs[1][0], "×", basis, most=MOST_GROWTH)

@@ -1,106 +1,97 @@
-"""What `make bench` measures. A new figure is one more row in RATIOS or MEMORY."""
+"""What `make bench` measures. A new figure is one more row in one of the TABLES."""
 
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Command:
-    """In `line`, {build} is the build folder, and {input} and {symfs} come from the trace."""
-
-    name: str
-    line: str
-    # It prints JSON with `instructions`, which every such run on one trace must agree on.
-    counts: bool = False
-    # It has no --symfs, so the trace's binaries are put in its ~/.debug beforehand.
-    needs_cache: bool = False
-    # It reads the trace from its standard input, in pipe form.
-    piped: bool = False
+from measure import Command
+from recording import RecordingMemory, RecordingRate
+from rows import (Cost, InstructionCost, Memory, MemoryGrowth, PageLoad, PageSize, Ratio, Row,
+                  SerialShare, TimeGrowth)
 
 
-@dataclass(frozen=True)
-class Ratio:
-    """How many times as fast `ours` is as `baseline`, and the least that is wanted."""
-
-    ours: Command
-    baseline: Command
-    traces: tuple[str, ...]
-    each: float | None = None
-    geometric_mean: float | None = None
-
-
-@dataclass(frozen=True)
-class Memory:
-    """A command's peak anonymous memory, and the most that is allowed."""
-
-    command: Command
-    traces: tuple[str, ...]
-    slow_reader: bool = False
-    megabytes: float = 256
-
-
-def auxtrace(arguments: str, counts: bool = False) -> Command:
+def auxtrace(arguments: str, counts: bool = False, output: str = "") -> Command:
     line = f"{{build}}/auxtrace {arguments} -i {{input}} --symfs {{symfs}}"
-    return Command(arguments, line + (" --json" if counts else ""), counts)
+    return Command(arguments, line + " --json" * counts + f" -o {output}" * bool(output), counts)
 
 
-def perf(arguments: str) -> Command:
-    return Command(f"perf {arguments}", f"perf {arguments} -i {{input}} --symfs {{symfs}}")
+def perf(arguments: str, slow: bool = True) -> Command:
+    return Command(f"perf {arguments}", f"perf {arguments} -i {{input}} --symfs {{symfs}}",
+                   slow=slow)
 
 
-# The input and the binaries of each trace, within the corpus.
-TRACES = {
-    name: (f"pt-model/{name}.data", "pt-model/sysroot") for name in ("xz", "python", "cc1", "mix")
-} | {"exact-match": ("coresight/bugfix-exact-match", "/")}
-# Not in the corpus: the benchmark records so many rounds of ledger.c, built for AArch64.
-LEDGER, LEDGER_ROUNDS = "ledger", 51
-ALL_TRACES = (*TRACES, LEDGER)
-ARM = ("exact-match", LEDGER)
+ARM = ("exact-match", "ledger")
 LONG = ("xz", "python", "cc1")
 MIX = ("mix",)
+TENFOLD = {"ledger-pt-10x": "ledger-pt", "ledger-10x": "ledger"}
 
 LIBIPT = Command("libipt", "{build}/bench/libipt_count {input} {symfs}", counts=True)
-OPENCSD = Command("OpenCSD", "{build}/bench/opencsd_count {input}", counts=True)
+OPENCSD = Command("OpenCSD", "{build}/bench/opencsd_count {input}", counts=True, slow=True)
 STATS_J1 = auxtrace("stats -j1", counts=True)
 STATS_J2 = auxtrace("stats -j2", counts=True)
 BRANCHES = "script --itrace=b -F tid,ip,addr"
 BRANCHES_J2 = auxtrace(f"{BRANCHES} -j2")
 WINDOW_J2 = auxtrace(f"{BRANCHES} -j2 --time 50%-51%")
 PIPED_J2 = Command(f"{BRANCHES} -j2 -i -", BRANCHES_J2.line.replace("{input}", "-"), piped=True)
-EDGES_J2 = Command("export --format bolt -j2", auxtrace("export --format bolt -j2 -o out").line)
+EDGES_J2 = auxtrace("export --format bolt -j2", output="out")
 REPORT_J2 = auxtrace("report -j2")
-FOLDED_J2 = auxtrace("export --format folded -j2 -o -")
+FOLDED_J2 = auxtrace("export --format folded -j2", output="-")
+PAGE = auxtrace("export --format html", output="-")
 CALLS_J2 = {trace: auxtrace(f"calls {function} -j2") for trace, function in
             {"xz": "lzma_code", "python": "PyObject_GetAttr", "cc1": "ggc_internal_alloc"}.items()}
 INJECT = "inject --itrace=i1000il --strip"
-INJECT_J2 = Command(f"{INJECT} --jobs 2", auxtrace(f"{INJECT} --jobs 2 -o out.data").line)
+INJECT_J2 = auxtrace(f"{INJECT} --jobs 2", output="out.data")
 PERF_INJECT = Command(f"perf {INJECT}", f"perf {INJECT} -f -i {{input}} -o out.data",
                       needs_cache=True)
 
-RATIOS = [
-    Ratio(STATS_J1, LIBIPT, LONG, each=7, geometric_mean=10),
-    Ratio(STATS_J1, OPENCSD, ARM, each=10),
-    Ratio(STATS_J2, STATS_J1, (*LONG, LEDGER), each=1.6),
-    Ratio(STATS_J1, perf("script --itrace=e"), LONG),
-    Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
-    Ratio(auxtrace("script --itrace=be -j2"), perf("script --itrace=be"), MIX, each=15),
-    Ratio(auxtrace("script --call-trace -j2"), perf("script --call-trace"), MIX, each=15),
-    Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
-    Ratio(WINDOW_J2, BRANCHES_J2, ("python",), each=10),
-    Ratio(EDGES_J2, STATS_J2, LONG, each=1 / 2),
-    Ratio(REPORT_J2, STATS_J2, LONG, each=1 / 5),
-    Ratio(FOLDED_J2, STATS_J2, LONG, each=1 / 5),
-    *(Ratio(calls, STATS_J2, (trace,), each=1 / 5) for trace, calls in CALLS_J2.items()),
-    Ratio(REPORT_J2, perf("report --itrace=i1000i --stdio"), MIX, each=10),
-]
-
-MEMORY = [
-    Memory(STATS_J2, LONG + MIX + ARM),
-    Memory(INJECT_J2, MIX),
-    Memory(EDGES_J2, LONG),
-    Memory(REPORT_J2, LONG + MIX),
-    Memory(FOLDED_J2, LONG + MIX),
-    *(Memory(calls, (trace,)) for trace, calls in CALLS_J2.items()),
-    Memory(BRANCHES_J2, LONG + MIX + ARM),
-    Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
-    Memory(PIPED_J2, LONG + MIX),
-]
+# Each name marks the place of a table in docs/performance.md.
+TABLES: dict[str, list[Row]] = {
+    "counting": [
+        Ratio(STATS_J1, LIBIPT, LONG, each=14, geometric_mean=20),
+        Ratio(STATS_J2, LIBIPT, LONG, geometric_mean=35),
+        Ratio(STATS_J2, perf("script --itrace=e"), MIX, each=35),
+        Ratio(STATS_J2, STATS_J1, LONG, each=1.6),
+    ],
+    "coresight": [
+        Ratio(STATS_J1, OPENCSD, ARM, each=20),
+        Ratio(STATS_J2, STATS_J1, ("ledger",), each=1.6),
+    ],
+    "printing": [
+        Ratio(auxtrace("script --itrace=be -j2"), perf("script --itrace=be"), MIX, each=30),
+        Ratio(auxtrace("script --call-trace -j2"), perf("script --call-trace"), MIX, each=30),
+        Ratio(BRANCHES_J2, perf(BRANCHES), MIX, each=15),
+        Ratio(INJECT_J2, PERF_INJECT, MIX, each=8),
+        Ratio(auxtrace("script --itrace=b"), perf("script --itrace=b", slow=False), ("ls",),
+              each=10),
+        Ratio(WINDOW_J2, BRANCHES_J2, ("python",), each=10),
+    ],
+    "answers": [
+        Ratio(REPORT_J2, perf("report --itrace=i1000i --stdio", slow=False), MIX, each=10),
+        Cost(EDGES_J2, STATS_J2, LONG, most=2),
+        Cost(REPORT_J2, STATS_J2, LONG, most=5),
+        Cost(FOLDED_J2, STATS_J2, LONG, most=5),
+        *(Cost(calls, STATS_J2, (trace,), most=5) for trace, calls in CALLS_J2.items()),
+        PageSize(PAGE, LONG, most=20),
+        PageLoad(PAGE, LONG, most=3),
+    ],
+    "scaling": [
+        *(TimeGrowth(STATS_J2, (long,), short, most=11) for long, short in TENFOLD.items()),
+        *(MemoryGrowth(STATS_J2, (long,), short, most=1.2) for long, short in TENFOLD.items()),
+        InstructionCost(STATS_J2, ("crowd",), "mix", most=2),
+        InstructionCost(STATS_J2, ("crowd",), "alone", most=None),
+    ],
+    "serial": [
+        SerialShare(STATS_J1, tuple(TENFOLD), percent=3),
+        SerialShare(STATS_J1, ("crowd", "xz")),
+        SerialShare(auxtrace("script --itrace=be -j1"), MIX),
+        SerialShare(auxtrace("report -j1"), MIX),
+    ],
+    "memory": [
+        Memory(STATS_J2, (*LONG, *MIX, *ARM, "crowd")),
+        Memory(BRANCHES_J2, LONG + MIX + ARM),
+        Memory(BRANCHES_J2, LONG + MIX, slow_reader=True),
+        Memory(PIPED_J2, LONG + MIX),
+        Memory(INJECT_J2, MIX),
+        Memory(EDGES_J2, LONG),
+        Memory(REPORT_J2, LONG + MIX),
+        Memory(FOLDED_J2, LONG + MIX),
+        *(Memory(calls, (trace,)) for trace, calls in CALLS_J2.items()),
+    ],
+    "recording": [RecordingRate(), RecordingMemory()],
+}
