@@ -115,7 +115,7 @@ class Chart {
     this.layOut();
     const top = bar.lane.top + bar.depth * ROW_HEIGHT;
     const {scrollTop, clientHeight} = this.frame;
-    if (top < scrollTop + RULER_HEIGHT || top > scrollTop + clientHeight - ROW_HEIGHT) {
+    if (top < scrollTop + RULER_HEIGHT || top > scrollTop + clientHeight * 2 / 3) {
       this.frame.scrollTop = top - clientHeight / 3;
     }
   }
