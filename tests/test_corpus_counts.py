@@ -18,9 +18,9 @@ def by_thread(threads):
     return sorted([thread[key] for key in ["pid", "comm", *COUNTS]] for thread in threads)
 
 
-# TSan is some fifty times slower, so it gets only the trace with several queues and programs.
+# The sanitizers get one run of each trace, and TSan only of that with several queues and programs.
 @pytest.mark.parametrize("trace, jobs", [
-    pytest.param(trace, jobs, marks=[threaded] if (trace, jobs) == ("mix", 7) else [])
+    pytest.param(trace, jobs, marks=[slow] if jobs != 7 else [threaded] if trace == "mix" else [])
     for trace in TRACES for jobs in (1, 2, 7)
 ])
 def test_stats_gives_the_known_counts(auxtrace, corpus, model, trace, jobs):
@@ -43,12 +43,12 @@ def test_the_table_of_stats_has_a_row_for_each_thread(auxtrace, corpus, model):
 
 
 @pytest.mark.parametrize("trace, command", [
-    pytest.param("mix", "stats"),
-    pytest.param("mix", "stats --json"),
+    pytest.param("mix", "stats", marks=slow),
+    pytest.param("mix", "stats --json", marks=slow),
     pytest.param("ls", "script --itrace=be --ns", marks=threaded),
     pytest.param("ls", "script --itrace=i7icre --ns", marks=threaded),
     pytest.param("ls", "script --itrace=i10us --ns", marks=threaded),
-    pytest.param("mix", "script --itrace=i1000i --ns"),
+    pytest.param("mix", "script --itrace=i1000i --ns", marks=slow),
     pytest.param("mix", "script --itrace=i10us --ns", marks=slow),
     pytest.param("python-bare", "script --itrace=i1000i -F tid,period,ip", marks=slow),
     pytest.param("mix", "script --itrace=be --ns -F tid,cpu,time,flags,ip,addr", marks=slow),

@@ -132,7 +132,7 @@ def test_branches_of_threads_that_move_between_cpus(compare):
     assert comparison.beyond_cyc <= comparison.lines // 100
 
 
-@pytest.mark.parametrize("itrace", ["b", "ci100ns"])
+@pytest.mark.parametrize("itrace", [pytest.param("b", marks=pytest.mark.slow), "ci100ns"])
 def test_the_fast_walk_equals_the_plain_one(auxtrace, model, itrace):
     """Counting cycles needs every packet, so the field `ipc` makes the plain walk do it all."""
     def lines(fields):

@@ -51,8 +51,9 @@ def listed_instructions(auxtrace, *options):
 
 
 @pytest.mark.parametrize("trace, selection", [
-    ("ls", []), ("ls", ["--time", "20%-70%"]), ("mix", ["--comms", "xz"]),
-    ("mix", ["--cpu", "1"]), ("mix", ["--comms", "xz", "--time", "40%-42%"])])
+    ("ls", []), ("ls", ["--time", "20%-70%"]),
+    *(pytest.param("mix", selection, marks=pytest.mark.slow) for selection in (
+        ["--comms", "xz"], ["--cpu", "1"], ["--comms", "xz", "--time", "40%-42%"]))])
 def test_the_counts_add_up_to_stats(auxtrace, model, trace, selection):
     stats = json.loads(auxtrace("stats", "--json", *model(trace), *selection).stdout)
     listed = listed_instructions(auxtrace, *model(trace), *selection)

@@ -48,12 +48,14 @@ def test_cpu_and_filters_come_from_the_file(auxtrace, built, name):
     assert_script(auxtrace, ["-i", case.perf_data()], case.flow)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cases_for("libipt"))
 def test_libipt_agrees(build, built, name):
     case = built(name)
     assert_same(libipt_flow(build, *case.libipt_options()), case.flow.libipt_lines())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", cases_for("perf"))
 def test_perf_agrees(built, name):
     case = built(name)

@@ -23,6 +23,9 @@ OPTIONS = {
     "timing-and-pads": Options(timing=True, most_pads=2),
     "everything": Options(defer_tips=True, long_tnt=True, timing=True, most_pads=1),
 }
+# The sanitizers get the two that between them have every kind of packet.
+NAMES = [pytest.param(name, marks=[] if name in ("plain", "everything") else pytest.mark.slow)
+         for name in OPTIONS]
 RUN_LENGTH = 1200
 # Each disturbance has this many instructions of the run on either side.
 CONTEXT = 40
@@ -81,7 +84,7 @@ def long_trace(program, options, seed, length, mean_distance):
 
 
 @pytest.mark.parametrize("disturb", DISTURBANCES)
-@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("name", NAMES)
 def test_disturbance_at_every_instruction(auxtrace, build, tmp_path, name, disturb):
     seed = list(OPTIONS).index(name) * len(DISTURBANCES) + DISTURBANCES.index(disturb)
     program = Program(tmp_path / "code", seed, scale=6)
@@ -97,7 +100,7 @@ def test_disturbance_at_every_instruction(auxtrace, build, tmp_path, name, distu
 
 
 @pytest.mark.parametrize("mean_distance", [3, 100, 5000])
-@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize("name", NAMES)
 def test_long_chains_and_deep_stacks(auxtrace, build, tmp_path, name, mean_distance):
     """Too long for one node of the code graph, and too deep for the CPU's return stack."""
     seed = list(OPTIONS).index(name) + mean_distance
