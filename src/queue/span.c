@@ -298,3 +298,12 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
         AUX_TRY_ALLOC(give_sample(&span->flow, ended->sample));
     return aux_flow_close(&span->flow);
 }
+
+void aux_span_trade_memory(struct aux_span *span, struct aux_scratch *spare)
+{
+    if (span->started && has_more(span))
+        return;
+    const struct aux_scratch own = span->view.memory;
+    span->view.memory = *spare;
+    *spare = own;
+}

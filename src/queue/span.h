@@ -25,3 +25,8 @@ void aux_span_destroy(struct aux_span *span);
 /* Fills the empty `batch`, and says whether it is the last. */
 AUX_MUST_USE struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *finder,
                                                struct aux_batch *batch, bool *done);
+/*
+ * Before it starts and once it is done, swaps its memory for unpacking with the caller's `spare`.
+ * So a worker unpacks span after span into one place, which stays in its cache.
+ */
+void aux_span_trade_memory(struct aux_span *span, struct aux_scratch *spare);

@@ -37,12 +37,14 @@ struct aux_engine *aux_engine_create(struct aux_session *session, struct aux_rec
         .max_lookahead = AUX_MIN(workers * LOOKAHEAD_BYTES_PER_WORKER, MAX_LOOKAHEAD_BYTES),
         .output_count = AUX_MIN(2 * workers, AUX_MAX_OUTPUTS),
         .finders = calloc(workers, sizeof(struct aux_finder *)),
+        .spares = calloc(workers, sizeof(struct aux_scratch)),
         /* The lock is held for moments, so spinning beats sleeping. */
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .changed = PTHREAD_COND_INITIALIZER,
         .sequencer = {.pool = &pipeline->pages},
     };
-    if (pipeline->finders && aux_graph_init(&pipeline->graph, &session->machine.catalog) &&
+    if (pipeline->finders && pipeline->spares &&
+        aux_graph_init(&pipeline->graph, &session->machine.catalog) &&
         AUX_PUSH(&pipeline->sequencer.lanes, (struct aux_lane){0}))
         return engine;
     aux_engine_destroy(engine);
@@ -69,6 +71,9 @@ void aux_engine_destroy(struct aux_engine *engine)
     for (size_t i = 0; pipeline->finders && i < pipeline->options->workers; i++)
         aux_finder_destroy(pipeline->finders[i]);
     free(pipeline->finders);
+    for (size_t i = 0; pipeline->spares && i < pipeline->options->workers; i++)
+        free(pipeline->spares[i].items);
+    free(pipeline->spares);
     aux_graph_deinit(&pipeline->graph);
     free(engine->ready.items);
     free(engine);

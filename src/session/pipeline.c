@@ -227,7 +227,9 @@ static struct aux_error *decode(const struct aux_pipeline *pipeline, unsigned wo
     const struct aux_consumer *consumer = pipeline->consumer;
     if (consumer->needs.edges)
         pipeline->finders[worker]->tally = consumer->tallies[worker];
+    aux_span_trade_memory(span, &pipeline->spares[worker]);
     AUX_TRY(aux_span_decode(span, pipeline->finders[worker], batch, done));
+    aux_span_trade_memory(span, &pipeline->spares[worker]);
     return consumer->observe ? consumer->observe(consumer->self, worker, queue, batch) : NULL;
 }
 

@@ -31,6 +31,7 @@ struct aux_pipeline {
     size_t max_lookahead, output_count;
     struct aux_graph graph;
     struct aux_finder **finders; /* One for each worker, made when it first runs. */
+    struct aux_scratch *spares;  /* One for each worker: see aux_span_trade_memory(). */
 
     pthread_mutex_t lock; /* Guards all that follows. */
     pthread_cond_t changed;

@@ -6,7 +6,7 @@
 
 enum {
     /* A chunk of frames is no larger, so that it stays in the cache while it is taken apart. */
-    AUX_MAX_CHUNK = 128 << 10
+    AUX_MAX_CHUNK = 256 << 10
 };
 
 enum aux_chunk_kind {

@@ -4,8 +4,9 @@
 #include "decode/etm/route.h"
 
 enum {
-    /* Strands are routed after each round of jobs, so this bounds how many there are. */
-    ROUND_JOBS = 256
+    /* Strands are routed after each round of jobs, so these bound how many there are. */
+    JOBS_PER_WORKER = 16,
+    ROUND_JOBS = 256,
 };
 
 struct demux {
@@ -40,8 +41,9 @@ static struct aux_error *route_job(struct demux *demux, const struct aux_split_j
 static struct aux_error *run_round(struct demux *demux)
 {
     const struct aux_decoder *decoder = &demux->router.board->decoder;
+    const size_t most = AUX_MIN(AUX_MAX(demux->options->workers, 1) * JOBS_PER_WORKER, ROUND_JOBS);
     size_t count = 0;
-    while (count < ROUND_JOBS && demux->next < demux->end)
+    while (count < most && demux->next < demux->end)
         plan_job(demux, &demux->jobs[count++]);
     /* A thread goes from one source to another, and only its ring tells in which order. */
     aux_etm_split(demux->jobs, count, !decoder->bare && !decoder->per_cpu, demux->options);
@@ -54,6 +56,7 @@ static struct aux_error *distribute(struct demux *demux, const struct aux_chunks
 {
     if (!chunks->count)
         return NULL;
+    demux->router.chunk_count = chunks->count;
     demux->next = chunks->items;
     demux->end = chunks->items + chunks->count;
     while (demux->next < demux->end)

@@ -129,6 +129,12 @@ static bool continues(const struct aux_stream *stream, const struct aux_parcel *
 static bool add_parcel(struct aux_router *router, struct aux_stream *stream,
                        struct aux_parcel parcel)
 {
+    enum {
+        MANY_PIECES = 256
+    };
+    /* Room that is never touched costs nothing, but each doubling leaves its old list behind. */
+    if (stream->pieces.count == MANY_PIECES && !AUX_RESERVE(&stream->pieces, router->chunk_count))
+        return false;
     if (continues(stream, router->latest, &parcel)) {
         parcel.size += router->latest->size;
         parcel.inherits = true;

@@ -4,10 +4,11 @@
 #include "decode/etm/parcel.h"
 #include "decode/etm/split.h"
 
-/* All zeros but for the first two, at the start. */
+/* All zeros but for the first three, at the start. */
 struct aux_router {
     struct aux_etm_board *board;
     struct aux_queues *queues;
+    size_t chunk_count;
     struct aux_table sinks; /* What is known of each so far. */
     struct aux_arena arena;
     struct aux_parcel *latest;
