@@ -132,7 +132,8 @@ def test_branches_of_threads_that_move_between_cpus(compare):
     assert comparison.beyond_cyc <= comparison.lines // 100
 
 
-@pytest.mark.parametrize("itrace", [pytest.param("b", marks=pytest.mark.slow), "ci100ns"])
+@pytest.mark.parametrize("itrace", ["ci100ns", "cr", pytest.param("b", marks=pytest.mark.slow),
+                                    pytest.param("ri50i", marks=pytest.mark.slow)])
 def test_the_fast_walk_equals_the_plain_one(auxtrace, model, itrace):
     """Counting cycles needs every packet, so the field `ipc` makes the plain walk do it all."""
     def lines(fields):
@@ -141,5 +142,5 @@ def test_the_fast_walk_equals_the_plain_one(auxtrace, model, itrace):
         return [line.partition(" \t IPC")[0] for line in run.stdout.splitlines()]
 
     fast = lines("tid,time,period,flags,ip,addr")
-    assert len(fast) > 100_000
+    assert len(fast) > (20_000 if itrace == "cr" else 100_000)
     assert_same(fast, lines("tid,time,period,flags,ip,addr,ipc"))

@@ -364,6 +364,28 @@ static void take_any(struct aux_follower *follower, const struct aux_batch *batc
     }
 }
 
+/* The common cases of branch(), once the open frames are settled. False for any other. */
+static AUX_ALWAYS_INLINE bool take_call_or_return(struct aux_follower *follower,
+                                                  const struct aux_event *event)
+{
+    struct aux_stack *stack = follower->stack;
+    if (AUX_UNLIKELY(follower->open.count != aux_stack_depth(stack) + 1))
+        return false;
+    if (aux_stack_take_call(stack, event)) {
+        follower->called = true;
+        follower->returned = false;
+    } else if (aux_stack_take_return(stack, event)) {
+        stack->frames.kept = SIZE_MAX;
+        follower->called = false;
+        follower->returned = true;
+        leave(follower, AUX_BY_CALL);
+    } else {
+        return false;
+    }
+    follower->next_ip = event->target;
+    return true;
+}
+
 /* A plain branch in a thread that is running reads its block's scope, and nothing else. */
 void aux_follower_show(struct aux_follower *follower, const struct aux_batch *batch,
                        const struct aux_event *events, size_t count)
@@ -383,7 +405,8 @@ void aux_follower_show(struct aux_follower *follower, const struct aux_batch *ba
         settle(follower, event->block->scope);
         advance(follower, event->time);
         follower->instructions += event->ran;
-        branch(follower, event);
+        if (!take_call_or_return(follower, event))
+            branch(follower, event);
     }
 }
 

@@ -6,10 +6,12 @@
 #include "synth/operation.h"
 
 enum {
-    BILLION = 1000000000,
+    MILLION = 1000000,
     /* More than all the columns take whose width is bounded. */
     FIXED_COLUMNS = 256,
+    PREFETCH_EVENTS = 6,
     SLOW_FIELDS = AUX_FIELD_DSOFF | AUX_FIELD_SRCLINE | AUX_FIELD_MACHINE_PID | AUX_FIELD_VCPU,
+    NAME_FIELDS = AUX_FIELD_SYM | AUX_FIELD_DSO | AUX_FIELD_CALLINDENT,
     CODE_FIELDS = AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM,
 };
 
@@ -42,12 +44,16 @@ struct aux_printer *aux_printer_create(const struct aux_layout *layout,
     printer->synth = synth;
     const struct aux_recording *recording = synth->session->recording;
     printer->disassembler = aux_disassembler_for(recording ? recording->features.arch : NULL);
-    printer->second = UINT64_MAX;
+    printer->time.microsecond = UINT64_MAX;
+    for (uint32_t i = 0; i < AUX_COUNT(printer->digits); i++)
+        aux_put_three_digits(printer->digits[i], i);
     bool made = set_columns(printer, &printer->branches, AUX_KIND_BRANCH, MEMORY_FIELDS) &&
                 set_columns(printer, &printer->instructions, AUX_KIND_INSTRUCTION, MEMORY_FIELDS);
     for (unsigned kind = AUX_KIND_INSTRUCTION; kind < AUX_KIND_COUNT; kind++)
         made = made && set_columns(printer, &printer->operations[kind], kind, CODE_FIELDS);
-    printer->locations.with_symbols = printer->fields & (AUX_FIELD_SYM | AUX_FIELD_CALLINDENT);
+    if (made && printer->fields & NAME_FIELDS)
+        made = aux_locations_init(&printer->locations,
+                                  printer->fields & (AUX_FIELD_SYM | AUX_FIELD_CALLINDENT));
     if (made)
         return printer;
     aux_printer_destroy(printer);
@@ -65,22 +71,30 @@ void aux_printer_destroy(struct aux_printer *printer)
     for (size_t i = 0; i < AUX_COUNT(printer->heads); i++)
         aux_text_deinit(&printer->heads[i].text);
     aux_locations_deinit(&printer->locations);
+    aux_tournament_deinit(&printer->tournament);
     aux_disassembler_deinit(&printer->disassembler);
     free(printer);
 }
 
 /* The kinds are of one type of event, so they have the same columns here. */
-static const struct aux_text *head_of(struct aux_printer *printer,
-                                      const struct aux_context *context)
+static AUX_COLD bool fill_head(struct aux_head *head, uint64_t fields,
+                               const struct aux_context *context)
+{
+    *head = (struct aux_head){context->thread, context->comm, context->cpu, head->text};
+    head->text.count = 0;
+    aux_text_subject(&head->text, fields, aux_subject_of(context), true);
+    return !head->text.failed;
+}
+
+/* `text` fails if memory runs out. */
+static AUX_ALWAYS_INLINE const struct aux_text *
+head_of(struct aux_printer *printer, const struct aux_context *context, struct aux_text *text)
 {
     const uint64_t key = (uintptr_t)context->thread + (uint32_t)context->cpu;
     struct aux_head *head = &printer->heads[aux_hash(key, AUX_HEAD_BITS)];
-    if (head->thread != context->thread || head->comm != context->comm ||
-        head->cpu != context->cpu) {
-        *head = (struct aux_head){context->thread, context->comm, context->cpu, head->text};
-        head->text.count = 0;
-        aux_text_subject(&head->text, printer->fields, aux_subject_of(context), true);
-    }
+    if (AUX_UNLIKELY(head->thread != context->thread || head->comm != context->comm ||
+                     head->cpu != context->cpu))
+        text->failed |= !fill_head(head, printer->fields, context);
     return &head->text;
 }
 
@@ -103,20 +117,25 @@ static AUX_ALWAYS_INLINE char *put_pieces(char *out, const char *text, size_t le
     return out + length;
 }
 
+static void enter_microsecond(struct aux_time_column *column, uint64_t microsecond)
+{
+    const uint32_t fraction = (uint32_t)(microsecond % MILLION);
+    char *out = put(aux_put_decimal(column->text, microsecond / MILLION, 5), ".");
+    out = aux_put_three_digits(aux_put_three_digits(out, fraction / 1000), fraction % 1000);
+    column->length = (size_t)(out - column->text);
+    column->microsecond = microsecond;
+}
+
+/* Many lines share a microsecond. */
 static AUX_ALWAYS_INLINE char *put_time(char *out, struct aux_printer *printer, uint64_t time)
 {
-    if (AUX_UNLIKELY(time / BILLION != printer->second)) {
-        printer->second = time / BILLION;
-        const char *end = put(aux_put_decimal(printer->second_text, printer->second, 5), ".");
-        printer->second_length = (size_t)(end - printer->second_text);
-    }
-    memcpy(out, printer->second_text, sizeof printer->second_text);
-    out += printer->second_length;
-    const uint32_t nanoseconds = (uint32_t)(time % BILLION);
-    out = aux_put_three_digits(out, nanoseconds / 1000000);
-    out = aux_put_three_digits(out, nanoseconds / 1000 % 1000);
+    struct aux_time_column *column = &printer->time;
+    if (AUX_UNLIKELY(time / 1000 != column->microsecond))
+        enter_microsecond(column, time / 1000);
+    memcpy(out, column->text, sizeof column->text);
+    out += column->length;
     if (printer->layout->nanoseconds)
-        out = aux_put_three_digits(out, nanoseconds % 1000);
+        out = put_bytes(out, printer->digits[time % 1000], 4) - 1;
     return put(out, ": ");
 }
 
@@ -169,8 +188,9 @@ static AUX_ALWAYS_INLINE char *put_address(char *out, struct aux_printer *printe
                                   : room;
 }
 
-static char *put_indented_dso(char *out, struct aux_printer *printer, const struct aux_view *view,
-                              uint64_t ip, struct aux_text *text)
+static AUX_ALWAYS_INLINE char *put_indented_dso(char *out, struct aux_printer *printer,
+                                                const struct aux_view *view, uint64_t ip,
+                                                struct aux_text *text)
 {
     const struct aux_excerpt name = aux_locate(&printer->locations, view, ip)->binary;
     const size_t width = AUX_MAX(name.length, (size_t)printer->layout->dso_width);
@@ -180,8 +200,9 @@ static char *put_indented_dso(char *out, struct aux_printer *printer, const stru
                 : out;
 }
 
-static char *put_indent(char *out, struct aux_printer *printer, const struct aux_view *view,
-                        const struct aux_event *event, struct aux_text *text)
+static AUX_ALWAYS_INLINE char *put_indent(char *out, struct aux_printer *printer,
+                                          const struct aux_view *view,
+                                          const struct aux_event *event, struct aux_text *text)
 {
     const uint64_t ip = aux_indent_names_target(event->flags) ? event->target : event->ip;
     if (!aux_indent_has_name(event->flags) || !ip)
@@ -289,12 +310,15 @@ static AUX_ALWAYS_INLINE void print_fast(struct aux_printer *printer,
         return;
     out = is_branch ? put_branch(out, printer, view, event, text)
                     : put_instruction(out, printer, view, event, text);
+    if (AUX_LIKELY(!(fields & CODE_FIELDS))) {
+        text->count = (size_t)(put(out, "\n") - text->items);
+        return;
+    }
     text->count = (size_t)(out - text->items);
-    if (fields & CODE_FIELDS)
-        aux_text_instruction_columns(
-            text, &printer->disassembler, fields,
-            event->block ? aux_instruction_in(event->block, event->at, event->ip)
-                         : aux_instruction_at(&printer->disassembler, view, event->ip));
+    aux_text_instruction_columns(text, &printer->disassembler, fields,
+                                 event->block
+                                     ? aux_instruction_in(event->block, event->at, event->ip)
+                                     : aux_instruction_at(&printer->disassembler, view, event->ip));
     aux_text_add(text, "\n");
 }
 
@@ -306,32 +330,41 @@ static void print_other(struct aux_printer *printer, const struct aux_batch *bat
                         text);
         return;
     }
-    const struct aux_text *head = head_of(printer, aux_context_of(batch, event));
-    text->failed |= head->failed;
-    print_operation(printer, head, batch, event, text);
+    print_operation(printer, head_of(printer, aux_context_of(batch, event), text), batch, event,
+                    text);
 }
 
-void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
-                       struct aux_text *text)
+/* The cache of locations is too large to stay near, so the slots of a later line are sent for. */
+static AUX_ALWAYS_INLINE void look_ahead(const struct aux_printer *printer,
+                                         const struct aux_stretch *stretch)
 {
-    const struct aux_context *context = NULL;
-    const struct aux_text *head = NULL;
-    for (const struct aux_event *event = stretch.at; event < stretch.end; event++) {
+    if (printer->fields & NAME_FIELDS && stretch->end - stretch->at > PREFETCH_EVENTS) {
+        aux_locations_prefetch(&printer->locations, stretch->at[PREFETCH_EVENTS].ip);
+        aux_locations_prefetch(&printer->locations, stretch->at[PREFETCH_EVENTS].target);
+    }
+}
+
+void aux_print_events(struct aux_printer *printer, struct aux_merge *events, struct aux_text *text)
+{
+    if (!aux_tournament_start(&printer->tournament, events)) {
+        text->failed = true;
+        return;
+    }
+    for (const struct aux_stretch *stretch;
+         (stretch = aux_tournament_winner(&printer->tournament));) {
+        const struct aux_event *event = stretch->at;
+        look_ahead(printer, stretch);
+        aux_tournament_advance(&printer->tournament);
         const struct aux_kind_columns *columns =
             event->type == AUX_EVENT_BRANCH ? &printer->branches : &printer->instructions;
         const bool plain =
             (event->type == AUX_EVENT_BRANCH || event->type == AUX_EVENT_SAMPLE) && !event->annex;
         if (AUX_UNLIKELY(!plain || !columns->is_fast)) {
-            print_other(printer, stretch.batch, event, text);
-            context = NULL; /* Its head may have lost its place. */
+            print_other(printer, stretch->batch, event, text);
             continue;
         }
-        if (context != aux_context_of(stretch.batch, event)) {
-            context = aux_context_of(stretch.batch, event);
-            head = head_of(printer, context);
-            text->failed |= head->failed;
-        }
-        print_fast(printer, columns, head, &context->view, event, text);
+        const struct aux_context *context = aux_context_of(stretch->batch, event);
+        print_fast(printer, columns, head_of(printer, context, text), &context->view, event, text);
     }
     text->failed |= printer->locations.text.failed;
 }

@@ -12,7 +12,7 @@
 #include "synth/stream.h"
 
 enum {
-    AUX_HEAD_BITS = 6
+    AUX_HEAD_BITS = 10
 };
 
 /* The columns before the time. */
@@ -30,6 +30,13 @@ struct aux_kind_columns {
     struct aux_text name; /* The `event` column. */
 };
 
+/* The `time` column, up to its nanoseconds. */
+struct aux_time_column {
+    uint64_t microsecond;
+    size_t length;
+    char text[32];
+};
+
 /* One worker's caches. */
 struct aux_printer {
     const struct aux_layout *layout;
@@ -38,12 +45,12 @@ struct aux_printer {
     struct aux_kind_columns operations[AUX_KIND_COUNT]; /* By their kind of sample. */
     uint64_t fields;                                    /* Of all those together. */
     struct aux_head heads[1 << AUX_HEAD_BITS];
-    uint64_t second; /* The one in `second_text`. */
-    size_t second_length;
-    char second_text[24];
+    struct aux_time_column time;
+    char digits[1000][4];                 /* Three for each number. */
     char flags[1 << 15][AUX_FLAGS_WIDTH]; /* Each is written when it is first needed. */
     struct aux_locations locations;
     struct aux_disassembler disassembler;
+    struct aux_tournament tournament;
 };
 
 struct aux_printer *aux_printer_create(const struct aux_layout *layout,
@@ -51,5 +58,4 @@ struct aux_printer *aux_printer_create(const struct aux_layout *layout,
 void aux_printer_destroy(struct aux_printer *printer);
 
 /* Appends the lines of any events. Those that it has no fast way for go to aux_print_event(). */
-void aux_print_stretch(struct aux_printer *printer, struct aux_stretch stretch,
-                       struct aux_text *text);
+void aux_print_events(struct aux_printer *printer, struct aux_merge *events, struct aux_text *text);

@@ -3,22 +3,38 @@
 #include "export/place.h"
 
 enum {
-    MAX_TEXT = 1 << 20 /* Past this, the cache starts again. */
+    MAX_TEXT = 4 << 20 /* Past this, the cache starts again. */
 };
 
-void aux_locations_deinit(struct aux_locations *locations)
+static const size_t SLOTS_SIZE = sizeof(struct aux_location) << AUX_LOCATION_BITS;
+
+bool aux_locations_init(struct aux_locations *locations, bool with_symbols)
+{
+    *locations = (struct aux_locations){.slots = aux_alloc_scattered(SLOTS_SIZE),
+                                        .with_symbols = with_symbols};
+    if (locations->slots)
+        memset(locations->slots, 0, SLOTS_SIZE);
+    return locations->slots;
+}
+
+static void drop_names(struct aux_locations *locations)
 {
     aux_text_deinit(&locations->text);
     aux_table_deinit(&locations->excerpts);
     aux_arena_deinit(&locations->arena);
 }
 
+void aux_locations_deinit(struct aux_locations *locations)
+{
+    drop_names(locations);
+    free(locations->slots);
+}
+
 static void start_again(struct aux_locations *locations)
 {
-    const bool with_symbols = locations->with_symbols;
-    aux_locations_deinit(locations);
-    memset(locations, 0, sizeof *locations);
-    locations->with_symbols = with_symbols;
+    drop_names(locations);
+    *locations = (struct aux_locations){.slots = memset(locations->slots, 0, SLOTS_SIZE),
+                                        .with_symbols = locations->with_symbols};
 }
 
 static struct aux_excerpt excerpt_of(struct aux_locations *locations, const char *name)

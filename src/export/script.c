@@ -56,8 +56,7 @@ static struct aux_error *render(void *self, unsigned worker, struct aux_merge *e
     if (!script->printers[worker])
         AUX_TRY_ALLOC(script->printers[worker] =
                           aux_printer_create(&script->layout, script->synth));
-    for (struct aux_stretch stretch; aux_merge_next(events, &stretch);)
-        aux_print_stretch(script->printers[worker], stretch, text);
+    aux_print_events(script->printers[worker], events, text);
     return NULL;
 }
 

@@ -34,7 +34,10 @@ struct aux_block {
     uint16_t size;
     uint8_t instructions; /* 0 if the bytes at `offset` are no instruction. */
     struct aux_code *code;
-    _Atomic(struct aux_node *) node; /* The node that starts here. */
+    union { /* What starts here. A graph has only one of the two kinds. */
+        _Atomic(struct aux_node *) node;
+        _Atomic(struct aux_leg *) leg;
+    };
     struct aux_block *same_bucket;
     const struct aux_scope *scope; /* NULL unless its code has `scopes`. */
 };

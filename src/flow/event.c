@@ -57,7 +57,8 @@ static bool is_same_context(const struct aux_context *a, const struct aux_contex
 }
 
 /* Merged events go back and forth between a few contexts, so the last few stints are used again. */
-static bool find_stint(struct aux_batch *batch, const struct aux_context *context, uint32_t *stint)
+bool aux_batch_find_stint(struct aux_batch *batch, const struct aux_context *context,
+                          uint32_t *stint)
 {
     enum {
         RECENT = 8
@@ -78,7 +79,7 @@ struct aux_event *aux_batch_copy_event(struct aux_batch *batch, const struct aux
         return NULL;
     struct aux_event *copy = &batch->events.items[batch->events.count++];
     *copy = *event;
-    if (!find_stint(batch, aux_context_of(from, event), &copy->stint))
+    if (!aux_batch_find_stint(batch, aux_context_of(from, event), &copy->stint))
         return NULL;
     if (!event->annex)
         return copy;

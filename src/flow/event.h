@@ -127,6 +127,7 @@ struct aux_needs {
     uint16_t notes;    /* A bit for each enum aux_note. */
     bool indirect;     /* Indirect jumps too. */
     bool runs;         /* Every event, so that each instruction is accounted for. */
+    bool ticks;        /* With `runs`: the `ticks` of each. Else they may be anything. */
     bool edges;        /* No event, but a tally of each block and branch: see tally.h. */
     /*
      * An event wherever control leaves a scope, and so many more that `ran` accounts for each
@@ -152,6 +153,9 @@ struct aux_annex *aux_batch_annex(struct aux_batch *batch, struct aux_event *eve
 AUX_MUST_USE bool aux_batch_add_words(struct aux_batch *batch, struct aux_words *words,
                                       const void *data, size_t size);
 
+/* Gives a stint with this context, which may be a new one. False when memory runs out. */
+AUX_MUST_USE bool aux_batch_find_stint(struct aux_batch *batch, const struct aux_context *context,
+                                       uint32_t *stint);
 /* Appends an event of `from`, with its context, payload and IPC. NULL when memory runs out. */
 struct aux_event *aux_batch_copy_event(struct aux_batch *batch, const struct aux_batch *from,
                                        const struct aux_event *event);

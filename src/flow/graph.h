@@ -8,6 +8,7 @@ struct aux_graph {
     size_t code_count;
     _Atomic(struct aux_code *) *codes; /* By region and instruction set, each made when needed. */
     struct aux_scopes *scopes;         /* For all of them, or NULL. */
+    bool has_one_use; /* All its walks have the same needs, so it may be shaped for those. */
 };
 
 /* False when memory runs out. */
@@ -22,7 +23,10 @@ struct aux_place {
     uint32_t key; /* The view and the instruction set. */
     uint32_t offset;
     struct aux_block *block;
-    struct aux_node *node; /* NULL until someone asks for it. */
+    union { /* NULL until someone asks for it. */
+        struct aux_node *node;
+        struct aux_leg *leg;
+    };
 };
 
 enum {

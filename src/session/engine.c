@@ -193,6 +193,7 @@ struct aux_error *aux_engine_work(struct aux_engine *engine)
     struct aux_session *session = pipeline->session;
     AUX_TRY_ALLOC(aux_graph_grow(&pipeline->graph, &session->machine.catalog));
     pipeline->graph.scopes = pipeline->consumer->scopes;
+    pipeline->graph.has_one_use = true;
     pipeline->span_options =
         (struct aux_span_options){session->decoder, &session->machine, pipeline->consumer->needs,
                                   batch_size(pipeline), engine->gives_samples};

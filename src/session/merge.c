@@ -52,6 +52,36 @@ bool aux_merge_next(struct aux_merge *merge, struct aux_stretch *next)
     return true;
 }
 
+void aux_tournament_deinit(struct aux_tournament *tournament)
+{
+    free(tournament->nodes.items);
+}
+
+static int by_lane(const void *a, const void *b)
+{
+    return AUX_COMPARE(((const struct aux_stretch *)a)->lane,
+                       ((const struct aux_stretch *)b)->lane);
+}
+
+bool aux_tournament_start(struct aux_tournament *tournament, struct aux_merge *merge)
+{
+    size_t leaves = 1;
+    while (leaves < merge->count)
+        leaves *= 2;
+    if (!AUX_RESERVE(&tournament->nodes, 2 * leaves))
+        return false;
+    AUX_SORT(merge, by_lane);
+    tournament->stretches = merge->items;
+    tournament->leaves = leaves;
+    struct aux_contender *nodes = tournament->nodes.items;
+    for (size_t i = 0; i < leaves; i++)
+        nodes[leaves + i] = i < merge->count ? (struct aux_contender){merge->items[i].at->time, i}
+                                             : (struct aux_contender){UINT64_MAX, UINT64_MAX};
+    for (size_t i = leaves - 1; i > 0; i--)
+        nodes[i] = aux_earlier_of(nodes[2 * i], nodes[2 * i + 1]);
+    return true;
+}
+
 void aux_ordered_deinit(struct aux_ordered *ordered)
 {
     aux_batch_deinit(&ordered->batch);

@@ -28,7 +28,6 @@ void aux_sampler_init(struct aux_sampler *sampler, const struct aux_itrace *itra
 void aux_sampler_deinit(struct aux_sampler *sampler)
 {
     free(sampler->queues.items);
-    aux_batch_deinit(&sampler->made);
 }
 
 /* How many instructions from now, at `ticks`, the next sample is: 1 for the very next. */
@@ -102,10 +101,9 @@ static bool attach_ipc(struct aux_batch *batch, struct aux_event *event, struct 
     return true;
 }
 
-/* `made` has room for what one event can give. */
 static struct aux_event *add(struct aux_sampler *sampler, const struct aux_event *event)
 {
-    struct aux_event *added = &sampler->made.events.items[sampler->made.events.count++];
+    struct aux_event *added = &sampler->made[sampler->made_count++];
     *added = *event;
     return added;
 }
@@ -162,30 +160,37 @@ static bool is_kept(struct aux_needs kept, const struct aux_event *run)
     return (run->type == AUX_EVENT_BRANCH) & (((run->flags & kept.branches) != 0) | jumps);
 }
 
-/*
- * The fast twin of take_run(), for the runs before the next sample when only instructions count.
- * Returns the first event that it did not take.
- */
-static const struct aux_event *skim(struct aux_sampler *sampler, struct aux_sampler_queue *state,
-                                    const struct aux_event *first, const struct aux_event *end)
+/* How far a batch has been rewritten in place. Its events from `out` up to `in` are free. */
+struct cursor {
+    size_t out, in;
+};
+
+/* The fast twin of take_run(), for the runs before the next sample when only instructions count. */
+static AUX_ALWAYS_INLINE struct cursor skim(const struct aux_sampler *sampler,
+                                            struct aux_sampler_queue *state,
+                                            struct aux_batch *batch, struct cursor cursor,
+                                            bool keeps_branches)
 {
     const struct aux_needs kept = sampler->kept;
     const uint64_t distance =
         sampler->itrace->instructions ? sampler->itrace->period - state->since_sample : UINT64_MAX;
-    struct aux_event *out = sampler->made.events.items + sampler->made.events.count;
-    const struct aux_event *event = first;
+    struct aux_event *const events = batch->events.items;
+    const struct aux_event *const end = events + batch->events.count;
+    const struct aux_event *event = events + cursor.in;
+    struct aux_event *out = events + cursor.out;
     uint64_t passed = 0;
+    uint64_t time = state->time;
     for (; event < end && aux_event_has_run(event) && passed + event->instructions < distance;
          event++) {
         passed += event->instructions;
+        time = event->time;
+        const bool keep = keeps_branches ? event->type == AUX_EVENT_BRANCH : is_kept(kept, event);
         *out = *event;
-        out += is_kept(kept, event);
+        out += keep;
     }
-    sampler->made.events.count = (size_t)(out - sampler->made.events.items);
     state->since_sample += passed;
-    if (event > first)
-        state->time = event[-1].time;
-    return event;
+    state->time = time;
+    return (struct cursor){(size_t)(out - events), (size_t)(event - events)};
 }
 
 static bool take_run(struct aux_sampler *sampler, struct aux_sampler_queue *state,
@@ -244,6 +249,45 @@ static void take_note(struct aux_sampler *sampler, struct aux_sampler_queue *sta
     add(sampler, note);
 }
 
+/* Puts what comes of one event in `made`. */
+static bool take(struct aux_sampler *sampler, struct aux_sampler_queue *state,
+                 struct aux_batch *batch, const struct aux_event *event)
+{
+    sampler->made_count = 0;
+    if (aux_event_has_run(event)) {
+        if (!take_run(sampler, state, batch, event))
+            return false;
+    } else if (aux_is_operation(event)) {
+        take_operation(sampler, state, batch, *event);
+    } else if (event->type == AUX_EVENT_NOTE) {
+        take_note(sampler, state, batch, event);
+    } else if (event->type != AUX_EVENT_SAMPLE || sampler->itrace->instructions) {
+        add(sampler, event);
+    }
+    if (event->type != AUX_EVENT_NOTE)
+        state->time = event->time;
+    return true;
+}
+
+/* If the unread events are in the way, they move by as many places as there are of them. */
+static bool put_made(const struct aux_sampler *sampler, struct aux_batch *batch,
+                     struct cursor *cursor)
+{
+    if (cursor->in - cursor->out < sampler->made_count) {
+        const size_t unread = batch->events.count - cursor->in;
+        const size_t shift = unread + sampler->made_count;
+        if (!AUX_RESERVE(&batch->events, shift))
+            return false;
+        struct aux_event *rest = batch->events.items + cursor->in;
+        memcpy(rest + shift, rest, unread * sizeof *rest);
+        batch->events.count += shift;
+        cursor->in += shift;
+    }
+    for (size_t i = 0; i < sampler->made_count; i++)
+        batch->events.items[cursor->out++] = sampler->made[i];
+    return true;
+}
+
 struct aux_error *aux_sampler_apply(struct aux_sampler *sampler, size_t queue,
                                     struct aux_batch *batch)
 {
@@ -252,27 +296,19 @@ struct aux_error *aux_sampler_apply(struct aux_sampler *sampler, size_t queue,
     while (sampler->queues.count <= queue)
         AUX_TRY_ALLOC(AUX_PUSH(&sampler->queues, (struct aux_sampler_queue){0}));
     struct aux_sampler_queue *state = &sampler->queues.items[queue];
-    struct aux_batch *made = &sampler->made;
-    made->events.count = 0;
     const bool skims = !sampler->ipc && !sampler->itrace->cycles &&
                        !(sampler->itrace->instructions && sampler->ticks);
-    const struct aux_event *const end = batch->events.items + batch->events.count;
-    for (const struct aux_event *event = batch->events.items; event < end; event++) {
-        AUX_TRY_ALLOC(AUX_RESERVE(&made->events,
-                                  (size_t)(end - event) + 2 * (size_t)AUX_BLOCK_MAX_INSTRUCTIONS));
-        if (skims && (event = skim(sampler, state, event, end)) == end)
+    const bool keeps_branches = sampler->kept.branches & AUX_FLAG_BRANCH;
+    struct cursor cursor = {0};
+    for (;;) {
+        if (skims)
+            cursor = keeps_branches ? skim(sampler, state, batch, cursor, true)
+                                    : skim(sampler, state, batch, cursor, false);
+        if (cursor.in == batch->events.count)
             break;
-        if (aux_event_has_run(event))
-            AUX_TRY_ALLOC(take_run(sampler, state, batch, event));
-        else if (aux_is_operation(event))
-            take_operation(sampler, state, batch, *event);
-        else if (event->type == AUX_EVENT_NOTE)
-            take_note(sampler, state, batch, event);
-        else if (event->type != AUX_EVENT_SAMPLE || sampler->itrace->instructions)
-            add(sampler, event);
-        if (event->type != AUX_EVENT_NOTE)
-            state->time = event->time;
+        AUX_TRY_ALLOC(take(sampler, state, batch, &batch->events.items[cursor.in++]) &&
+                      put_made(sampler, batch, &cursor));
     }
-    aux_batch_swap_events(batch, made);
+    batch->events.count = cursor.out;
     return NULL;
 }

@@ -33,7 +33,9 @@ struct aux_sampler {
     struct aux_needs kept;
     bool ipc;
     AUX_VEC(struct aux_sampler_queue) queues;
-    struct aux_batch made;
+    /* What one event gives: at most two samples for each instruction, and itself. */
+    struct aux_event made[2 * AUX_BLOCK_MAX_INSTRUCTIONS + 1];
+    size_t made_count;
 };
 
 /* `kept` says which branches to leave in the batches. */

@@ -7,23 +7,21 @@ enum {
     JUMP_BITS = 9,
     SITE_BITS = 6,
     LEAPS = 1, /* Added to the address of a block. */
-
-    PLAIN_JUMP = AUX_FLAG_BRANCH,
-    PLAIN_CALL = AUX_FLAG_BRANCH | AUX_FLAG_CALL,
-    PLAIN_RETURN = AUX_FLAG_BRANCH | AUX_FLAG_RETURN,
-    IGNORED_FLAGS = AUX_FLAG_INTERRUPTS_OFF | AUX_FLAG_INTERRUPTS_TOGGLED,
 };
 
-/* Direct-mapped. An entry only saves time, and never changes an answer. */
+/* The arrays are direct-mapped. An entry only saves time, and never changes an answer. */
 struct aux_stack_cache {
     uintptr_t blocks[1 << JUMP_BITS]; /* With LEAPS, if it loads the stack pointer. */
     struct aux_site sites[1 << SITE_BITS];
+    struct aux_table steady; /* The set of all blocks that were found not to. */
 };
 
 void aux_stack_deinit(struct aux_stack *stack)
 {
     free(stack->frames.list.items);
     free(stack->before_tx.list.items);
+    if (stack->cache)
+        aux_table_deinit(&stack->cache->steady);
     free(stack->cache);
     aux_shelf_deinit(&stack->parked);
     aux_shelf_deinit(&stack->doubted);
@@ -37,11 +35,6 @@ void aux_stack_forget(struct aux_stack *stack)
     stack->is_restored = false;
     stack->state = AUX_STACK_RUNNING;
     stack->switcher = 0;
-}
-
-size_t aux_stack_depth(const struct aux_stack *stack)
-{
-    return stack->frames.list.count;
 }
 
 size_t aux_stack_returns(const struct aux_stack *stack, uint64_t *addresses, size_t most)
@@ -61,9 +54,16 @@ static uintptr_t *block_slot(struct aux_stack_cache *cache, const struct aux_blo
 static bool leaps(struct aux_stack *stack, const struct aux_block *block)
 {
     uintptr_t *slot = block_slot(stack->cache, block);
-    if ((*slot & ~(uintptr_t)LEAPS) != (uintptr_t)block)
-        *slot = (uintptr_t)block | (aux_stack_loads_pointer(block) ? LEAPS : 0);
-    return *slot & LEAPS;
+    if (*slot == (uintptr_t)block || aux_table_get(&stack->cache->steady, (uintptr_t)block)) {
+        *slot = (uintptr_t)block;
+        return false;
+    }
+    if (*slot == (uintptr_t)block + LEAPS || aux_stack_loads_pointer(block)) {
+        *slot = (uintptr_t)block + LEAPS;
+        return true;
+    }
+    *slot = aux_table_put(&stack->cache->steady, (uintptr_t)block, slot) ? (uintptr_t)block : 0;
+    return false;
 }
 
 /* Valid until the next is asked for. */
@@ -335,7 +335,7 @@ static bool follow_tx(struct aux_stack *stack, unsigned flags)
     return !(aborts && was_in_tx) || copy(&stack->frames, &stack->before_tx);
 }
 
-/* The plain twin of the fast paths below. */
+/* The plain twin of the fast paths. */
 static AUX_COLD bool apply_any(struct aux_stack *stack, const struct aux_view *view,
                                const struct aux_event *event)
 {
@@ -369,30 +369,15 @@ static AUX_COLD bool apply_any(struct aux_stack *stack, const struct aux_view *v
                    !aux_is_kernel_address(event->target) && leaps(stack, block));
 }
 
-/* A call, its return and an ordinary jump read no code and no symbol, and call no function. */
+/* An ordinary jump reads no code and no symbol either, once it has been seen. */
 bool aux_stack_apply(struct aux_stack *stack, const struct aux_view *view,
                      const struct aux_event *event)
 {
-    struct aux_frames *frames = &stack->frames;
-    const uint64_t target = event->target;
-    const unsigned flags =
-        stack->state == AUX_STACK_RUNNING ? event->flags & ~(unsigned)IGNORED_FLAGS : 0;
-    if (flags == PLAIN_CALL) {
-        const uint64_t resume = address_after(event);
-        if (AUX_LIKELY(target - resume > AUX_STACK_LONGEST_TRAP &&
-                       frames->list.count < frames->list.capacity)) {
-            aux_frames_put(frames, AUX_FRAME_CALL, resume, target);
-            return true;
-        }
-    } else if (flags == PLAIN_RETURN) {
-        if (AUX_LIKELY(top_returns_to(stack, target) && event->ip != stack->switcher)) {
-            pop(stack);
-            return true;
-        }
-    } else if (flags == PLAIN_JUMP && stack->cache) {
-        if (AUX_LIKELY(*block_slot(stack->cache, event->block) == (uintptr_t)event->block &&
-                       !top_returns_to(stack, target)))
-            return true;
-    }
+    if (aux_stack_take_call(stack, event) || aux_stack_take_return(stack, event))
+        return true;
+    if (aux_stack_is_plain(stack, event, 0) && stack->cache &&
+        AUX_LIKELY(*block_slot(stack->cache, event->block) == (uintptr_t)event->block &&
+                   !top_returns_to(stack, event->target)))
+        return true;
     return apply_any(stack, view, event);
 }

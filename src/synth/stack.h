@@ -2,6 +2,7 @@
 #pragma once
 
 #include "flow/event.h"
+#include "synth/stack_code.h"
 #include "synth/stack_shelf.h"
 
 /* The branches that a stack needs, besides indirect jumps. */
@@ -49,10 +50,52 @@ static inline bool aux_stack_needs(const struct aux_event *event)
 /* Takes a BRANCH or GAP event. False when memory runs out. */
 AUX_MUST_USE bool aux_stack_apply(struct aux_stack *stack, const struct aux_view *view,
                                   const struct aux_event *event);
+
+/* Whether `event` is a near branch of one `kind`: AUX_FLAG_CALL, AUX_FLAG_RETURN or 0. */
+static inline bool aux_stack_is_plain(const struct aux_stack *stack, const struct aux_event *event,
+                                      unsigned kind)
+{
+    const unsigned ignored = AUX_FLAG_INTERRUPTS_OFF | AUX_FLAG_INTERRUPTS_TOGGLED;
+    return (event->flags & ~ignored) == (AUX_FLAG_BRANCH | kind) &&
+           AUX_LIKELY(stack->state == AUX_STACK_RUNNING);
+}
+
+/*
+ * The common cases of aux_stack_apply(), which read no code and no symbol: a call, and its return.
+ * For any other event they change nothing, and give false.
+ */
+static inline bool aux_stack_take_call(struct aux_stack *stack, const struct aux_event *event)
+{
+    if (!aux_stack_is_plain(stack, event, AUX_FLAG_CALL) || AUX_UNLIKELY(!event->block))
+        return false;
+    struct aux_frames *frames = &stack->frames;
+    const uint64_t resume = event->ip + event->block->last.length;
+    if (AUX_UNLIKELY(event->target - resume <= AUX_STACK_LONGEST_TRAP ||
+                     frames->list.count == frames->list.capacity))
+        return false;
+    aux_frames_put(frames, AUX_FRAME_CALL, resume, event->target);
+    return true;
+}
+
+static inline bool aux_stack_take_return(struct aux_stack *stack, const struct aux_event *event)
+{
+    struct aux_frames *frames = &stack->frames;
+    if (!aux_stack_is_plain(stack, event, AUX_FLAG_RETURN) ||
+        AUX_UNLIKELY(!frames->list.count || AUX_LAST(&frames->list).resume != event->target ||
+                     event->ip == stack->switcher))
+        return false;
+    aux_frames_return(frames, frames->list.count - 1);
+    return true;
+}
+
 /* What follows is not continuous with what came before. */
 void aux_stack_forget(struct aux_stack *stack);
 
 /* After the last event. */
-size_t aux_stack_depth(const struct aux_stack *stack);
+static inline size_t aux_stack_depth(const struct aux_stack *stack)
+{
+    return stack->frames.list.count;
+}
+
 /* Writes up to `most` return addresses, innermost first, and says how many. */
 size_t aux_stack_returns(const struct aux_stack *stack, uint64_t *addresses, size_t most);

@@ -9,6 +9,7 @@
 enum {
     /* Branches in the kernel between an interrupt and the code that records a sample. */
     MAX_KERNEL_LAG = 1024,
+    PREFETCH_EVENTS = 16,
 };
 
 struct stream {
@@ -115,6 +116,13 @@ static struct aux_error *admit(void *self, const struct aux_queue *queue, struct
     return NULL;
 }
 
+/* A return shows at the depth of its call. */
+static uint16_t depth_of(const struct aux_track *track, const struct aux_event *event)
+{
+    const size_t frames = aux_stack_depth(&track->stack) + !!(event->flags & AUX_FLAG_RETURN);
+    return (uint16_t)AUX_MIN(frames, UINT16_MAX);
+}
+
 /* Brings the track up to date, and gives the depth at which a branch shows. */
 static bool follow(struct stream *stream, struct aux_track *track, const struct aux_view *view,
                    const struct aux_event *event, uint16_t *depth)
@@ -131,9 +139,7 @@ static bool follow(struct stream *stream, struct aux_track *track, const struct 
         return true;
     if (aux_stack_needs(event) && !aux_stack_apply(&track->stack, view, event))
         return false;
-    /* A return shows at the depth of its call. */
-    const size_t frames = aux_stack_depth(&track->stack) + !!(event->flags & AUX_FLAG_RETURN);
-    *depth = (uint16_t)AUX_MIN(frames, UINT16_MAX);
+    *depth = depth_of(track, event);
     return true;
 }
 
@@ -168,41 +174,109 @@ static bool is_skipped(struct stream *stream, const struct aux_event *event)
     return true;
 }
 
+/* Whether nothing but its flags decides what becomes of a branch. */
+static bool is_steady(const struct stream *stream)
+{
+    const struct aux_synth_options *options = stream->synth.options;
+    return stream->tracker.breaks_passed == stream->tracker.breaks.count &&
+           stream->skipped == options->itrace.skip && !options->selection->times.count;
+}
+
+static bool is_bare_branch(const struct aux_event *event, uint32_t stint)
+{
+    return event->type == AUX_EVENT_BRANCH && event->stint == stint && !event->annex;
+}
+
+/*
+ * A fast twin of order_event(), for branches that only go into the history. Returns the first event
+ * that it did not take.
+ */
+static const struct aux_event *note_branches(struct aux_track *track, struct aux_stretch stretch)
+{
+    const uint32_t stint = stretch.at->stint;
+    struct aux_history history = track->history;
+    for (; stretch.at < stretch.end && is_bare_branch(stretch.at, stint); stretch.at++)
+        aux_history_add(&history, stretch.at);
+    track->history = history;
+    return stretch.at;
+}
+
+/*
+ * Another, for those that go to the stack, and are shown if they have any of `shown`. Each is
+ * copied and then kept or not, and its block is fetched ahead. NULL when memory runs out.
+ */
+static const struct aux_event *stack_branches(struct aux_track *track, struct aux_stretch stretch,
+                                              unsigned shown, struct aux_batch *ordered)
+{
+    const uint32_t stint = stretch.at->stint;
+    const struct aux_context *context = aux_context_of(stretch.batch, stretch.at);
+    uint32_t new_stint;
+    if (!AUX_RESERVE(&ordered->events, (size_t)(stretch.end - stretch.at)) ||
+        !aux_batch_find_stint(ordered, context, &new_stint))
+        return NULL;
+    struct aux_event *out = ordered->events.items + ordered->events.count;
+    const struct aux_event *event = stretch.at;
+    for (; event < stretch.end && is_bare_branch(event, stint); event++) {
+        if (stretch.end - event > PREFETCH_EVENTS)
+            __builtin_prefetch(event[PREFETCH_EVENTS].block);
+        if (!aux_stack_take_call(&track->stack, event) &&
+            !aux_stack_take_return(&track->stack, event) && aux_stack_needs(event) &&
+            !aux_stack_apply(&track->stack, &context->view, event))
+            return NULL;
+        *out = *event;
+        out->stint = new_stint;
+        out->depth = depth_of(track, event);
+        out += (event->flags & shown) != 0;
+    }
+    ordered->events.count = (size_t)(out - ordered->events.items);
+    return event;
+}
+
+/* False when memory runs out. */
+static bool order_event(struct stream *stream, struct aux_track *track, bool selected,
+                        const struct aux_batch *batch, const struct aux_event *event,
+                        struct aux_batch *ordered)
+{
+    uint16_t depth = 0;
+    if (!follow(stream, track, &aux_context_of(batch, event)->view, event, &depth))
+        return false;
+    if (!is_asked_for(stream, event) || is_skipped(stream, event))
+        return true;
+    if (event->type == AUX_EVENT_GAP
+            ? !is_selected(stream, batch, event)
+            : !selected || !aux_selects_time(stream->synth.options->selection, event->time))
+        return true;
+    struct aux_event *copy = aux_batch_copy_event(ordered, batch, event);
+    if (!copy)
+        return false;
+    copy->depth = depth;
+    return event->type == AUX_EVENT_BRANCH || event->type == AUX_EVENT_GAP ||
+           aux_is_operation(event) || add_stacks(stream, track, ordered, copy);
+}
+
 static struct aux_error *order_stretch(struct stream *stream, struct aux_stretch stretch,
                                        struct aux_batch *ordered)
 {
-    const struct aux_selection *selection = stream->synth.options->selection;
+    const struct aux_synth_options *options = stream->synth.options;
+    struct aux_tracker *tracker = &stream->tracker;
     const struct aux_context *context = NULL;
     struct aux_track *track = NULL;
     bool selected = false;
-    const struct aux_tracker *tracker = &stream->tracker;
-    const bool only_notes_branches = tracker->history_size && !tracker->keeps_stacks &&
-                                     !tracker->breaks.count &&
-                                     !stream->synth.options->itrace.branches;
-    for (const struct aux_event *event = stretch.at; event < stretch.end; event++) {
-        if (context != aux_context_of(stretch.batch, event)) {
-            context = aux_context_of(stretch.batch, event);
-            selected = aux_selects_context(selection, context);
-            track = aux_tracker_find(&stream->tracker, context);
+    while (stretch.at < stretch.end) {
+        if (context != aux_context_of(stretch.batch, stretch.at)) {
+            context = aux_context_of(stretch.batch, stretch.at);
+            selected = aux_selects_context(options->selection, context);
+            AUX_TRY_ALLOC(track = aux_tracker_find(tracker, context));
         }
-        /* Most branches only go into the history. */
-        if (event->type == AUX_EVENT_BRANCH && track && only_notes_branches) {
-            aux_history_add(&track->history, event);
-            continue;
-        }
-        uint16_t depth = 0;
-        AUX_TRY_ALLOC(track && follow(stream, track, &context->view, event, &depth));
-        if (!is_asked_for(stream, event) || is_skipped(stream, event))
-            continue;
-        if (event->type == AUX_EVENT_GAP ? !is_selected(stream, stretch.batch, event)
-                                         : !selected || !aux_selects_time(selection, event->time))
-            continue;
-        struct aux_event *copy = aux_batch_copy_event(ordered, stretch.batch, event);
-        AUX_TRY_ALLOC(copy);
-        copy->depth = depth;
-        if (event->type != AUX_EVENT_BRANCH && event->type != AUX_EVENT_GAP &&
-            !aux_is_operation(event))
-            AUX_TRY_ALLOC(add_stacks(stream, track, ordered, copy));
+        const unsigned shown = selected ? options->itrace.branches : 0;
+        const bool fast = is_bare_branch(stretch.at, stretch.at->stint) && is_steady(stream);
+        if (fast && tracker->keeps_stacks && !tracker->history_size)
+            AUX_TRY_ALLOC(stretch.at = stack_branches(track, stretch, shown, ordered));
+        else if (fast && tracker->history_size && !tracker->keeps_stacks && !shown)
+            stretch.at = note_branches(track, stretch);
+        else
+            AUX_TRY_ALLOC(
+                order_event(stream, track, selected, stretch.batch, stretch.at++, ordered));
     }
     return NULL;
 }
@@ -268,6 +342,7 @@ static struct aux_needs plan(struct stream *stream)
     struct aux_needs needs = stream->shown;
     needs.quick = itrace->quick;
     needs.runs = itrace->instructions || cycles;
+    needs.ticks = needs.runs && itrace->unit != AUX_PERIOD_INSTRUCTIONS;
     needs.notes = itrace->notes | (cycles ? 1 << AUX_NOTE_CYCLES | 1 << AUX_NOTE_ROUGH_CYCLES : 0) |
                   (stream->tracks ? 1 << AUX_NOTE_RESTART : 0) |
                   (itrace->outcomes ? 1 << AUX_NOTE_OPERATION : 0);

@@ -116,17 +116,27 @@ bool aux_pt_clock_take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packe
     return true;
 }
 
-static bool take_cyc(struct aux_pt_clock *clock, uint64_t payload, const uint8_t *end)
+bool aux_pt_clock_take_cycs(struct aux_pt_clock *clock, uint64_t *values, size_t count,
+                            const uint8_t *end)
 {
     struct aux_pt_cycles *cycles = &clock->cycles;
-    cycles->count += payload;
-    cycles->end = end;
     const double rate = cycles->measured > 0 ? cycles->measured : cycles->nominal;
-    const double elapsed = (double)cycles->count * rate;
-    if (!cycles->anchor || rate <= 0 || elapsed >= (double)(UINT64_C(1) << TSC_BITS))
-        return false;
-    advance(clock, cycles->anchor + (uint64_t)(int64_t)elapsed);
-    return true;
+    const uint64_t anchor = cycles->anchor;
+    uint64_t sum = cycles->count;
+    uint64_t now = clock->now;
+    size_t told = 0;
+    for (; told < count; told++) {
+        sum += values[told];
+        const double elapsed = (double)sum * rate;
+        if (!anchor || rate <= 0 || elapsed >= (double)(UINT64_C(1) << TSC_BITS))
+            break;
+        const uint64_t ticks = anchor + (uint64_t)(int64_t)elapsed;
+        values[told] = now = AUX_MAX(now, ticks);
+    }
+    cycles->count = sum;
+    cycles->end = end;
+    clock->now = now;
+    return told == count;
 }
 
 static void take_cbr(struct aux_pt_clock *clock, uint8_t ratio)
@@ -142,7 +152,7 @@ bool aux_pt_clock_take(struct aux_pt_clock *clock, const struct aux_pt_packet *p
 {
     switch (packet->type) {
     case AUX_PT_CYC:
-        return take_cyc(clock, packet->payload, reader->at);
+        return aux_pt_clock_take_cycs(clock, &(uint64_t){packet->payload}, 1, reader->at);
     case AUX_PT_MTC:
         return aux_pt_clock_take_mtc(clock, packet, reader, 0);
     case AUX_PT_TSC:

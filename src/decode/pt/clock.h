@@ -49,6 +49,12 @@ bool aux_pt_clock_take(struct aux_pt_clock *clock, const struct aux_pt_packet *p
  */
 bool aux_pt_clock_take_mtc(struct aux_pt_clock *clock, const struct aux_pt_packet *packet,
                            const struct aux_pt_reader *ahead, uint64_t cycles_passed);
+/*
+ * The same for CYCs with no other timing packet between them, the last of which stops at `end`.
+ * Each payload gives way to the time that it tells. It stops at the first that tells none.
+ */
+bool aux_pt_clock_take_cycs(struct aux_pt_clock *clock, uint64_t *values, size_t count,
+                            const uint8_t *end);
 /* Takes all the timing packets from `reader` up to `until`. */
 void aux_pt_clock_catch_up(struct aux_pt_clock *clock, struct aux_pt_reader *reader,
                            const uint8_t *until);

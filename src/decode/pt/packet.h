@@ -88,6 +88,17 @@ static inline bool aux_pt_is_short_tnt(uint8_t header)
     return header > 2 && !(header & 1);
 }
 
+/* A CYC of one or two bytes. Both must be readable. */
+static inline bool aux_pt_is_short_cyc(const uint8_t *packet)
+{
+    return (packet[0] & 3) == 3 && !(packet[0] >> 2 & packet[1] & 1);
+}
+
+static inline unsigned aux_pt_short_cyc_payload(const uint8_t *packet)
+{
+    return packet[0] >> 3 | ((unsigned)packet[1] << 4 & -(packet[0] >> 2 & 1U));
+}
+
 /* Bytes of IP after the header of a TIP or FUP, by its top three bits. -1 if they are reserved. */
 static inline int aux_pt_ip_size(uint8_t header)
 {
@@ -134,13 +145,10 @@ static AUX_ALWAYS_INLINE void aux_pt_read(struct aux_pt_reader *reader,
     if (aux_pt_is_short_tnt(header)) {
         packet->start = reader->at++;
         aux_pt_set_tnt(packet, header >> 1);
-    } else if ((header & 3) == 3 && !(header >> 2 & at[1] & 1) &&
-               aux_load_le(at + 1, 2) != 0xf302) {
-        /* One or two bytes, and not followed by what erratum SKD007 leaves. */
-        const unsigned is_long = header >> 2 & 1;
-        *packet = (struct aux_pt_packet){at, header >> 3 | ((unsigned)at[1] << 4 & -is_long),
-                                         AUX_PT_CYC, 0, false};
-        reader->at += 1 + is_long;
+    } else if (header && aux_pt_is_short_cyc(at) && aux_load_le(at + 1, 2) != 0xf302) {
+        /* It is not followed by what erratum SKD007 leaves. */
+        *packet = (struct aux_pt_packet){at, aux_pt_short_cyc_payload(at), AUX_PT_CYC, 0, false};
+        reader->at += 1 + (header >> 2 & 1);
     } else if ((header & 0x1f) == 0x0d && aux_pt_ip_size(header) > 0) {
         reader->last_ip = aux_pt_expand_ip(header, aux_load_le(at + 1, 8), reader->last_ip);
         *packet = (struct aux_pt_packet){at, reader->last_ip, AUX_PT_TIP,
