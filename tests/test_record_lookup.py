@@ -125,6 +125,14 @@ def test_an_ifunc_is_refused(record, option, text):
     assert re.search("is an IFUNC.*name the implementation.*or a caller", result.stderr)
 
 
+def test_a_cold_part_is_not_a_second_function(record, compiled):
+    source = """__attribute__((noipa)) int thrower(int n) { if (n > 5) throw n; return n; }
+                int main(int count, char **) { return thrower(count - 1); }"""
+    program = compiled("cold", source, "-O2", language="c++")
+    assert b"_Z7throweri.cold" in program.read_bytes()
+    assert "snapshot at the trigger" in record("--trigger", "thrower", "--", program).stderr
+
+
 def test_the_filter_in_the_help_works(auxtrace, record):
     words = " ".join(auxtrace("record", "--help").stdout.split())
     assert "warning" not in record("--filter", re.search("'(tracestop .*?)'", words)[1], "--",

@@ -14,12 +14,14 @@ struct search {
     bool open_ended; /* The last place is a kernel's symbol, which ends where the next starts. */
 };
 
+/* The cold part of a C++ function demangles to that function's name, but is no way into it. */
 static bool is_named(const char *symbol, const char *name)
 {
     char demangled[AUX_DEMANGLED_MAX];
     const size_t length = strcspn(symbol, "@"); /* A version may follow. */
     return (strncmp(symbol, name, length) == 0 && !name[length]) ||
-           (aux_demangle(symbol, demangled) && strcmp(demangled, name) == 0);
+           (!strstr(symbol, ".cold") && aux_demangle(symbol, demangled) &&
+            strcmp(demangled, name) == 0);
 }
 
 static struct aux_error *add_place(struct search *search, struct aux_place place)
