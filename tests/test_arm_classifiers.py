@@ -129,7 +129,7 @@ def test_every_narrow_t32_word(build, tmp_path):
     compare(build, "t32", tmp_path / "words", 6)
 
 
-# binutils 2.40 knows none of these. The words are from the Arm ARM, and each lies at offset 0.
+# binutils 2.40 knows none. The words are as OpenCSD has them, and each lies at offset 0.
 NEWER = {
     "cbgt w1, w2, .+8": (0x74020041, "conditional - 8"),
     "cbeq x1, x2, .-4": (0xf4c23fe1, "conditional - fffffffc"),

@@ -106,6 +106,7 @@ def test_case(auxtrace, tmp_path, name):
     assert sum(row["self_instructions"] for row in rows) == totals["instructions"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, case in CASES.items()
                                   if max(case.code) < USER_SPACE_END])
 def test_perf_differs_only_where_a_case_says_so(tmp_path, name):
