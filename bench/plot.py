@@ -8,7 +8,7 @@ from itertools import groupby
 from rows import Figure, Ratio
 
 WIDTH, MARGIN, TOP, BOTTOM = 760, 20, 66, 34
-BARS_LEFT, BARS_RIGHT = 140, WIDTH - 70
+BARS_LEFT, BARS_RIGHT = 140, WIDTH - 80
 HEADING_HEIGHT, ROW_HEIGHT, BAR_HEIGHT = 26, 19, 13
 # It has a background of its own, since a page's theme need not be the one that the system prefers.
 STYLE = """
@@ -56,8 +56,7 @@ def draw_row(figure: Figure, y: float, ticks: range) -> Iterator[str]:
               "missed" if figure.met is False else "met")
     if figure.least:
         yield box(BARS_LEFT + figure.least * scale - 1, y + 1, 2, ROW_HEIGHT - 2, "target")
-    yield text(BARS_LEFT + max(figure.value, figure.least or 0) * scale + 6, top + 11,
-               figure.amount, "bold")
+    yield text(WIDTH - MARGIN, top + 11, figure.amount, "bold end")
 
 
 def draw(results: Sequence[tuple[Ratio, Figure]], machine: str) -> str:

@@ -133,7 +133,7 @@ static struct aux_error *plan(struct batch *batch, const struct aux_parcel_list 
     size_t size = 0, frames_size = JOB_BYTES;
     const uint8_t *frames = NULL;
     AUX_EACH (parcel, parcels) {
-        if ((*parcel)->wrapped.data != frames) {
+        if (!frames || (*parcel)->wrapped.data != frames) {
             if (frames_size >= JOB_BYTES) {
                 AUX_TRY_ALLOC(AUX_PUSH(&batch->jobs, (struct job){parcel, parcel, size, NULL}));
                 frames_size = 0;
