@@ -18,6 +18,7 @@ unit_tests = [
   'text',
   'unwind',
   'vec',
+  'x86_common',
 ]
 
 foreach name : unit_tests

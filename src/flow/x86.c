@@ -1,6 +1,7 @@
-/* The x86 classifier. Zydis finds the length and the mnemonic. */
+/* The x86 classifier. Where the table of common instructions fails, Zydis finds the mnemonic. */
 #include "flow/x86.h"
 #include "base/compiler.h"
+#include "flow/x86_common.h"
 #include "flow/x86_newer.h"
 
 enum {
@@ -132,7 +133,7 @@ static struct aux_insn classify_newer(enum aux_isa isa, struct aux_bytes code)
     return make_insn(length, 0, length ? AUX_EXIT_NEXT : AUX_EXIT_INVALID);
 }
 
-struct aux_insn aux_x86_classify(enum aux_isa isa, struct aux_bytes code)
+struct aux_insn aux_x86_classify_any(enum aux_isa isa, struct aux_bytes code)
 {
     struct aux_insn insn;
     if (classify_known(isa, code, &insn))
@@ -141,4 +142,11 @@ struct aux_insn aux_x86_classify(enum aux_isa isa, struct aux_bytes code)
     return insn.length <= AUX_MIN(code.size, AUX_X86_MAX_LENGTH)
                ? insn
                : make_insn(0, 0, AUX_EXIT_INVALID);
+}
+
+struct aux_insn aux_x86_classify(enum aux_isa isa, struct aux_bytes code)
+{
+    const struct aux_insn insn =
+        isa == AUX_ISA_X86_64 ? aux_x86_classify_common(code) : (struct aux_insn){0};
+    return insn.length ? insn : aux_x86_classify_any(isa, code);
 }
