@@ -407,6 +407,23 @@ def test_the_edge_map_has_each_edge_of_the_run(bare, program, buffers):
     assert max(expected.values()) > 255
 
 
+def test_bare_code_may_be_loaded_twice(bare, tmp_path):
+    """Both copies have the same nodes, and the edges and returns of each are its own."""
+    # call *%rax; syscall; jz 1f; 1: ret
+    (tmp_path / "code").write_bytes(bytes.fromhex("ffd0 0f05 7400 c3").ljust(32, b"\xf4"))
+    pairs = [(0x1000, 0x1000), (0x5000, 0x5000), (0x1000, 0x5000), (0x5000, 0x1000)]
+    (tmp_path / "trace").write_bytes(b"".join(
+        encode(f"psb+ {caller:#x}; tip {callee + 4:#x}; tnt nt; tip.pgd -; psb+ -", {})
+        for caller, callee in pairs) + bytes(32))
+    edges = Counter(edge for caller, callee in pairs for edge in
+                    [(caller, callee + 4), (callee + 4, callee + 6), (callee + 6, caller + 2)])
+    rows = bare("pt", "image", tmp_path / "code", 0x1000, "image", tmp_path / "code", 0x5000,
+                "edges", tmp_path / "trace", *(word for edge in edges for word in ("slot", *edge)))
+    assert dict(rows.of("edge")) == {slot: str(count) for [slot], count in
+                                     zip(rows.of("slot"), edges.values(), strict=True)}
+    assert rows.of("totals") == [["16", "8", "4", "0"]]
+
+
 def test_bare_code_can_come_late_and_be_replaced(bare, tmp_path):
     (tmp_path / "trace").write_bytes(encode("psb+ 0x1000; tip.pgd -", {}))
     (tmp_path / "empty").touch()

@@ -1,8 +1,8 @@
 #include "api/custom.h"
 #include "api/results.h"
 #include "api/sized.h"
+#include "queue/convoy.h"
 #include "queue/join.h"
-#include "queue/span.h"
 #include "session/formats.h"
 
 #include <auxtrace/bare.h>
@@ -17,6 +17,7 @@ struct aux_bare {
     struct aux_decoder *decoder;
     struct aux_graph graph;
     struct aux_finder *finder;
+    struct aux_edge_map edge_map;
     struct aux_batch batch;
 };
 
@@ -24,8 +25,7 @@ struct aux_bare {
 struct pass {
     struct aux_needs needs;
     struct aux_branch_tool tool;
-    uint8_t *map;
-    size_t map_size;
+    const struct aux_edge_map *map;
 
     atomic_bool stopped;
     struct aux_counts counts;
@@ -63,7 +63,9 @@ static struct aux_error *init(struct aux_bare *bare, const struct aux_bare_optio
     AUX_TRY(aux_machine_freeze(&bare->machine));
     AUX_TRY_ALLOC(aux_graph_init(&bare->graph, &bare->machine.catalog));
     bare->finder = aux_finder_create(&bare->graph);
-    return bare->finder ? NULL : aux_error_memory();
+    AUX_TRY_ALLOC(bare->finder);
+    bare->finder->edge_map = &bare->edge_map;
+    return NULL;
 }
 
 struct aux_error *aux_bare_create(const struct aux_bare_options *options, struct aux_bare **bare)
@@ -83,6 +85,7 @@ void aux_bare_destroy(struct aux_bare *bare)
     if (!bare)
         return;
     aux_batch_deinit(&bare->batch);
+    aux_edge_map_deinit(&bare->edge_map);
     aux_finder_destroy(bare->finder);
     aux_graph_deinit(&bare->graph);
     if (bare->decoder)
@@ -94,8 +97,9 @@ void aux_bare_destroy(struct aux_bare *bare)
 
 static struct aux_error *publish_code(struct aux_bare *bare)
 {
-    /* The cache of addresses may hold code that has been replaced. */
+    /* The caches of addresses may hold code that has been replaced. */
     memset(bare->finder->places, 0, sizeof bare->finder->places);
+    aux_edge_map_forget(&bare->edge_map);
     AUX_TRY_ALLOC(aux_graph_grow(&bare->graph, &bare->machine.catalog));
     return aux_machine_freeze(&bare->machine);
 }
@@ -110,18 +114,13 @@ struct aux_error *aux_bare_load_image(struct aux_bare *bare, const char *path, u
     return error ? error : later;
 }
 
-static inline size_t edge_slot(uint64_t from, uint64_t to, size_t map_size)
-{
-    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    return (size_t)(((from * golden) ^ to) * golden >> 32) & (map_size - 1);
-}
-
 size_t aux_edge_slot(uint64_t from, uint64_t to, size_t map_size)
 {
-    return edge_slot(from, to, map_size);
+    return aux_edge_byte(aux_edge_spread(from), to, map_size - 1);
 }
 
-static void add_edges(const struct aux_batch *batch, uint8_t *map, size_t map_size)
+/* For a format whose walks do not fill the map themselves. */
+static void add_edges(const struct aux_batch *batch, const struct aux_edge_map *map)
 {
     const struct aux_event *const events = batch->events.items;
     const size_t count = batch->events.count;
@@ -130,14 +129,11 @@ static void add_edges(const struct aux_batch *batch, uint8_t *map, size_t map_si
         if (!aux_event_has_run(event) || !event->instructions)
             continue;
         const struct aux_block *block = event->block;
-        const enum aux_exit exit = block->last.exit;
-        if (!aux_needs_trace(exit) || exit == AUX_EXIT_FAR ||
-            event->instructions < block->instructions)
+        if (!aux_makes_edge(block->last.exit) || event->instructions < block->instructions)
             continue;
         const uint64_t to =
             event->type == AUX_EVENT_BRANCH ? event->target : event->ip + block->last.length;
-        uint8_t *counter = &map[edge_slot(event->ip, to, map_size)];
-        *counter = (uint8_t)(*counter + (to && *counter < UINT8_MAX));
+        aux_edge_map_add(map, event->ip, to);
     }
 }
 
@@ -150,23 +146,23 @@ static struct aux_error *take_batch(struct pass *pass, const struct aux_batch *b
             pass->gaps += event->type == AUX_EVENT_GAP;
     if (!pass->map)
         return aux_branch_tool_feed(&pass->tool, 0, batch, &pass->stopped);
-    add_edges(batch, pass->map, pass->map_size);
+    if (pass->needs.runs)
+        add_edges(batch, pass->map);
     return NULL;
 }
 
-static struct aux_error *decode_span(struct aux_bare *bare, struct aux_span *span,
-                                     struct pass *pass)
+static struct aux_error *decode_convoy(struct aux_bare *bare, struct aux_convoy *convoy,
+                                       struct pass *pass)
 {
     bare->finder->out_of_memory = false;
     for (bool done = false; !done && !pass->stopped;) {
         aux_batch_clear(&bare->batch);
-        AUX_TRY(aux_span_decode(span, bare->finder, &bare->batch, &done));
+        AUX_TRY(aux_convoy_decode(convoy, bare->finder, &bare->batch, &done));
         AUX_TRY(take_batch(pass, &bare->batch));
     }
     return NULL;
 }
 
-/* A whole stream is one span. */
 static struct aux_error *decode_stream(struct aux_bare *bare, const struct aux_stream *stream,
                                        struct pass *pass)
 {
@@ -175,13 +171,13 @@ static struct aux_error *decode_stream(struct aux_bare *bare, const struct aux_s
                                              .machine = &bare->machine,
                                              .needs = pass->needs,
                                              .batch_size = BATCH_EVENTS};
-    struct aux_span *span = aux_span_create(
+    struct aux_convoy *convoy = aux_convoy_create(
         &options, &queue,
         (struct aux_range){
             .stream = stream, .to = stream->size, .limit = stream->size, .ends_stream = true});
-    AUX_TRY_ALLOC(span);
-    struct aux_error *error = decode_span(bare, span, pass);
-    aux_span_destroy(span);
+    AUX_TRY_ALLOC(convoy);
+    struct aux_error *error = decode_convoy(bare, convoy, pass);
+    aux_convoy_destroy(convoy);
     return error;
 }
 
@@ -231,6 +227,9 @@ struct aux_error *aux_bare_edges(struct aux_bare *bare, const void *trace, size_
 {
     if (!map || !map_size || map_size & (map_size - 1))
         return aux_error_create(AUX_ERROR_USAGE, "an edge map needs a size that is a power of two");
-    struct pass pass = {.needs = {.runs = true}, .map = map, .map_size = map_size};
+    bare->edge_map.bytes = map;
+    bare->edge_map.mask = map_size - 1;
+    const bool direct = bare->decoder->format->count_abreast;
+    struct pass pass = {.needs = {.runs = !direct, .edge_map = direct}, .map = &bare->edge_map};
     return decode(bare, (struct aux_bytes){trace, size}, &pass, totals);
 }

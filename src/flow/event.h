@@ -129,6 +129,7 @@ struct aux_needs {
     bool runs;         /* Every event, so that each instruction is accounted for. */
     bool ticks;        /* With `runs`: the `ticks` of each. Else they may be anything. */
     bool edges;        /* No event, but a tally of each block and branch: see tally.h. */
+    bool edge_map;     /* No event, but the finder's map. Only for a format with `count_abreast`. */
     /*
      * An event wherever control leaves a scope, and so many more that `ran` accounts for each
      * instruction. The graph must have scopes.

@@ -18,10 +18,13 @@ struct aux_flow {
     struct aux_finder *finder;
     struct aux_batch *batch;
     bool restarts; /* Trace was left out before the next segment. */
+    bool may_wait; /* It will be given to the format's `count_abreast`. */
 
     /* Set by the decoder. They go into each event. */
     uint64_t time, ticks;
     uint16_t state_flags;
+
+    bool waits; /* The decoder has paused for that. */
 
     uint64_t ip; /* Of the next instruction. */
     enum aux_isa isa;
@@ -166,6 +169,8 @@ static AUX_ALWAYS_INLINE void aux_flow_run_block(struct aux_flow *flow, bool tak
     if (tally)
         aux_tally_add_pass(tally, block, block->instructions, taken && aux_is_plain_branch(flags),
                            &flow->context.view, target);
+    if (AUX_UNLIKELY(flow->needs.edge_map) && aux_makes_edge(block->last.exit))
+        aux_edge_map_add(flow->finder->edge_map, flow->ip + aux_block_last(block), target);
     flow->ticks += block->instructions;
     flow->counts.instructions += block->instructions;
     if (taken) {

@@ -85,8 +85,10 @@ struct aux_finder *aux_finder_create(struct aux_graph *graph)
 
 void aux_finder_destroy(struct aux_finder *finder)
 {
-    if (finder)
-        aux_builder_deinit(&finder->builder);
+    if (!finder)
+        return;
+    aux_builder_deinit(&finder->builder);
+    free(finder->lanes);
     free(finder);
 }
 

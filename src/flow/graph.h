@@ -1,6 +1,7 @@
 /* The code graph of a session, and how each worker finds an address in it. */
 #pragma once
 
+#include "flow/edge_map.h"
 #include "flow/node.h"
 #include "machine/machine.h"
 
@@ -38,7 +39,9 @@ struct aux_finder {
     struct aux_place places[1 << AUX_FINDER_BITS]; /* A cache, for the targets that traces give. */
     struct aux_graph *graph;
     struct aux_builder builder;
-    struct aux_tally *tally; /* The worker's, if the consumer needs `edges`. */
+    struct aux_tally *tally;       /* The worker's, if the consumer needs `edges`. */
+    struct aux_edge_map *edge_map; /* The same, for `edge_map`. */
+    void *lanes;                   /* From malloc(), for the format's `count_abreast`. */
     bool out_of_memory;
 };
 

@@ -17,24 +17,34 @@ static struct aux_node *allocate(struct aux_builder *builder)
 
 static bool has_room(const struct aux_node *node, const struct aux_block *block)
 {
-    return node->instructions + block->instructions <= UINT8_MAX &&
-           !(node->return_offset && aux_insn_pushes(&block->last));
+    return node->instructions + block->instructions <= AUX_NODE_MAX_INSTRUCTIONS &&
+           !(aux_node_blocks(node)->return_offset && aux_insn_pushes(&block->last));
 }
 
 static void absorb(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_block *block)
 {
     const struct aux_insn *last = &block->last;
-    node->instructions = (uint8_t)(node->instructions + block->instructions);
-    if (last->exit != AUX_EXIT_CONDITIONAL && aux_is_plain_branch(last->flags))
+    node->instructions = (uint16_t)(node->instructions + block->instructions);
+    if (aux_is_plain_branch(last->flags))
         node->taken_branches++;
     if (aux_is_plain_call(last->flags))
         node->calls++;
     if (aux_insn_pushes(last)) {
-        node->return_offset = block->offset + block->size;
+        blocks->return_offset = block->offset + block->size;
         blocks->call = block;
     }
     node->exit = last->exit;
     blocks->last = block;
+}
+
+static int8_t ways_out(enum aux_exit exit, bool pushes)
+{
+    const int rise = pushes - (exit == AUX_EXIT_RETURN);
+    const int ways = exit == AUX_EXIT_CONDITIONAL         ? AUX_WAY_NOT_TAKEN | AUX_WAY_TAKEN
+                     : exit == AUX_EXIT_INDIRECT          ? AUX_WAY_TARGET
+                     : exit == AUX_EXIT_RETURN && !pushes ? AUX_WAY_TARGET | AUX_WAY_TAKEN
+                                                          : 0;
+    return (int8_t)(rise * (1 << AUX_WAY_RISE_SHIFT) + ways);
 }
 
 /* The count of instructions bounds the fold, also where the code loops. */
@@ -46,6 +56,7 @@ static void fold_x86(struct aux_node *node, struct aux_node_blocks *blocks, stru
             break;
         next = aux_block_next(next, true, arena);
     }
+    node->ways = ways_out(node->exit, blocks->call);
 }
 
 static void fold_arm(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_arena *arena)
@@ -56,13 +67,13 @@ static void fold_arm(struct aux_node *node, struct aux_node_blocks *blocks, stru
         struct aux_block *next = aux_block_next(last, false, arena);
         if (!next || !has_room(node, next))
             break;
-        node->instructions = (uint8_t)(node->instructions + next->instructions);
+        node->instructions = (uint16_t)(node->instructions + next->instructions);
         last = next;
     }
     node->exit = last->last.exit;
     node->taken_branches = aux_is_plain_branch(last->last.flags);
     node->calls = aux_is_plain_call(last->last.flags);
-    node->return_offset = node->calls ? last->offset + last->size : 0;
+    blocks->return_offset = node->calls ? last->offset + last->size : 0;
     blocks->last = blocks->call = last;
 }
 

@@ -18,13 +18,25 @@ enum aux_link {
     AUX_LINK_RETURN, /* To where the node's call comes back. */
 };
 
+enum {
+    AUX_NODE_MAX_INSTRUCTIONS = UINT8_MAX
+};
+
+/* What the trace may say at the end of an x86 node, for a walk that takes it without a branch. */
+enum {
+    AUX_WAY_NOT_TAKEN = 1 << 0,
+    AUX_WAY_TAKEN = 1 << 1,
+    AUX_WAY_TARGET = 1 << 2, /* If this is set, "taken" stands for a return. */
+    AUX_WAY_RISE_SHIFT = 3,  /* Above those: how the return stack grows, from -1 to 1. */
+};
+
 /* The hot fields: half a cache line. */
 struct aux_node {
     _Atomic(struct aux_node *) links[3];
-    uint32_t return_offset; /* What its one call pushes, as an offset in the code. Else 0. */
-    uint8_t instructions;
-    uint8_t taken_branches; /* Without a conditional at the end. */
-    uint8_t calls;
+    uint16_t instructions;
+    uint16_t taken_branches; /* As if its last were taken. */
+    uint16_t calls;
+    int8_t ways;  /* AUX_WAY_*. With none of the three, the walk has to look at `exit`. */
     uint8_t exit; /* Of its last block. The fold is bounded, so this may need no trace. */
 };
 
@@ -32,6 +44,7 @@ struct aux_node {
 struct aux_node_blocks {
     struct aux_block *first, *last, *call;
     _Atomic uint32_t number; /* From 1, once a tally has met it. */
+    uint32_t return_offset;  /* What its one call pushes, as an offset in the code. Else 0. */
 };
 
 enum {
@@ -49,6 +62,30 @@ _Static_assert(sizeof(struct aux_node) == sizeof(struct aux_node_blocks),
 static inline const struct aux_node_blocks *aux_node_blocks(const struct aux_node *node)
 {
     return (const void *)((const char *)node + offsetof(struct aux_node_page, blocks));
+}
+
+/* Whether an x86 node has a call that goes on the return stack. */
+static inline bool aux_node_pushes(const struct aux_node *node)
+{
+    return (node->ways >> AUX_WAY_RISE_SHIFT) + (node->exit == AUX_EXIT_RETURN) > 0;
+}
+
+/* A node that ran to its end: its address, plus 1 if it took its last branch or ends in none. */
+typedef const char *aux_step;
+
+static inline aux_step aux_step_of(const struct aux_node *node, bool taken)
+{
+    return (const char *)node + taken;
+}
+
+static inline unsigned aux_step_is_taken(aux_step step)
+{
+    return (uintptr_t)step & 1;
+}
+
+static inline const struct aux_node *aux_step_node(aux_step step)
+{
+    return (const void *)(step - aux_step_is_taken(step));
 }
 
 /* Where one worker puts the blocks and nodes that it adds. All zeros is an empty one. */

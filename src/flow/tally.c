@@ -28,9 +28,9 @@ struct aux_tally {
     struct aux_context asked; /* About last. */
     bool has_asked, selected, failed;
 
-    uint32_t trail_steps[AUX_TRAIL_MAX_STEPS];
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
     uint64_t trail_keys[AUX_TRAIL_MAX_STEPS];
+    uint32_t path_places[AUX_TRAIL_MAX_STEPS];
 };
 
 static size_t slot_count(const struct leaps *leaps)
@@ -175,8 +175,8 @@ static uint32_t number_of(struct aux_tally *tally, const struct aux_node *node)
     return AUX_LIKELY(number) ? number : give_number(tally, node);
 }
 
-uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
-                              unsigned taken)
+void aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
+                          unsigned taken)
 {
     struct aux_tally *tally = (struct aux_tally *)outcomes;
     const size_t number = number_of(tally, node);
@@ -184,35 +184,67 @@ uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_no
     const uint32_t place = aux_outcomes_place(node) + taken;
     if (!tally->failed)
         outcomes->items[place]++;
-    return place;
 }
 
 struct aux_trail aux_tally_trail(struct aux_tally *tally)
 {
-    return (struct aux_trail){&tally->outcomes, tally->trail_steps, tally->trail_leaps};
+    return (struct aux_trail){&tally->outcomes, tally->trail_leaps};
+}
+
+static uint64_t leap_key(uint32_t from, uint32_t to)
+{
+    return (uint64_t)from << 32 | to;
 }
 
 /* In two loops, so that the cache misses overlap. */
-void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
+static void add_leap_keys(struct aux_tally *tally, size_t count)
 {
-    const size_t count = (size_t)(trail.leap - tally->trail_leaps);
-    for (size_t i = 0; i < count; i++) {
-        const struct aux_leap leap = tally->trail_leaps[i];
-        const uint64_t key =
-            (uint64_t)number_of(tally, leap.from) << 32 | number_of(tally, leap.to);
-        __builtin_prefetch(&tally->leaps.slots[aux_hash(key, tally->leaps.bits)]);
-        tally->trail_keys[i] = key;
-    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&tally->leaps.slots[aux_hash(tally->trail_keys[i], tally->leaps.bits)]);
     bool sound = !tally->failed;
     for (size_t i = 0; i < count && sound; i++)
         sound = add_leap(&tally->leaps, tally->trail_keys[i], 1);
     tally->failed = !sound;
 }
 
-void aux_tally_drop_trail(struct aux_tally *tally, struct aux_trail trail)
+void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
 {
-    for (const uint32_t *step = tally->trail_steps; step < trail.step && !tally->failed; step++)
-        tally->outcomes.items[*step]--;
+    const size_t count = (size_t)(trail.leap - tally->trail_leaps);
+    for (size_t i = 0; i < count; i++) {
+        const struct aux_leap leap = tally->trail_leaps[i];
+        tally->trail_keys[i] = leap_key(number_of(tally, leap.from), number_of(tally, leap.to));
+    }
+    add_leap_keys(tally, count);
+}
+
+/*
+ * Backwards, so that each step has its target at hand, and with no branch on its kind. Counting has
+ * a loop of its own: a store whose address is still on its way would hold up the loads after it.
+ */
+void aux_tally_add_path(struct aux_tally *tally, const aux_step *steps, size_t count,
+                        const struct aux_node *end)
+{
+    uint32_t *const places = tally->path_places;
+    size_t leaps = 0;
+    uint32_t to = end ? number_of(tally, end) : 0;
+    for (size_t i = count; i--;) {
+        const struct aux_node *node = aux_step_node(steps[i]);
+        const unsigned taken = aux_step_is_taken(steps[i]);
+        const uint32_t number = number_of(tally, node);
+        places[i] = 2 * (number - 1) + taken;
+        tally->trail_keys[leaps] = leap_key(number, to);
+        leaps += taken & !atomic_load_explicit(&node->links[AUX_LINK_TAKEN], memory_order_relaxed);
+        to = number;
+    }
+    /* Only the first leap can be to code that we lack. */
+    if (leaps && !(uint32_t)tally->trail_keys[0])
+        tally->trail_keys[0] = tally->trail_keys[--leaps];
+    add_leap_keys(tally, leaps);
+
+    tally->failed = tally->failed || !cover(&tally->outcomes, 2 * (size_t)tally->terms->nodes);
+    uint64_t *const outcomes = tally->outcomes.items;
+    for (size_t i = tally->failed ? 0 : count; i--;)
+        outcomes[places[i]]++;
 }
 
 /* The sum of all tallies, on its way to a visitor. */

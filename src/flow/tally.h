@@ -3,8 +3,8 @@
  * tally of its own, whose size goes by the code that ran, however long it ran.
  *
  * The flow's own steps add passes. A walk over nodes counts each as it goes, since nothing waits
- * for that and so it hides in the walk's stalls. It leaves a trail, to be added once the walk is
- * sure of its run, or else dropped.
+ * for that and so it hides in the walk's stalls, and leaves a trail of leaps to be added together.
+ * One that may yet fail keeps its path instead, and adds that once it is sure.
  */
 #pragma once
 
@@ -52,7 +52,6 @@ static inline uint32_t aux_outcomes_place(const struct aux_node *node)
 /* Small, so that it can live in registers. It holds at most one leap for each step. */
 struct aux_trail {
     struct aux_outcomes *outcomes;
-    uint32_t *step; /* The places of the outcomes that it has counted end here. */
     struct aux_leap *leap;
 };
 
@@ -70,24 +69,25 @@ void aux_tally_add_pass(struct aux_tally *tally, const struct aux_block *block,
                         unsigned instructions, bool taken, const struct aux_view *view,
                         uint64_t target);
 
-/* An empty trail, which must be added or dropped before the next. */
+/* An empty trail, which must be added before the next. */
 struct aux_trail aux_tally_trail(struct aux_tally *tally);
 void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail);
-void aux_tally_drop_trail(struct aux_tally *tally, struct aux_trail trail);
+/* Adds the steps of a walk on x86. The last led to `end`, which is NULL for code that we lack. */
+void aux_tally_add_path(struct aux_tally *tally, const aux_step *steps, size_t count,
+                        const struct aux_node *end);
 
-AUX_COLD uint32_t aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
-                                       unsigned taken);
+AUX_COLD void aux_trail_first_step(struct aux_outcomes *outcomes, const struct aux_node *node,
+                                   unsigned taken);
 
 /* `node` ran to its end. It may count as `taken` if it ends in no branch. */
 static AUX_ALWAYS_INLINE void aux_trail_step(struct aux_trail *trail, const struct aux_node *node,
                                              unsigned taken)
 {
-    uint32_t place = aux_outcomes_place(node) + taken;
+    const uint32_t place = aux_outcomes_place(node) + taken;
     if (AUX_LIKELY(place < trail->outcomes->count))
         trail->outcomes->items[place]++;
     else
-        place = aux_trail_first_step(trail->outcomes, node, taken);
-    *trail->step++ = place;
+        aux_trail_first_step(trail->outcomes, node, taken);
 }
 
 /* Says where a taken step led, unless AUX_LINK_TAKEN does. `to` is NULL for code that we lack. */

@@ -71,6 +71,13 @@ struct aux_demux_options {
 typedef void aux_source_visitor(void *self, const struct aux_decoder *decoder,
                                 struct aux_bytes trace);
 
+enum {
+    AUX_MAX_ABREAST = 4
+};
+
+/* Lets a lane's walker go on until it `waits`. Gives that, or NULL if the lane has no more. */
+typedef void *aux_walker_source(void *self, unsigned lane);
+
 struct aux_format {
     uint32_t type;     /* In AUXTRACE_INFO. */
     const char *name;  /* After --raw. */
@@ -115,6 +122,11 @@ struct aux_format {
                   const struct aux_segment *segment, struct aux_flow *flow);
     /* Walks until the flow's batch is full, or the segment is done, which gives true. */
     bool (*walk)(void *walker);
+    /*
+     * May be NULL. Takes the walkers that wait in AUX_MAX_ABREAST lanes as far as it can, until the
+     * source has no more. False when memory runs out.
+     */
+    bool (*count_abreast)(struct aux_finder *finder, aux_walker_source *source, void *self);
     /* Releases what a walker owns before it is done. NULL if it owns nothing. */
     void (*abandon)(void *walker);
 

@@ -44,7 +44,8 @@ struct aux_span *aux_span_create(const struct aux_span_options *options,
                      .cpu = queue->cpu,
                      .tid = queue->tid,
                      .needs = options->needs,
-                     .batch_size = options->batch_size},
+                     .batch_size = options->batch_size,
+                     .may_wait = options->abreast},
         };
     return span;
 }
@@ -258,7 +259,10 @@ static void end_segment(struct aux_span *span)
 
 static void walk_segment(struct aux_span *span)
 {
+    span->flow.waits = false;
     span->walking = !span->decoder->format->walk(span->walker);
+    if (span->flow.waits)
+        return;
     hold_back_times(span);
     end_gap(span, span->range.from);
     if (!span->walking)
@@ -270,8 +274,8 @@ static bool has_more(const struct aux_span *span)
     return span->walking || span->range.from < AUX_MIN(span->range.to, span->range.limit);
 }
 
-struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *finder,
-                                  struct aux_batch *batch, bool *done)
+static struct aux_error *open_batch(struct aux_span *span, struct aux_finder *finder,
+                                    struct aux_batch *batch)
 {
     aux_flow_open(&span->flow, finder, batch);
     if (!span->started && !refuse_stream(span))
@@ -280,9 +284,16 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
     batch->source = span->source;
     batch->position =
         span->walking ? AUX_NO_OFFSET : span->range.stream->position + span->range.from;
+    return NULL;
+}
 
+struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *finder,
+                                  struct aux_batch *batch, bool *done)
+{
+    if (!span->flow.waits)
+        AUX_TRY(open_batch(span, finder, batch));
     /* Time can go back from one segment to the next, so a batch has the events of only one. */
-    while (has_more(span) && !batch->events.count) {
+    while (span->flow.waits || (has_more(span) && !batch->events.count)) {
         if (!span->walking)
             AUX_TRY(begin_segment(span));
         if (span->walking)
@@ -291,6 +302,8 @@ struct aux_error *aux_span_decode(struct aux_span *span, struct aux_finder *find
             break;
     }
     *done = !has_more(span);
+    if (span->flow.waits)
+        return NULL;
     const struct aux_stream *ended = *done && span->range.ends_stream ? span->range.stream : NULL;
     if (ended && ended->ends_in_loss)
         report_gap(span, AUX_GAP_LOST_DATA, ended->loss_time, ended->size);
@@ -306,4 +319,9 @@ void aux_span_trade_memory(struct aux_span *span, struct aux_scratch *spare)
     const struct aux_scratch own = span->view.memory;
     span->view.memory = *spare;
     *spare = own;
+}
+
+void *aux_span_waiting_walker(struct aux_span *span)
+{
+    return span->flow.waits ? span->walker : NULL;
 }

@@ -6,7 +6,7 @@ static void retire_first_task(struct aux_backlog *backlog)
     backlog->tasks = task->next;
     backlog->retired = task->range;
     backlog->bytes_retired += task->range.to - task->range.from;
-    aux_span_destroy(task->span);
+    aux_convoy_destroy(task->span);
     free(task);
 }
 
@@ -56,11 +56,11 @@ static struct aux_task *cut_task(struct aux_backlog *backlog,
 {
     struct aux_range *rest = &backlog->ranges.items[backlog->ranges_cut];
     struct aux_range range = *rest;
-    range.to = AUX_MIN(rest->from + span_size, rest->to);
+    range.to = AUX_MIN(rest->from + span_size * aux_convoy_width(options, rest->stream), rest->to);
     range.ends_stream &= range.to == rest->to;
     struct aux_task *task = calloc(1, sizeof *task);
     if (task)
-        task->span = aux_span_create(options, backlog->queue, range);
+        task->span = aux_convoy_create(options, backlog->queue, range);
     if (!task || !task->span) {
         free(task);
         return NULL;
@@ -98,7 +98,7 @@ void aux_backlog_file(struct aux_backlog *backlog, struct aux_task *task, struct
     if (page->batch.events.count)
         backlog->latest_time = AUX_MAX(backlog->latest_time, AUX_LAST(&page->batch.events).time);
     if (done) {
-        aux_span_destroy(task->span);
+        aux_convoy_destroy(task->span);
         task->span = NULL;
     }
     while (backlog->unfinished && !backlog->unfinished->span)

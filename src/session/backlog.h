@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "queue/span.h"
+#include "queue/convoy.h"
 #include "session/page.h"
 #include "session/session.h"
 
 struct aux_task {
-    struct aux_span *span; /* NULL once it is decoded. */
+    struct aux_convoy *span; /* NULL once it is decoded. */
     struct aux_range range;
     bool running;
     struct aux_page *pages, *last_page;

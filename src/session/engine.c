@@ -194,9 +194,11 @@ struct aux_error *aux_engine_work(struct aux_engine *engine)
     AUX_TRY_ALLOC(aux_graph_grow(&pipeline->graph, &session->machine.catalog));
     pipeline->graph.scopes = pipeline->consumer->scopes;
     pipeline->graph.has_one_use = true;
-    pipeline->span_options =
-        (struct aux_span_options){session->decoder, &session->machine, pipeline->consumer->needs,
-                                  batch_size(pipeline), engine->gives_samples};
+    pipeline->span_options = (struct aux_span_options){.decoder = session->decoder,
+                                                       .machine = &session->machine,
+                                                       .needs = pipeline->consumer->needs,
+                                                       .batch_size = batch_size(pipeline),
+                                                       .gives_samples = engine->gives_samples};
     AUX_EACH (lane, &pipeline->sequencer.lanes)
         lane->ended = false;
     if (pipeline->options->portions)

@@ -5,7 +5,6 @@
 
 /* A span is about a millisecond of work. */
 enum {
-    AUX_COUNTING_SPAN_BYTES = 128 << 10,
     AUX_EVENT_SPAN_BYTES = 16 << 10,
 };
 

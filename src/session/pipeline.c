@@ -221,15 +221,15 @@ static struct aux_backlog *choose_backlog(struct aux_pipeline *pipeline)
 }
 
 static struct aux_error *decode(const struct aux_pipeline *pipeline, unsigned worker,
-                                const struct aux_queue *queue, struct aux_span *span,
+                                const struct aux_queue *queue, struct aux_convoy *span,
                                 struct aux_batch *batch, bool *done)
 {
     const struct aux_consumer *consumer = pipeline->consumer;
     if (consumer->needs.edges)
         pipeline->finders[worker]->tally = consumer->tallies[worker];
-    aux_span_trade_memory(span, &pipeline->spares[worker]);
-    AUX_TRY(aux_span_decode(span, pipeline->finders[worker], batch, done));
-    aux_span_trade_memory(span, &pipeline->spares[worker]);
+    aux_convoy_trade_memory(span, &pipeline->spares[worker]);
+    AUX_TRY(aux_convoy_decode(span, pipeline->finders[worker], batch, done));
+    aux_convoy_trade_memory(span, &pipeline->spares[worker]);
     return consumer->observe ? consumer->observe(consumer->self, worker, queue, batch) : NULL;
 }
 

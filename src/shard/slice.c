@@ -1,6 +1,6 @@
 #include "shard/slice.h"
 
-#include "session/engine.h"
+#include "queue/convoy.h"
 
 static uint64_t size_of(const struct aux_queue *queue)
 {

@@ -31,7 +31,8 @@ static AUX_ALWAYS_INLINE void run_node(struct progress *progress, unsigned atom)
     progress->counts.taken_branches += node->taken_branches & atom;
     progress->counts.calls += node->calls & atom;
     if (progress->returns)
-        aux_etm_push_return(progress->returns, progress->spot.base + node->return_offset,
+        aux_etm_push_return(progress->returns,
+                            progress->spot.base + aux_node_blocks(node)->return_offset,
                             node->calls & atom);
     if (progress->leaves_trail)
         aux_trail_step(&progress->trail, node, atom);

@@ -1,181 +1,212 @@
 #include "decode/pt/count.h"
 
-#include "flow/spot.h"
+#include "decode/pt/lane.h"
 
 enum {
-    /* How many nodes of one run may need no token. It bounds the stack, and code that loops. */
-    MAX_FREE_STEPS = 4096,
-    MAX_FRAMES = AUX_PT_RETURN_DEPTH + AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS + 1,
+    MAX_BURST = UINT16_MAX / AUX_NODE_MAX_INSTRUCTIONS /* So that its sums fit in 16 bits. */
 };
 
-_Static_assert(AUX_PT_RUN_MAX_TOKENS + MAX_FREE_STEPS <= AUX_TRAIL_MAX_STEPS,
-               "a trail holds a whole run");
+_Static_assert(1 << AUX_PT_TOKEN_NOT_TAKEN == AUX_WAY_NOT_TAKEN &&
+                   1 << AUX_PT_TOKEN_TAKEN == AUX_WAY_TAKEN &&
+                   1 << AUX_PT_TOKEN_TIP == AUX_WAY_TARGET,
+               "a token is the number of its bit in a node's ways");
 
-/* Stands for the call of a return that was pushed before this run. Its `base` is the address. */
-static const struct aux_node earlier_call;
+/* A node's three counts, and its last field along with them, so that one addition does for all. */
+typedef uint16_t sums __attribute__((vector_size(8)));
 
-static AUX_COLD struct aux_spot follow_slowly(struct aux_flow *flow, struct aux_spot from,
-                                              enum aux_link link)
-{
-    return from.node == &earlier_call ? aux_find_spot_slowly(flow, from.base)
-                                      : aux_follow_link_slowly(flow, from, link);
-}
+typedef const _Atomic(struct aux_node *) link_slot;
 
-static AUX_ALWAYS_INLINE struct aux_spot follow(struct aux_flow *flow, struct aux_spot from,
-                                                enum aux_link link)
-{
-    struct aux_node *next = atomic_load_explicit(&from.node->links[link], memory_order_acquire);
-    return AUX_LIKELY(next) ? (struct aux_spot){next, from.base} : follow_slowly(flow, from, link);
-}
-
-/* What the loop changes. It lives in registers, and reaches the walker only if the run succeeds. */
-struct progress {
-    struct aux_counts counts;
-    struct aux_spot *top; /* Of the stack of calls. */
-    bool leaves_trail;    /* A constant in each copy of the loop. */
-    struct aux_trail trail;
+/* A lane during a burst of steps. It lives in registers, as far as they go. */
+struct pace {
+    struct aux_node *node, **top;
+    sums sums;
+    aux_step *step;
+    const uint8_t *tokens;
+    link_slot *targets;
 };
 
-static AUX_ALWAYS_INLINE void run_node(struct progress *progress, struct aux_spot spot,
-                                       unsigned taken)
+/* Constants in each copy of the loop. */
+struct variant {
+    unsigned lanes;
+    bool compresses_returns, keeps_path;
+};
+
+/* Hides a value from the compiler, which would else make branches and spills of what uses it. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
+/*
+ * Where the next node is kept: in a link of this one, among the targets, or in the top frame's
+ * link. Choosing the place and not the node spares the loads that are not needed. All three are
+ * taken as a node's AUX_LINK_RETURN, whose offset the load adds for nothing.
+ */
+static AUX_ALWAYS_INLINE link_slot *choose(const struct pace *pace, size_t at, size_t token,
+                                           ptrdiff_t ways, struct variant variant)
 {
-    if (progress->leaves_trail)
-        aux_trail_step(&progress->trail, spot.node, taken);
-    progress->counts.instructions += spot.node->instructions;
-    progress->counts.taken_branches += spot.node->taken_branches;
-    progress->counts.calls += spot.node->calls;
-    if (spot.node->return_offset)
-        *progress->top++ = spot;
+    static const struct aux_node no_call;
+    const ptrdiff_t bias = offsetof(struct aux_node, links[AUX_LINK_RETURN]);
+    const char *link = (const char *)&pace->node->links[token] - bias;
+    const char *target = (const char *)&pace->targets[at] - bias;
+    const char *call = (const char *)(variant.compresses_returns ? *pace->top : &no_call);
+    OPAQUE(link);
+    OPAQUE(target);
+    const char *leap = token == AUX_PT_TOKEN_TIP ? target : call;
+    OPAQUE(leap);
+    const char *chosen = ways & AUX_WAY_TARGET ? leap : link;
+    OPAQUE(chosen);
+    return (const void *)(chosen + bias);
 }
 
-static AUX_ALWAYS_INLINE struct aux_spot leap(struct progress *progress, struct aux_spot from,
-                                              struct aux_spot to)
+/* False, with nothing changed, for a step that is not one of the common ones. */
+static AUX_ALWAYS_INLINE bool step(struct pace *pace, size_t at, struct variant variant)
 {
-    if (progress->leaves_trail)
-        aux_trail_leap(&progress->trail, from.node, to.node);
-    return to;
+    struct aux_node *const node = pace->node;
+    const size_t token = pace->tokens[at];
+    ptrdiff_t ways = (ptrdiff_t)node->ways;
+    OPAQUE(ways);
+    link_slot *link = choose(pace, at, token, ways, variant);
+    if (AUX_UNLIKELY(!(ways >> token & 1)))
+        return false;
+    struct aux_node *const next = atomic_load_explicit(link, memory_order_acquire);
+    if (AUX_UNLIKELY(!next))
+        return false;
+
+    sums counts;
+    memcpy(&counts, (const char *)node + offsetof(struct aux_node, instructions), sizeof counts);
+    pace->sums += counts;
+    if (variant.compresses_returns) {
+        pace->top[1] = node;
+        pace->top += ways >> AUX_WAY_RISE_SHIFT;
+    }
+    if (variant.keeps_path)
+        *pace->step++ = aux_step_of(node, token != AUX_PT_TOKEN_NOT_TAKEN);
+    pace->node = next;
+    return true;
 }
 
-/* Follows a direct branch. One that leaves the region has no link to tell its target later. */
-static AUX_ALWAYS_INLINE struct aux_spot branch(struct aux_flow *flow, struct progress *progress,
-                                                struct aux_spot from, unsigned taken)
+static AUX_ALWAYS_INLINE void step_slowly(struct aux_pt_lane *lane, struct pace *pace, size_t at,
+                                          struct variant variant)
 {
-    struct aux_node *next = atomic_load_explicit(&from.node->links[taken], memory_order_acquire);
-    if (AUX_LIKELY(next))
-        return (struct aux_spot){next, from.base};
-    const struct aux_spot to = follow_slowly(flow, from, taken);
-    const bool leaves = progress->leaves_trail && taken && !from.node->links[AUX_LINK_TAKEN];
-    return leaves ? leap(progress, from, to) : to;
+    if (variant.compresses_returns)
+        lane->top = pace->top;
+    if (variant.keeps_path)
+        lane->step = pace->step;
+    pace->node = aux_pt_lane_step(lane, pace->node, lane->at + at);
+    pace->top = lane->top;
+    pace->step = lane->step;
 }
 
-static struct aux_spot *load_returns(const struct aux_pt_returns *returns, struct aux_spot *frames)
+/* Takes `steps` tokens in each lane, or fewer if one of them fails. */
+static AUX_ALWAYS_INLINE void burst(struct aux_pt_lane *const *lanes, size_t steps,
+                                    struct variant variant)
 {
-    for (unsigned i = 0; i < returns->depth; i++)
-        frames[i] =
-            (struct aux_spot){(struct aux_node *)&earlier_call, aux_pt_peek_return(returns, i)};
-    return frames + returns->depth;
-}
-
-static AUX_ALWAYS_INLINE void commit(struct aux_pt_walker *walker, struct progress progress,
-                                     const struct aux_spot *frames, uint64_t ip)
-{
-    aux_counts_add(&walker->flow->counts, &progress.counts);
-    if (progress.leaves_trail)
-        aux_tally_add_trail(walker->flow->finder->tally, progress.trail);
-    aux_flow_move(walker->flow, ip);
-    walker->returns.depth = 0;
-    const struct aux_spot *frame =
-        progress.top - AUX_MIN(progress.top - frames, AUX_PT_RETURN_DEPTH);
-    for (; frame < progress.top; frame++)
-        aux_pt_push_return(&walker->returns, frame->base + frame->node->return_offset);
-}
-
-/* Which ways out of a node a TIP may serve. A far transfer may lead to another thread. */
-static unsigned exits_with_tip(const struct aux_pt_walker *walker)
-{
-    return 1U << AUX_EXIT_INDIRECT | 1U << AUX_EXIT_RETURN |
-           (aux_pt_timing_is_settled(&walker->timing) ? 1U << AUX_EXIT_FAR : 0);
-}
-
-static AUX_ALWAYS_INLINE bool count(struct aux_pt_walker *walker, const struct aux_pt_run *run,
-                                    bool leaves_trail)
-{
-    struct aux_flow *const flow = walker->flow;
-    const uint32_t key = aux_place_key(&flow->context.view, flow->isa);
-    const unsigned tip_exits = exits_with_tip(walker);
-    struct aux_spot frames[MAX_FRAMES];
-    struct progress progress = {.top = load_returns(&walker->returns, frames),
-                                .leaves_trail = leaves_trail};
-    if (leaves_trail)
-        progress.trail = aux_tally_trail(flow->finder->tally);
-    const uint8_t *token = run->tokens;
-    const uint8_t *const *tip = run->tips;
-    uint64_t last_ip = walker->reader.last_ip;
-    unsigned deferred = 0; /* TIPs that were used before their tokens came up. */
-    unsigned free_steps = MAX_FREE_STEPS;
-
-    for (struct aux_spot spot = aux_find_spot(flow, key, flow->ip); spot.node;) {
-        const enum aux_exit exit = spot.node->exit;
-        if (AUX_LIKELY(exit == AUX_EXIT_CONDITIONAL && *token <= AUX_PT_TOKEN_TAKEN)) {
-            const unsigned taken = *token++;
-            run_node(&progress, spot, taken);
-            progress.counts.taken_branches += taken;
-            spot = branch(flow, &progress, spot, taken);
-        } else if (AUX_UNLIKELY(deferred) && *token == AUX_PT_TOKEN_TIP) {
-            deferred--;
-            token++;
-        } else if (AUX_UNLIKELY(*token == AUX_PT_TOKEN_END)) {
-            commit(walker, progress, frames, aux_spot_ip(spot));
-            walker->reader.at = run->end;
-            walker->reader.last_ip = last_ip;
-            return true;
-        } else if (exit == AUX_EXIT_RETURN && *token == AUX_PT_TOKEN_TAKEN) {
-            token++;
-            run_node(&progress, spot, true);
-            if (progress.top == frames || !walker->config->compresses_returns)
-                break;
-            spot = leap(&progress, spot, follow(flow, *--progress.top, AUX_LINK_RETURN));
-        } else if (tip_exits >> exit & 1) {
-            if (AUX_LIKELY(*token == AUX_PT_TOKEN_TIP))
-                token++;
-            else if (exit != AUX_EXIT_RETURN &&
-                     aux_pt_run_defers(run, (size_t)(token - run->tokens),
-                                       (size_t)(tip - run->tips)))
-                deferred++;
-            else
-                break;
-            run_node(&progress, spot, true);
-            progress.top -= exit == AUX_EXIT_RETURN && progress.top > frames;
-            const uint8_t *packet = *tip++;
-            last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), last_ip);
-            spot = leap(&progress, spot, aux_find_spot(flow, key, last_ip));
-            /* A jump into code that we lack is common, and all that came before it is sound. */
-            if (AUX_UNLIKELY(!spot.node) && !deferred) {
-                commit(walker, progress, frames, last_ip);
-                walker->reader.at = packet + 1 + aux_pt_ip_size(*packet);
-                walker->reader.last_ip = last_ip;
-                return true;
-            }
-        } else if (!aux_needs_trace(exit) && free_steps--) {
-            run_node(&progress, spot, true);
-            spot = branch(flow, &progress, spot, true);
-        } else {
-            break;
+    struct pace paces[AUX_MAX_ABREAST];
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < variant.lanes; i++) {
+        const struct aux_pt_lane *lane = lanes[i];
+        paces[i] = (struct pace){.node = lane->node,
+                                 .top = lane->top,
+                                 .step = lane->step,
+                                 .tokens = lane->run.tokens + lane->at,
+                                 .targets = lane->targets + lane->at};
+        OPAQUE(paces[i].tokens);
+        OPAQUE(paces[i].targets);
+    }
+    for (size_t at = 0; at < steps; at++) {
+        OPAQUE(at);
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < variant.lanes; i++) {
+            if (AUX_LIKELY(step(&paces[i], at, variant)))
+                continue;
+            step_slowly(lanes[i], &paces[i], at, variant);
+            if (!paces[i].node)
+                steps = at + 1;
         }
     }
-    if (leaves_trail)
-        aux_tally_drop_trail(flow->finder->tally, progress.trail);
-    return false;
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < variant.lanes; i++) {
+        struct aux_pt_lane *lane = lanes[i];
+        const sums sum = paces[i].sums;
+        aux_counts_add(&lane->counts, &(struct aux_counts){sum[0], sum[1], sum[2]});
+        lane->node = paces[i].node;
+        lane->at += steps;
+        if (variant.compresses_returns)
+            lane->top = paces[i].top;
+        if (variant.keeps_path)
+            lane->step = paces[i].step;
+    }
 }
 
-/* Out of line, so that each copy has the registers to itself. */
-static __attribute__((noinline)) bool count_with_trail(struct aux_pt_walker *walker,
-                                                       const struct aux_pt_run *run)
+static AUX_ALWAYS_INLINE void burst_by_width(struct aux_pt_lane *const *lanes, unsigned count,
+                                             size_t steps, bool compresses, bool keeps_path)
 {
-    return count(walker, run, true);
+    _Static_assert(AUX_MAX_ABREAST == 4, "there is a copy of the loop for each number of lanes");
+    if (count == 4)
+        burst(lanes, steps, (struct variant){4, compresses, keeps_path});
+    else if (count == 3)
+        burst(lanes, steps, (struct variant){3, compresses, keeps_path});
+    else if (count == 2)
+        burst(lanes, steps, (struct variant){2, compresses, keeps_path});
+    else
+        burst(lanes, steps, (struct variant){1, compresses, keeps_path});
 }
 
-bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run)
+/* Walks as far as all lanes can go. Their walkers have one decoder, and one consumer. */
+static __attribute__((noinline)) void walk(struct aux_pt_lane *const *lanes, unsigned count)
 {
-    return aux_flow_tally(walker->flow) ? count_with_trail(walker, run) : count(walker, run, false);
+    size_t steps = MAX_BURST;
+    for (unsigned i = 0; i < count; i++)
+        steps = AUX_MIN(steps, lanes[i]->end - lanes[i]->at);
+    const bool compresses = lanes[0]->walker->config->compresses_returns;
+    const struct aux_needs needs = lanes[0]->walker->flow->needs;
+    const bool keeps_path = needs.edges || needs.edge_map;
+    if (compresses && keeps_path)
+        burst_by_width(lanes, count, steps, true, true);
+    else if (compresses)
+        burst_by_width(lanes, count, steps, true, false);
+    else if (keeps_path)
+        burst_by_width(lanes, count, steps, false, true);
+    else
+        burst_by_width(lanes, count, steps, false, false);
+}
+
+/* Sees to it that the lane has a token to take. False once the source has nothing for it. */
+static bool supply(struct aux_pt_lane *lane, unsigned number, aux_walker_source *source, void *self)
+{
+    while (!lane->walker || !lane->node || lane->at == lane->end) {
+        if (lane->walker)
+            aux_pt_lane_commit(lane);
+        while (!lane->walker || !aux_pt_lane_load(lane))
+            if (!(lane->walker = source(self, number)))
+                return false;
+    }
+    return true;
+}
+
+/* They are large, so each worker makes them once. NULL when memory runs out. */
+static struct aux_pt_lane *lanes_of(struct aux_finder *finder)
+{
+    if (!finder->lanes) {
+        struct aux_pt_lane *lanes = calloc(AUX_MAX_ABREAST, sizeof *lanes);
+        for (unsigned i = 0; lanes && i < AUX_MAX_ABREAST; i++)
+            aux_pt_lane_init(&lanes[i]);
+        finder->lanes = lanes;
+    }
+    return finder->lanes;
+}
+
+bool aux_pt_count_abreast(struct aux_finder *finder, aux_walker_source *source, void *self)
+{
+    struct aux_pt_lane *const all = lanes_of(finder);
+    if (!all)
+        return false;
+    struct aux_pt_lane *busy[AUX_MAX_ABREAST];
+    for (unsigned i = 0; i < AUX_MAX_ABREAST; i++)
+        busy[i] = &all[i];
+    for (unsigned count = AUX_MAX_ABREAST;; walk(busy, count)) {
+        for (unsigned i = count; i--;)
+            if (!supply(busy[i], (unsigned)(busy[i] - all), source, self))
+                busy[i] = busy[--count];
+        if (!count)
+            return true;
+    }
 }

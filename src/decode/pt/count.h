@@ -1,7 +1,13 @@
-/* The fast path of a flow that only counts. It goes from node to node, and ignores the clock. */
+/*
+ * The fast path of a flow that only counts. It goes from node to node, and ignores the clock.
+ *
+ * Each step has to wait for the node that the last one loaded, and nobody can guess where a return
+ * or a TIP comes. So a step takes all kinds of token without a branch, and the loop takes a step in
+ * each of several lanes (lane.h) in turn: the processor overlaps them, and their cache misses.
+ */
 #pragma once
 
 #include "decode/pt/walker.h"
 
-/* Takes the run, or a part of it. If it cannot, it changes nothing and gives false. */
-bool aux_pt_count_run(struct aux_pt_walker *walker, const struct aux_pt_run *run);
+/* The format's `count_abreast`. */
+bool aux_pt_count_abreast(struct aux_finder *finder, aux_walker_source *source, void *self);

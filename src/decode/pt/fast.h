@@ -8,5 +8,8 @@
 
 #include "decode/pt/walker.h"
 
-/* Takes as many runs as it can from the walker's reader, perhaps none. */
+/* Whether the walker's state lets it take a run. */
+bool aux_pt_is_ready(const struct aux_pt_walker *walker);
+
+/* Takes as many runs as it can, perhaps none. A flow that only counts `waits` for that instead. */
 void aux_pt_walk_fast(struct aux_pt_walker *walker);

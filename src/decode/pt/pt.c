@@ -1,5 +1,6 @@
 #include "decode/pt/pt.h"
 
+#include "decode/pt/count.h"
 #include "decode/pt/listing.h"
 #include "decode/pt/walk.h"
 
@@ -45,5 +46,6 @@ const struct aux_format aux_pt_format = {
     .walker_size = sizeof(struct aux_pt_walker),
     .begin = aux_pt_begin,
     .walk = aux_pt_walk,
+    .count_abreast = aux_pt_count_abreast,
     .list_packet = aux_pt_list_packet,
 };

@@ -13,15 +13,14 @@ enum aux_pt_token {
     AUX_PT_TOKEN_END,
 };
 
-/* What the first byte of a packet stands for. */
+/* What the first byte of a packet stands for. Each is a table, so the byte is the index as it is.
+ */
 struct aux_pt_shapes {
     uint8_t sizes[256]; /* 0 for a packet that ends the run. */
-    struct aux_pt_shape {
-        uint8_t tokens[8];
-        uint8_t token_count;
-        uint8_t is_tnt, is_tip, is_timing;
-        uint8_t is_long_cyc; /* Its second byte says whether there is a third. */
-    } of[256];
+    uint8_t tokens[256][8];
+    uint8_t token_count[256];
+    bool is_tnt[256], is_tip[256], is_timing[256];
+    bool is_long_cyc[256]; /* Its second byte says whether there is a third. */
 };
 
 enum {
@@ -40,6 +39,7 @@ struct aux_pt_run {
     size_t token_count, tip_count;
     const uint8_t *tips[AUX_PT_RUN_MAX_TIPS]; /* Each has 8 readable bytes after it. */
     uint16_t tip_tnts[AUX_PT_RUN_MAX_TIPS];   /* The first token of the last TNT before each. */
+    uint16_t tip_tokens[AUX_PT_RUN_MAX_TIPS]; /* The token of each, unless the run is timed. */
     uint8_t tokens[AUX_PT_RUN_MAX_TOKENS];
 
     /* Only in a timed run: its MTCs and CYCs, and how many come before each token and each TIP. */

@@ -174,6 +174,8 @@ bool aux_pt_walk(void *self)
     struct aux_pt_walker *walker = self;
     while (!aux_flow_is_full(walker->flow) || aux_flow_awaits_gap_end(walker->flow)) {
         aux_pt_walk_fast(walker);
+        if (walker->flow->waits)
+            break;
         aux_pt_next_packet(walker, &walker->packet);
         on_packet(walker, &walker->packet);
         walker->pips = 0;

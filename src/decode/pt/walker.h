@@ -49,6 +49,7 @@ struct aux_pt_walker {
     const struct aux_region *gap_region;
 
     const uint8_t *plain_until; /* The fast path has declined the bytes before this. */
+    bool has_waited; /* For the counting loop, since the plain walk last took a packet. */
 
     /* For telling where damage lies. */
     struct aux_pt_packet packet; /* The one that the plain walk is at. */
