@@ -36,7 +36,8 @@ class Ledger:
 
 X86, ARM = "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc"
 SHORT_ROUNDS = f"{X86} -DSALES=16"
-LIKE_MIX = "-e intel_pt/cyc/u"
+# As in mix: full TNTs, and a CYC before each packet. With no threshold, each TNT has one branch.
+LIKE_MIX = "-e intel_pt/cyc,cyc_thresh=1/u"
 RECORDED = {
     "ledger": Ledger(ARM, "51"),
     "ledger-10x": Ledger(ARM, "510"),
