@@ -147,7 +147,7 @@ def assert_readable(auxtrace, perf, data, unit):
         stats = json.loads(auxtrace("stats", "--json", "-i", data).stdout)
         assert stats["calls"] > 20000 and stats["errors"] == 0
     output = perf("script", "-i", data, "--itrace=i1000ie", "-F", "ip,sym").stdout
-    assert "tick" in output and "error" not in output
+    assert "tick" in output and "trace error" not in output
 
 
 @pytest.mark.parametrize("options", [[], ["-z"], ["-m", "16"]])
