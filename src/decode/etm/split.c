@@ -1,5 +1,6 @@
 #include "decode/etm/split.h"
 
+#include "base/file.h"
 #include "base/pool.h"
 #include "decode/etm/frame.h"
 #include "decode/etm/parcel.h"
@@ -99,13 +100,15 @@ static void work(void *self, unsigned worker)
 {
     (void)worker;
     struct batch *batch = self;
-    struct splitter *splitter =
-        malloc(sizeof *splitter + aux_max_id_runs(AUX_MAX_CHUNK) * sizeof *splitter->runs);
+    /* In the heap it would lie somewhere else in each round, and all those pages would stay. */
+    const size_t size =
+        sizeof(struct splitter) + aux_max_id_runs(AUX_MAX_CHUNK) * sizeof(struct aux_id_run);
+    struct splitter *splitter = aux_memory_map(size);
     if (splitter)
         splitter->batch = batch;
     for (size_t i; (i = atomic_fetch_add(&batch->taken, 1)) < batch->count;)
         batch->jobs[i].succeeded = splitter && do_job(splitter, &batch->jobs[i]);
-    free(splitter);
+    aux_file_unmap((struct aux_bytes){(const uint8_t *)splitter, splitter ? size : 0});
 }
 
 void aux_etm_split(struct aux_split_job *jobs, size_t count, bool keeps_order,
