@@ -4,6 +4,7 @@ unit_tests = [
   'binary',
   'cursor',
   'frame',
+  'merge',
   'radix',
   'latency',
   'recorder',

@@ -82,9 +82,11 @@ static AUX_ALWAYS_INLINE void run_block(struct follower *follower, bool taken, b
     struct aux_pt_pace *pace = &follower->pace;
     const struct aux_block *block = follower->block;
     const unsigned instructions = block->instructions;
-    aux_pt_pace_emit(pace, block, follower->ip, taken, target,
-                     follower->gait == ANY_NEEDS ? pace->ticks_base + pace->counts.instructions : 0,
-                     follower->gait == EACH_BLOCK || keep | follower->needs.runs);
+    aux_pt_pace_start_event(
+        pace, block, taken, target,
+        follower->gait == ANY_NEEDS ? pace->ticks_base + pace->counts.instructions : 0);
+    aux_pt_pace_finish_event(pace, pace->event, block, follower->ip);
+    pace->event += follower->gait == EACH_BLOCK || keep | follower->needs.runs;
     pace->counts.instructions += instructions;
     pace->counts.taken_branches += taken;
     follower->ip = target;
@@ -129,9 +131,7 @@ static AUX_ALWAYS_INLINE void hurry(struct follower *follower)
     struct aux_pt_pace *pace = &follower->pace;
     struct aux_block *block = follower->block;
     const uint64_t base = follower->ip - block->offset;
-    const struct aux_event blank = {.stint = pace->stint,
-                                    .flags = CONDITIONAL_FLAGS | pace->state_flags};
-    const size_t shared = offsetof(struct aux_event, at) - offsetof(struct aux_event, ticks);
+    const uint16_t flags = CONDITIONAL_FLAGS | pace->state_flags;
     while (block->last.exit == AUX_EXIT_CONDITIONAL && pace->at < pace->last_tick) {
         const uint64_t token = pace->run->tokens[pace->at];
         if (AUX_UNLIKELY(token > AUX_PT_TOKEN_TAKEN))
@@ -146,8 +146,11 @@ static AUX_ALWAYS_INLINE void hurry(struct follower *follower)
         event->ip = base + block->offset + last;
         event->target = (base + next->offset) & -token;
         event->block = block;
-        memcpy((char *)event + offsetof(struct aux_event, ticks),
-               (const char *)&blank + offsetof(struct aux_event, ticks), shared);
+        event->ticks = 0;
+        event->annex = 0;
+        event->stint = pace->stint;
+        event->depth = 0;
+        event->flags = flags;
         event->at = (uint16_t)last;
         event->type = token ? AUX_EVENT_BRANCH : AUX_EVENT_RUN;
         event->instructions = instructions;

@@ -13,6 +13,16 @@ static struct aux_block *quiet_successor(const struct aux_flow *flow, struct aux
     return next && next->scope == block->scope ? next : NULL;
 }
 
+static uint8_t traits_of(const struct aux_flow *flow, const struct aux_block *block)
+{
+    const struct aux_insn *last = &block->last;
+    const bool shows = last->flags & flow->needs.branches ||
+                       (flow->needs.indirect && last->exit == AUX_EXIT_INDIRECT);
+    return (uint8_t)((last->flags & AUX_FLAG_CALL ? AUX_LEG_CALLS : 0) |
+                     (aux_insn_pushes(last) ? AUX_LEG_PUSHES : 0) | (shows ? AUX_LEG_SHOWS : 0) |
+                     (aux_pt_marks_ptwrite(flow, block) ? AUX_LEG_MARKS_PTWRITE : 0));
+}
+
 /* The count of instructions bounds the fold, also where the code loops. */
 static void fold(const struct aux_flow *flow, struct aux_leg *leg, struct aux_block *block)
 {
@@ -25,7 +35,7 @@ static void fold(const struct aux_flow *flow, struct aux_leg *leg, struct aux_bl
             leg->taken_branches++;
     }
     leg->exit = leg->last->last.exit;
-    leg->pushes = aux_insn_pushes(&leg->last->last);
+    leg->traits = traits_of(flow, leg->last);
 }
 
 /* NULL when memory runs out, which leaves the run to the plain walk. */

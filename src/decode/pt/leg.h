@@ -7,6 +7,14 @@
 
 #include "flow/flow.h"
 
+/* What the last instruction of a leg does. */
+enum {
+    AUX_LEG_CALLS = 1 << 0,
+    AUX_LEG_PUSHES = 1 << 1,
+    AUX_LEG_SHOWS = 1 << 2, /* It gives an event, wherever it leads. */
+    AUX_LEG_MARKS_PTWRITE = 1 << 3,
+};
+
 /* Half a cache line. */
 struct aux_leg {
     /* After its last block, and at its target. A conditional branch has none to another scope. */
@@ -16,7 +24,7 @@ struct aux_leg {
     uint8_t instructions;
     uint8_t taken_branches; /* Without a conditional at the end. */
     uint8_t exit;           /* Of its last block. */
-    bool pushes;
+    uint8_t traits;         /* AUX_LEG_* */
 };
 
 /* A leg, and the address of its code's first byte. The leg is NULL if we lack the code. */

@@ -117,29 +117,32 @@ static AUX_ALWAYS_INLINE unsigned aux_pt_pace_slot(const struct aux_pt_pace *pac
     return (pace->top - pace->depth + below) % AUX_PT_CALL_RING;
 }
 
-/* Writes the event of the block at `ip`, and then keeps it or not. */
-static AUX_ALWAYS_INLINE void aux_pt_pace_emit(struct aux_pt_pace *pace,
-                                               const struct aux_block *block, uint64_t ip,
-                                               bool taken, uint64_t target, uint64_t ticks,
-                                               bool keep)
+/* Writes the part of the next event that needs no look at its block. */
+static AUX_ALWAYS_INLINE void aux_pt_pace_start_event(const struct aux_pt_pace *pace,
+                                                      const struct aux_block *block, bool taken,
+                                                      uint64_t target, uint64_t ticks)
 {
-    const unsigned last = aux_block_last(block);
-    const uint8_t instructions = block->instructions;
-    const uint16_t flags = block->last.flags;
     struct aux_event *event = pace->event;
     event->time = aux_pt_pace_time(pace);
-    event->ip = ip + last;
     event->target = target & -(uint64_t)taken;
     event->block = block;
     event->ticks = ticks;
+    event->type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN;
+}
+
+/* Writes the rest, for a block at `ip`. */
+static AUX_ALWAYS_INLINE void aux_pt_pace_finish_event(const struct aux_pt_pace *pace,
+                                                       struct aux_event *event,
+                                                       const struct aux_block *block, uint64_t ip)
+{
+    const unsigned last = aux_block_last(block);
+    event->ip = ip + last;
     event->annex = 0;
     event->stint = pace->stint;
     event->depth = 0;
-    event->flags = flags | pace->state_flags;
+    event->flags = block->last.flags | pace->state_flags;
     event->at = (uint16_t)last;
-    event->type = taken ? AUX_EVENT_BRANCH : AUX_EVENT_RUN;
-    event->instructions = instructions;
-    pace->event += keep;
+    event->instructions = block->instructions;
 }
 
 /* Leaves the caller to fill the ring of return addresses, from its start. */

@@ -1,19 +1,18 @@
 /*
  * Most legs end in a conditional branch whose link is set. Those go through a small loop of their
  * own, which keeps neither the address nor the time: both are worked out where an event needs them.
- * The way on never waits for a block, which only an event reads.
+ * The walk does not wait for an event's block: it sends for that, and finishes the events at the
+ * end.
  */
 #include "decode/pt/skim.h"
 
 #include "decode/pt/leg.h"
-#include "decode/pt/notes.h"
 #include "decode/pt/pace.h"
 
 struct skimmer {
     struct aux_pt_pace pace;
     struct aux_leg_spot spot;
     uint64_t told; /* As the flow's, but counted from the start of the run. */
-    struct aux_needs needs;
     bool by_scope; /* `needs.scopes`, as a constant in each copy of the loop. */
     /* A call from before this run has no leg, and its `base` is the return address. */
     struct aux_leg_spot *calls;
@@ -43,29 +42,33 @@ static AUX_ALWAYS_INLINE void run_leg(struct skimmer *skimmer, bool taken, struc
 {
     struct aux_pt_pace *pace = &skimmer->pace;
     const struct aux_leg *leg = skimmer->spot.leg;
-    const struct aux_block *block = leg->last;
     pace->counts.instructions += leg->instructions;
     pace->counts.taken_branches += leg->taken_branches;
-    pace->counts.calls += (block->last.flags & AUX_FLAG_CALL) != 0;
-    const bool wanted = block->last.flags & skimmer->needs.branches;
-    const bool keep = skimmer->by_scope
-                          ? wanted || aux_leaves_scope(block, to.leg ? to.leg->last : NULL)
-                          : wanted | (skimmer->needs.indirect & (leg->exit == AUX_EXIT_INDIRECT));
-    const uint64_t ran = skimmer->by_scope ? pace->counts.instructions - skimmer->told : 0;
-    skimmer->told += ran & -(uint64_t)keep;
-    aux_pt_pace_emit(pace, block, skimmer->spot.base + block->offset, taken, aux_leg_spot_ip(to),
-                     ran, keep);
+    pace->counts.calls += (leg->traits & AUX_LEG_CALLS) != 0;
+    if (leg->traits & AUX_LEG_SHOWS ||
+        (skimmer->by_scope && aux_leaves_scope(leg->last, to.leg ? to.leg->last : NULL))) {
+        const uint64_t ran = skimmer->by_scope ? pace->counts.instructions - skimmer->told : 0;
+        skimmer->told += ran;
+        __builtin_prefetch(leg->last);
+        aux_pt_pace_start_event(pace, leg->last, taken, aux_leg_spot_ip(to), ran);
+        pace->event++->ip = skimmer->spot.base; /* Until it is finished. */
+    }
     skimmer->spot = to;
 }
 
 static AUX_ALWAYS_INLINE void note_call(struct skimmer *skimmer)
 {
-    skimmer->calls[aux_pt_pace_push(&skimmer->pace, skimmer->spot.leg->pushes)] = skimmer->spot;
+    const bool pushes = skimmer->spot.leg->traits & AUX_LEG_PUSHES;
+    skimmer->calls[aux_pt_pace_push(&skimmer->pace, pushes)] = skimmer->spot;
 }
 
 static AUX_ALWAYS_INLINE void commit(struct aux_pt_walker *walker, const struct skimmer *skimmer)
 {
     const struct aux_pt_pace *pace = &skimmer->pace;
+    const struct aux_batch *batch = walker->flow->batch;
+    for (struct aux_event *event = batch->events.items + batch->events.count; event < pace->event;
+         event++)
+        aux_pt_pace_finish_event(pace, event, event->block, event->ip + event->block->offset);
     if (skimmer->by_scope)
         walker->flow->told = walker->flow->counts.instructions + skimmer->told;
     aux_pt_pace_commit(pace, walker, aux_leg_spot_ip(skimmer->spot));
@@ -85,7 +88,7 @@ static AUX_ALWAYS_INLINE bool step(struct aux_pt_walker *walker, struct skimmer 
     const struct aux_leg *leg = skimmer->spot.leg;
     const enum aux_exit exit = leg->exit;
     if (!aux_needs_trace(exit)) {
-        if (!pace->free_steps-- || (!leg->pushes && aux_pt_marks_ptwrite(flow, leg->last)))
+        if (!pace->free_steps-- || leg->traits & AUX_LEG_MARKS_PTWRITE)
             return false;
         note_call(skimmer);
         const bool taken = exit == AUX_EXIT_DIRECT;
@@ -125,7 +128,6 @@ static AUX_ALWAYS_INLINE bool skim(struct aux_pt_walker *walker, const struct au
     struct skimmer skimmer = {.pace = aux_pt_pace_start(walker, run, moments),
                               .spot = aux_leg_find(flow, key, flow->ip),
                               .told = flow->told - flow->counts.instructions,
-                              .needs = flow->needs,
                               .by_scope = by_scope,
                               .calls = calls};
     struct aux_pt_pace *const pace = &skimmer.pace;
