@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    BUCKET_BYTES = 64,
-    ENDS_BLOCK = 0x80, /* Set in `lengths`, for an instruction that may not go on to the next. */
+    BUCKET_BYTES = 64
 };
 
 /* Both tables are as long as the code, but only the pages for code that ran are ever touched. */
@@ -38,17 +37,11 @@ static struct aux_bytes bytes_at(const struct aux_code *code, uint32_t offset)
     return (struct aux_bytes){code->bytes.data + offset, code->bytes.size - offset};
 }
 
-/* Blocks overlap wherever a branch lands inside another, and `lengths` spares decoding twice. */
+/* It does not look in `lengths` first: a page that is read before it is written faults twice. */
 static struct aux_insn classify(struct aux_code *code, uint32_t offset)
 {
-    const uint8_t known = atomic_load_explicit(&code->lengths[offset], memory_order_relaxed);
-    if (known && !(known & ENDS_BLOCK))
-        return (struct aux_insn){.length = known, .exit = AUX_EXIT_NEXT};
-
     const struct aux_insn insn = aux_x86_classify(code->isa, bytes_at(code, offset));
-    atomic_store_explicit(&code->lengths[offset],
-                          insn.length | (insn.exit == AUX_EXIT_NEXT ? 0 : ENDS_BLOCK),
-                          memory_order_relaxed);
+    atomic_store_explicit(&code->lengths[offset], insn.length, memory_order_relaxed);
     return insn;
 }
 
@@ -174,8 +167,7 @@ unsigned aux_block_insn_length(const struct aux_block *block, unsigned at)
     const struct aux_code *code = block->code;
     if (aux_isa_is_arm(code->isa))
         return aux_arm_length(code->isa, code->bytes.data + block->offset + at);
-    return atomic_load_explicit(&code->lengths[block->offset + at], memory_order_relaxed) &
-           ~(unsigned)ENDS_BLOCK;
+    return atomic_load_explicit(&code->lengths[block->offset + at], memory_order_relaxed);
 }
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena)

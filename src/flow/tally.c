@@ -171,7 +171,7 @@ static AUX_COLD uint32_t give_number(struct aux_tally *tally, const struct aux_n
 static uint32_t number_of(struct aux_tally *tally, const struct aux_node *node)
 {
     const uint32_t number =
-        atomic_load_explicit(&aux_node_blocks(node)->number, memory_order_relaxed);
+        atomic_load_explicit(&aux_node_blocks(node)->number, memory_order_acquire);
     return AUX_LIKELY(number) ? number : give_number(tally, node);
 }
 

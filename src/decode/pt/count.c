@@ -83,16 +83,21 @@ static AUX_ALWAYS_INLINE bool step(struct pace *pace, size_t at, struct variant 
     return true;
 }
 
-static AUX_ALWAYS_INLINE void step_slowly(struct aux_pt_lane *lane, struct pace *pace, size_t at,
+/* False if the lane's run has failed, which leaves the lane with no node. */
+static AUX_ALWAYS_INLINE bool step_slowly(struct aux_pt_lane *lane, struct pace *pace, size_t at,
                                           struct variant variant)
 {
     if (variant.compresses_returns)
         lane->top = pace->top;
     if (variant.keeps_path)
         lane->step = pace->step;
-    pace->node = aux_pt_lane_step(lane, pace->node, lane->at + at);
+    lane->node = aux_pt_lane_step(lane, pace->node, lane->at + at);
+    if (!lane->node)
+        return false;
+    pace->node = lane->node;
     pace->top = lane->top;
     pace->step = lane->step;
+    return true;
 }
 
 /* Takes `steps` tokens in each lane, or fewer if one of them fails. */
@@ -114,20 +119,17 @@ static AUX_ALWAYS_INLINE void burst(struct aux_pt_lane *const *lanes, size_t ste
     for (size_t at = 0; at < steps; at++) {
         OPAQUE(at);
 #pragma GCC unroll 8
-        for (unsigned i = 0; i < variant.lanes; i++) {
-            if (AUX_LIKELY(step(&paces[i], at, variant)))
-                continue;
-            step_slowly(lanes[i], &paces[i], at, variant);
-            if (!paces[i].node)
+        for (unsigned i = 0; i < variant.lanes; i++)
+            if (AUX_UNLIKELY(!step(&paces[i], at, variant)) &&
+                !step_slowly(lanes[i], &paces[i], at, variant))
                 steps = at + 1;
-        }
     }
 #pragma GCC unroll 8
     for (unsigned i = 0; i < variant.lanes; i++) {
         struct aux_pt_lane *lane = lanes[i];
         const sums sum = paces[i].sums;
         aux_counts_add(&lane->counts, &(struct aux_counts){sum[0], sum[1], sum[2]});
-        lane->node = paces[i].node;
+        lane->node = lane->node ? paces[i].node : NULL;
         lane->at += steps;
         if (variant.compresses_returns)
             lane->top = paces[i].top;
