@@ -30,7 +30,7 @@ struct aux_tally {
 
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
     uint64_t trail_keys[AUX_TRAIL_MAX_STEPS];
-    uint32_t path_places[AUX_TRAIL_MAX_STEPS];
+    uint32_t path_places[AUX_TRAIL_MAX_STEPS + 1];
 };
 
 static size_t slot_count(const struct leaps *leaps)
@@ -217,32 +217,40 @@ void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
     add_leap_keys(tally, count);
 }
 
+/* Turns the indices of `count` steps that followed no link into the keys of their leaps. */
+static void add_unlinked(struct aux_tally *tally, size_t count)
+{
+    size_t leaps = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *place = &tally->path_places[tally->trail_keys[i]];
+        if (AUX_LIKELY(place[0] & 1 && place[1] != UINT32_MAX))
+            tally->trail_keys[leaps++] = leap_key(place[0] / 2 + 1, place[1] / 2 + 1);
+    }
+    add_leap_keys(tally, leaps);
+}
+
 /*
- * Backwards, so that each step has its target at hand, and with no branch on its kind. Counting has
- * a loop of its own: a store whose address is still on its way would hold up the loads after it.
+ * Nothing branches on a step's kind. Counting has a loop of its own: a store whose address is still
+ * on its way would hold up the loads after it.
  */
 void aux_tally_add_path(struct aux_tally *tally, const aux_step *steps, size_t count,
                         const struct aux_node *end)
 {
     uint32_t *const places = tally->path_places;
-    size_t leaps = 0;
-    uint32_t to = end ? number_of(tally, end) : 0;
+    size_t unlinked = 0;
     for (size_t i = count; i--;) {
         const struct aux_node *node = aux_step_node(steps[i]);
         const unsigned taken = aux_step_is_taken(steps[i]);
-        const uint32_t number = number_of(tally, node);
-        places[i] = 2 * (number - 1) + taken;
-        tally->trail_keys[leaps] = leap_key(number, to);
-        leaps += taken & !atomic_load_explicit(&node->links[AUX_LINK_TAKEN], memory_order_relaxed);
-        to = number;
+        places[i] = 2 * (number_of(tally, node) - 1) + taken;
+        tally->trail_keys[unlinked] = i;
+        unlinked += !atomic_load_explicit(&node->links[taken], memory_order_relaxed);
     }
-    /* Only the first leap can be to code that we lack. */
-    if (leaps && !(uint32_t)tally->trail_keys[0])
-        tally->trail_keys[0] = tally->trail_keys[--leaps];
-    add_leap_keys(tally, leaps);
+    places[count] = end ? 2 * (number_of(tally, end) - 1) : UINT32_MAX;
+    add_unlinked(tally, unlinked);
 
     tally->failed = tally->failed || !cover(&tally->outcomes, 2 * (size_t)tally->terms->nodes);
     uint64_t *const outcomes = tally->outcomes.items;
+#pragma GCC unroll 4
     for (size_t i = tally->failed ? 0 : count; i--;)
         outcomes[places[i]]++;
 }
