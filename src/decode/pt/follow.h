@@ -1,4 +1,4 @@
-/* The fast path of a flow with events. It goes from block to block. */
+/* The fast path of a flow with events. It goes from block to block, or leaves the run to skim.h. */
 #pragma once
 
 #include "decode/pt/walker.h"
