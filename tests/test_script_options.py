@@ -133,7 +133,7 @@ def test_what_we_lack_is_refused_by_name(auxtrace, script, options, name):
     assert name in result.stderr
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_the_fast_printer_is_the_plain_one(auxtrace, script, library, seed):
     random = Random(seed)
     script.load(Workload(library, seed, losses=0.2).record())
