@@ -101,7 +101,11 @@ def test_an_early_psb_takes_the_time_before_it(auxtrace, record, index):
 def test_a_leap_within_a_segment_stops_at_the_next_psb(auxtrace, record, packets):
     expected = TIMES.copy()
     expected[23] = STARTS[6]
-    assert script(auxtrace, record(segments(5, within=packets))) == (expected, 1, GAPS)
+    path = record(segments(5, within=packets))
+    assert script(auxtrace, path) == (expected, 1, GAPS)
+    for options, gaps in ((), 0), (window(TIMES[0], SAVED), 1):
+        stats = json.loads(auxtrace("stats", "-i", path, "--json", *options).stdout)
+        assert (stats["taken_branches"], stats["errors"]) == (len(TIMES), gaps)
 
 
 def test_a_leap_in_the_last_segment_stops_just_past_the_reference(auxtrace, record):
