@@ -70,22 +70,36 @@ static inline bool aux_node_pushes(const struct aux_node *node)
     return (node->ways >> AUX_WAY_RISE_SHIFT) + (node->exit == AUX_EXIT_RETURN) > 0;
 }
 
-/* A node that ran to its end: its address, plus 1 if it took its last branch or ends in none. */
+/*
+ * A node that ran to its end: its address, plus how it was left. That is 0 if its last branch was
+ * not taken, and has AUX_STEP_LEAPS if it was taken to where no link of the node leads.
+ */
 typedef const char *aux_step;
 
-static inline aux_step aux_step_of(const struct aux_node *node, bool taken)
+enum {
+    AUX_STEP_TAKEN = 1, /* Any other bit says so too. A node that ends in no branch is taken. */
+    AUX_STEP_LEAPS = 4,
+    AUX_STEP_MASK = 7,
+};
+
+static inline aux_step aux_step_of(const struct aux_node *node, size_t how)
 {
-    return (const char *)node + taken;
+    return (const char *)node + how;
 }
 
-static inline unsigned aux_step_is_taken(aux_step step)
+static inline bool aux_step_is_taken(aux_step step)
 {
-    return (uintptr_t)step & 1;
+    return (uintptr_t)step & AUX_STEP_MASK;
+}
+
+static inline bool aux_step_leaps(aux_step step)
+{
+    return (uintptr_t)step & AUX_STEP_LEAPS;
 }
 
 static inline const struct aux_node *aux_step_node(aux_step step)
 {
-    return (const void *)(step - aux_step_is_taken(step));
+    return (const void *)(step - ((uintptr_t)step & AUX_STEP_MASK));
 }
 
 /* Where one worker puts the blocks and nodes that it adds. All zeros is an empty one. */

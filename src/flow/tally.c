@@ -30,7 +30,7 @@ struct aux_tally {
 
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
     uint64_t trail_keys[AUX_TRAIL_MAX_STEPS];
-    uint32_t path_places[AUX_TRAIL_MAX_STEPS + 1];
+    uint32_t leaping[AUX_TRAIL_MAX_STEPS]; /* Indices in a path. */
 };
 
 static size_t slot_count(const struct leaps *leaps)
@@ -40,8 +40,9 @@ static size_t slot_count(const struct leaps *leaps)
 
 static bool init_leaps(struct leaps *leaps, unsigned bits)
 {
-    *leaps = (struct leaps){calloc((size_t)1 << bits, sizeof *leaps->slots), 0, bits};
-    return leaps->slots;
+    const size_t size = sizeof *leaps->slots << bits;
+    *leaps = (struct leaps){aux_alloc_scattered(size), 0, bits};
+    return leaps->slots && memset(leaps->slots, 0, size);
 }
 
 static AUX_ALWAYS_INLINE struct leap_count *find_leap(const struct leaps *leaps, uint64_t key)
@@ -217,42 +218,46 @@ void aux_tally_add_trail(struct aux_tally *tally, struct aux_trail trail)
     add_leap_keys(tally, count);
 }
 
-/* Turns the indices of `count` steps that followed no link into the keys of their leaps. */
-static void add_unlinked(struct aux_tally *tally, size_t count)
+/*
+ * Counts the steps and lists those that leap, whose number it gives. Nothing branches on a step's
+ * kind, or reads its node's hot fields.
+ */
+static size_t count_steps(struct aux_tally *tally, const aux_step *steps, size_t count)
 {
-    size_t leaps = 0;
+    _Static_assert(AUX_STEP_LEAPS == sizeof *tally->leaping, "a step's flag moves the list on");
+    uint64_t *outcomes = tally->outcomes.items;
+    size_t covered = tally->outcomes.count;
+    uint32_t *leaping = tally->leaping;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        const uint32_t *place = &tally->path_places[tally->trail_keys[i]];
-        if (AUX_LIKELY(place[0] & 1 && place[1] != UINT32_MAX))
-            tally->trail_keys[leaps++] = leap_key(place[0] / 2 + 1, place[1] / 2 + 1);
+        const aux_step step = steps[i];
+        const uint32_t place = aux_outcomes_place(aux_step_node(step)) + aux_step_is_taken(step);
+        if (AUX_LIKELY(place < covered)) {
+            outcomes[place]++;
+        } else {
+            aux_trail_first_step(&tally->outcomes, aux_step_node(step), aux_step_is_taken(step));
+            outcomes = tally->outcomes.items;
+            covered = tally->outcomes.count;
+        }
+        *leaping = (uint32_t)i;
+        leaping = (void *)((char *)leaping + ((uintptr_t)step & AUX_STEP_LEAPS));
     }
-    add_leap_keys(tally, leaps);
+    return (size_t)(leaping - tally->leaping);
 }
 
-/*
- * Nothing branches on a step's kind. Counting has a loop of its own: a store whose address is still
- * on its way would hold up the loads after it.
- */
 void aux_tally_add_path(struct aux_tally *tally, const aux_step *steps, size_t count,
                         const struct aux_node *end)
 {
-    uint32_t *const places = tally->path_places;
-    size_t unlinked = 0;
-    for (size_t i = count; i--;) {
-        const struct aux_node *node = aux_step_node(steps[i]);
-        const unsigned taken = aux_step_is_taken(steps[i]);
-        places[i] = 2 * (number_of(tally, node) - 1) + taken;
-        tally->trail_keys[unlinked] = i;
-        unlinked += !atomic_load_explicit(&node->links[taken], memory_order_relaxed);
+    size_t leaps = count_steps(tally, steps, count);
+    if (!end && leaps && aux_step_leaps(steps[count - 1]))
+        leaps--;
+    for (size_t i = 0; i < leaps; i++) {
+        const size_t at = tally->leaping[i];
+        const struct aux_node *to = at + 1 < count ? aux_step_node(steps[at + 1]) : end;
+        tally->trail_keys[i] =
+            leap_key(number_of(tally, aux_step_node(steps[at])), number_of(tally, to));
     }
-    places[count] = end ? 2 * (number_of(tally, end) - 1) : UINT32_MAX;
-    add_unlinked(tally, unlinked);
-
-    tally->failed = tally->failed || !cover(&tally->outcomes, 2 * (size_t)tally->terms->nodes);
-    uint64_t *const outcomes = tally->outcomes.items;
-#pragma GCC unroll 4
-    for (size_t i = tally->failed ? 0 : count; i--;)
-        outcomes[places[i]]++;
+    add_leap_keys(tally, leaps);
 }
 
 /* The sum of all tallies, on its way to a visitor. */

@@ -10,6 +10,7 @@ _Static_assert(1 << AUX_PT_TOKEN_NOT_TAKEN == AUX_WAY_NOT_TAKEN &&
                    1 << AUX_PT_TOKEN_TAKEN == AUX_WAY_TAKEN &&
                    1 << AUX_PT_TOKEN_TIP == AUX_WAY_TARGET,
                "a token is the number of its bit in a node's ways");
+_Static_assert((int)AUX_STEP_LEAPS == AUX_WAY_TARGET, "a step takes that bit from its node's ways");
 
 /* A node's three counts, and its last field along with them, so that one addition does for all. */
 typedef uint16_t sums __attribute__((vector_size(8)));
@@ -20,7 +21,7 @@ typedef const _Atomic(struct aux_node *) link_slot;
 struct pace {
     struct aux_node *node, **top;
     sums sums;
-    aux_step *step;
+    aux_step *steps; /* Indexed as the tokens are, so that only a slow step moves it. */
     const uint8_t *tokens;
     link_slot *targets;
 };
@@ -78,7 +79,7 @@ static AUX_ALWAYS_INLINE bool step(struct pace *pace, size_t at, struct variant 
         pace->top += ways >> AUX_WAY_RISE_SHIFT;
     }
     if (variant.keeps_path)
-        *pace->step++ = aux_step_of(node, token != AUX_PT_TOKEN_NOT_TAKEN);
+        pace->steps[at] = aux_step_of(node, token + (size_t)(ways & AUX_WAY_TARGET));
     pace->node = next;
     return true;
 }
@@ -90,13 +91,13 @@ static AUX_ALWAYS_INLINE bool step_slowly(struct aux_pt_lane *lane, struct pace 
     if (variant.compresses_returns)
         lane->top = pace->top;
     if (variant.keeps_path)
-        lane->step = pace->step;
+        lane->step = pace->steps + at;
     lane->node = aux_pt_lane_step(lane, pace->node, lane->at + at);
     if (!lane->node)
         return false;
     pace->node = lane->node;
     pace->top = lane->top;
-    pace->step = lane->step;
+    pace->steps = lane->step - (at + 1);
     return true;
 }
 
@@ -110,7 +111,7 @@ static AUX_ALWAYS_INLINE void burst(struct aux_pt_lane *const *lanes, size_t ste
         const struct aux_pt_lane *lane = lanes[i];
         paces[i] = (struct pace){.node = lane->node,
                                  .top = lane->top,
-                                 .step = lane->step,
+                                 .steps = lane->step,
                                  .tokens = lane->run.tokens + lane->at,
                                  .targets = lane->targets + lane->at};
         OPAQUE(paces[i].tokens);
@@ -134,7 +135,7 @@ static AUX_ALWAYS_INLINE void burst(struct aux_pt_lane *const *lanes, size_t ste
         if (variant.compresses_returns)
             lane->top = paces[i].top;
         if (variant.keeps_path)
-            lane->step = paces[i].step;
+            lane->step = paces[i].steps + steps;
     }
 }
 

@@ -103,13 +103,13 @@ bool aux_pt_lane_load(struct aux_pt_lane *lane)
     return true;
 }
 
-static void run_node(struct aux_pt_lane *lane, struct aux_node *node, bool taken)
+static void run_node(struct aux_pt_lane *lane, struct aux_node *node, size_t how)
 {
     aux_counts_add(&lane->counts,
                    &(struct aux_counts){node->instructions, node->taken_branches, node->calls});
     lane->top[1] = node;
     lane->top += aux_node_pushes(node);
-    *lane->step++ = aux_step_of(node, taken);
+    *lane->step++ = aux_step_of(node, how);
 }
 
 static struct aux_node *follow(struct aux_pt_lane *lane, struct aux_node *node, enum aux_link link)
@@ -118,7 +118,11 @@ static struct aux_node *follow(struct aux_pt_lane *lane, struct aux_node *node, 
     if (next)
         return next;
     const struct aux_spot from = spot_of(lane, node);
-    return from.node ? enter(lane, aux_follow_link_slowly(lane->walker->flow, from, link)) : NULL;
+    next = from.node ? enter(lane, aux_follow_link_slowly(lane->walker->flow, from, link)) : NULL;
+    /* A branch out of its region never gets a link. */
+    if (link == AUX_LINK_TAKEN && !atomic_load_explicit(&node->links[link], memory_order_relaxed))
+        lane->step[-1] = aux_step_of(node, AUX_STEP_LEAPS);
+    return next;
 }
 
 static struct aux_node *take_compressed_return(struct aux_pt_lane *lane)
@@ -158,7 +162,7 @@ static bool advance_tip(struct aux_pt_lane *lane, size_t at)
 struct aux_node *aux_pt_lane_step(struct aux_pt_lane *lane, struct aux_node *node, size_t at)
 {
     while (!aux_needs_trace(node->exit)) {
-        run_node(lane, node, true);
+        run_node(lane, node, AUX_STEP_TAKEN);
         node = --lane->free_steps ? follow(lane, node, AUX_LINK_TAKEN) : NULL;
         if (!node)
             return NULL;
@@ -168,7 +172,7 @@ struct aux_node *aux_pt_lane_step(struct aux_pt_lane *lane, struct aux_node *nod
     const enum aux_exit exit = node->exit;
     if (exit == AUX_EXIT_INVALID)
         return NULL;
-    run_node(lane, node, exit != AUX_EXIT_CONDITIONAL || token == AUX_PT_TOKEN_TAKEN);
+    run_node(lane, node, exit == AUX_EXIT_CONDITIONAL ? token : AUX_STEP_LEAPS);
     if (exit == AUX_EXIT_CONDITIONAL)
         return token == AUX_PT_TOKEN_TIP ? NULL : follow(lane, node, (enum aux_link)token);
     if (exit == AUX_EXIT_RETURN && token != AUX_PT_TOKEN_TIP)
