@@ -126,7 +126,7 @@ static void take_address(const char *option, const char *text, uint64_t *address
 unsigned cli_parse_count(const char *option, const char *text, unsigned most)
 {
     uint64_t number;
-    if (strpbrk(text, "xX") || !aux_parse_number(text, &number) || number < 1 || number > most)
+    if (!aux_parse_number(text, &number) || strpbrk(text, "xX") || number < 1 || number > most)
         cli_check_option(aux_error_create(
             AUX_ERROR_USAGE, "%s takes a number from 1 to %u, and not \"%s\"", option, most, text));
     return (unsigned)number;

@@ -62,7 +62,7 @@ static size_t bar_label(struct labels *labels, const struct aux_bar *bar)
 {
     bool is_new;
     const size_t index = aux_number_of(&labels->by_bar, aux_bar_key(bar), &is_new);
-    if (!is_new)
+    if (index < labels->of_bar.count)
         return labels->of_bar.items[index];
 
     struct aux_text name = {0};
@@ -86,8 +86,6 @@ static json_t *rows_json(struct labels *labels, const struct aux_chart_thread *t
     } rows[AUX_CHART_DEPTH] = {0};
     size_t count = 0;
     AUX_EACH (bar, &thread->bars) {
-        if (labels->by_bar.failed)
-            break;
         struct aux_text *text = &rows[bar->depth].text;
         add_number(text, bar->start - AUX_MAX(rows[bar->depth].end, origin));
         add_number(text, bar->end - bar->start);
