@@ -54,6 +54,12 @@ def test_full_has_the_whole_stack(crash):
     assert full["frames"][-1]["function"] == "_start"
 
 
+def test_a_stack_follows_its_thread_to_another_cpu(crash):
+    thread = crash.json("last", "-i", crash.record("moved", "moved", options=("-S",)),
+                        "--full")["threads"][0]
+    assert [frame["function"] for frame in thread["frames"]][-1] == "_start"
+
+
 def test_lines_and_branches(crash, auxtrace):
     lines, branches = (crash.json("last", "-i", crash.null, view, "-n", "9")["threads"][0]["steps"]
                        for view in ("--lines", "--branches"))

@@ -14,6 +14,22 @@ static bool add_unseen(const struct aux_machine *machine, const struct aux_queue
     return true;
 }
 
+static bool has_wrapped(const struct aux_queue *ring)
+{
+    return ring->buffers.count && ring->buffers.items[0].offset;
+}
+
+/* A source with no ring of its own may have written to any. */
+static bool may_have_wrapped(const struct aux_queues *queues, const struct aux_queue *queue)
+{
+    if (queue->buffers.count || queue->samples.count)
+        return queue->samples.count || has_wrapped(queue);
+    AUX_EACH (ring, &queues->all)
+        if (has_wrapped(*ring))
+            return true;
+    return false;
+}
+
 static bool add_queue(const struct aux_session *session, const struct aux_queue *queue,
                       struct aux_breaks *breaks)
 {
@@ -26,8 +42,8 @@ static bool add_queue(const struct aux_session *session, const struct aux_queue 
         if (!ticks)
             continue;
         /* A ring that has never wrapped starts with a sync point, and lacks nothing. */
-        const bool whole = stream->position + sync == 0 && !queue->samples.count &&
-                           queue->buffers.count && queue->buffers.items[0].offset == 0;
+        const bool whole =
+            stream->position + sync == 0 && !may_have_wrapped(&session->queues, queue);
         const uint64_t start = aux_ticks_to_time(&decoder->timebase, ticks);
         if (!whole && !add_unseen(&session->machine, queue, seen_until, start, breaks))
             return false;

@@ -48,7 +48,7 @@ KEPT static void parse(size_t address)
 
 KEPT static void handle(const char *how)
 {
-    if (strcmp(how, "null") == 0)
+    if (strcmp(how, "null") == 0 || strcmp(how, "moved") == 0)
         greet(2); /* call of greet */
     else if (strcmp(how, "smash") == 0)
         parse(0x41414141); /* call of parse */
@@ -67,10 +67,23 @@ KEPT static void serve(const char *how)
     sink++;
 }
 
+/* Takes the first virtual CPU while the main thread waits, and holds it as that one wakes. */
+KEPT static void *usurp(void *unused)
+{
+    sink = (int)write(ready[1], "", 1);
+    for (int i = 0; i < 1000000; i++)
+        sink++;
+    return unused;
+}
+
 /* One that keeps waking is caught on its way out of the kernel as the process dies. */
 KEPT static void *doze(void *how)
 {
-    sink = (int)write(ready[1], "", 1);
+    pthread_t usurper;
+    if (strcmp(how, "moved") == 0)
+        sink = usleep(20000) || pthread_create(&usurper, NULL, usurp, NULL);
+    else
+        sink = (int)write(ready[1], "", 1);
     for (;;)
         sink = strcmp(how, "abort") == 0 ? usleep(20) : pause();
     return how;
