@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +22,7 @@ os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/leaks.supp:print_suppre
 BUILD = Path(os.environ.get("AUXTRACE_BUILD", ROOT / "build")).resolve()
 # Only there to end a hang: the slowest run under a sanitizer is far shorter.
 TIMEOUT_SECONDS = 300
+FEW_CASES = 3
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
@@ -134,8 +136,24 @@ def script(auxtrace, perf, library, tmp_path):
     return Scripts(auxtrace, perf, library, tmp_path)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--thin", action="store_true",
+                     help=f"of a test with over {FEW_CASES} cases, run every third")
+
+
+def thinned(items):
+    cases = defaultdict(list)
+    for item in items:
+        name = item.name if item.get_closest_marker("distinct") else item.originalname
+        cases[item.path, name].append(item)
+    return [item for group in cases.values() for item in group[::3 if group[FEW_CASES:] else 1]]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
     """Start the slow tests first, so that the others fill the remaining cores meanwhile."""
+    if config.getoption("thin"):
+        items[:] = thinned(items)
     items.sort(key=lambda item: item.get_closest_marker("slow") is None)
 
 

@@ -13,6 +13,7 @@ def executables():
                            marks=[pytest.mark.threaded] if threaded else [])
 
 
+@pytest.mark.distinct
 @pytest.mark.parametrize("executable", executables())
 def test_unit(executable, tmp_path):
     assert executable.exists(), "it is not built: is it in the list in tests/meson.build?"
