@@ -114,18 +114,17 @@ static bool gather(struct gatherer *gatherer, struct aux_interval times)
 {
     struct aux_portions *portions = gatherer->portions;
     struct aux_portion portion = portion_of(gatherer->decoder, gatherer->queue, times);
-    struct aux_portion *later = portions->count > gatherer->first ? &AUX_LAST(portions) : NULL;
-    if (later) {
-        portion.from = AUX_MIN(portion.from, later->from);
-        portion.to = AUX_MIN(portion.to, later->from);
-    }
+    const bool has_later = portions->count > gatherer->first;
+    const uint64_t later_from = has_later ? AUX_LAST(portions).from : UINT64_MAX;
+    portion.from = AUX_MIN(portion.from, later_from);
+    portion.to = AUX_MIN(portion.to, later_from);
     gatherer->is_cut = portion.to - portion.from > gatherer->bytes_left;
     if (gatherer->is_cut)
         portion.from = portion.to - gatherer->bytes_left;
     gatherer->bytes_left -= portion.to - portion.from;
-    if (!later || portion.to < later->from)
+    if (!has_later || portion.to < later_from)
         return AUX_PUSH(portions, portion);
-    later->from = portion.from;
+    AUX_LAST(portions).from = portion.from;
     return true;
 }
 
