@@ -109,7 +109,7 @@ def test_long_chains_and_deep_stacks(auxtrace, build, tmp_path, name, mean_dista
     check(auxtrace, build, tmp_path, program, tracer)
 
 
-@pytest.mark.threaded
+@pytest.mark.slow
 def test_many_work_items(auxtrace, tmp_path):
     program = Program(tmp_path / "code", seed=1, scale=10)
     options = Options(defer_tips=True, timing=True, most_pads=60)
