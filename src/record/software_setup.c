@@ -1,16 +1,11 @@
 #include "record/software_setup.h"
 
 #include "record/command.h"
+#include "record/plugin_path.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <libgen.h>
-#include <link.h>
 #include <stdio.h>
 #include <sys/shm.h>
-#include <unistd.h>
-
-static const char PLUGIN[] = "auxtrace-qemu.so";
 
 static struct aux_error *find_qemu(struct aux_emulator *emulator, const char *arch)
 {
@@ -36,22 +31,6 @@ static void choose_library_root(struct aux_emulator *emulator, const char *usual
     const char *root = chosen && *chosen ? chosen : usual;
     if (usual && !realpath(root, emulator->library_root))
         snprintf(emulator->library_root, sizeof emulator->library_root, "%s", root);
-}
-
-/* It lies beside the file that holds this code: the shared library, or the program. */
-static struct aux_error *find_plugin(struct aux_emulator *emulator)
-{
-    Dl_info info;
-    struct link_map *own = NULL;
-    dladdr1(PLUGIN, &info, (void **)&own, RTLD_DL_LINKMAP);
-    char program[PATH_MAX];
-    if (!realpath(own && *own->l_name ? own->l_name : "/proc/self/exe", program))
-        return aux_error_system(errno, "cannot find this program's own file");
-    snprintf(emulator->plugin, sizeof emulator->plugin, "%s/%s", dirname(program), PLUGIN);
-    if (access(emulator->plugin, R_OK) != 0)
-        return aux_error_system(errno, "the software unit needs %s, which is built beside auxtrace",
-                                emulator->plugin);
-    return NULL;
 }
 
 static struct aux_error *add_rule(struct aux_journals *shared, const struct aux_code_range *range,
@@ -90,7 +69,7 @@ struct aux_error *aux_journals_create(const struct aux_unit_request *request,
     struct aux_emulator emulator = {.machine = model->machine};
     choose_library_root(&emulator, model->library_root);
     AUX_TRY(find_qemu(&emulator, model->arch));
-    AUX_TRY(find_plugin(&emulator));
+    AUX_TRY(aux_plugin_find(emulator.plugin));
 
     /* Linux lets a removed segment be attached for as long as anyone has it, then frees it. */
     const int id = shmget(IPC_PRIVATE, sizeof **result, IPC_CREAT | SHM_NORESERVE | 0600);
