@@ -1,5 +1,7 @@
 #include "emulator/journal.h"
 
+#include "base/table.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
@@ -30,6 +32,11 @@ bool aux_life_is_over(pthread_mutex_t *life)
     if (status == 0 || status == EOWNERDEAD)
         pthread_mutex_unlock(life);
     return status != EBUSY;
+}
+
+uint64_t aux_journals_layout(void)
+{
+    return aux_hash_bytes(AUX_VERSION, sizeof AUX_VERSION) ^ sizeof(struct aux_journals);
 }
 
 struct aux_journals *aux_journals_attach(int id)

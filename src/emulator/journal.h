@@ -97,6 +97,7 @@ struct aux_journal {
 };
 
 struct aux_journals {
+    uint64_t layout; /* First in every version, since the plugin may be of another build. */
     struct aux_emulator emulator;
     uint32_t rule_count;
     struct aux_place_rule rules[AUX_PLACE_RULES];
@@ -130,6 +131,7 @@ void aux_semaphore_wait(sem_t *semaphore, uint64_t deadline);
 void aux_life_begin(pthread_mutex_t *life);
 /* Whether the thread that began it has ended or let go. */
 bool aux_life_is_over(pthread_mutex_t *life);
-/* Maps the System V segment, which needs no descriptor and no name. NULL, with errno, on failure.
- */
+/* Differs between builds that cannot share journals. */
+uint64_t aux_journals_layout(void);
+/* Maps the System V segment, which needs no descriptor or name. NULL, with errno, on failure. */
 struct aux_journals *aux_journals_attach(int id);

@@ -47,6 +47,8 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
     prctl(PR_SET_NAME, name);
     aux_host_signals_remember();
     aux_process.shared = aux_journals_attach((int)strtol(journals, NULL, 10));
+    if (aux_process.shared && aux_process.shared->layout != aux_journals_layout())
+        return EPROTO;
     qemu_plugin_register_vcpu_tb_trans_cb(id, aux_on_translate);
     /* The recording has just ended. The program still has to run. */
     if (!aux_process.shared)

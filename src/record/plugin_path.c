@@ -1,24 +1,17 @@
 #include "record/plugin_path.h"
 
-#include "record/installed.h"
+#include "record/command.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <libgen.h>
 #include <link.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static const char PLUGIN[] = "auxtrace-qemu.so";
-
-/* From the folder of the file that holds this code. */
-static const char *const NEARBY[] = {
-    ".",                            /* A build tree. */
-    "auxtrace",                     /* The installed shared library. */
-    AUX_PLUGIN_FOLDER_FROM_PROGRAM, /* The installed program. */
-};
+/* From the folder of the installed program, and from that of the installed library. */
+static const char INSTALLED[] = "../lib/auxtrace";
 
 static bool is_in(const char *base, const char *folder, char path[static PATH_MAX])
 {
@@ -27,23 +20,38 @@ static bool is_in(const char *base, const char *folder, char path[static PATH_MA
     return realpath(candidate, path) && access(path, R_OK) == 0;
 }
 
-struct aux_error *aux_plugin_find(char path[static PATH_MAX])
+static bool is_near(const char *file, char path[static PATH_MAX])
+{
+    char real_file[PATH_MAX];
+    if (!realpath(file, real_file))
+        return false;
+    const char *base = dirname(real_file);
+    return is_in(base, ".", path) || is_in(base, INSTALLED, path);
+}
+
+/* The shared library, or the program. */
+static const char *file_of_this_code(void)
 {
     Dl_info info;
     struct link_map *own = NULL;
     dladdr1(PLUGIN, &info, (void **)&own, RTLD_DL_LINKMAP);
-    char file[PATH_MAX];
-    if (!realpath(own && *own->l_name ? own->l_name : "/proc/self/exe", file))
-        return aux_error_system(errno, "cannot find this program's own file");
-    const char *base = dirname(file);
-    for (size_t i = 0; i < AUX_COUNT(NEARBY); i++)
-        if (is_in(base, NEARBY[i], path))
-            return NULL;
-    /* A program that was linked with the static library can be anywhere. */
-    if (is_in("", AUX_PLUGIN_FOLDER, path))
+    return own && *own->l_name ? own->l_name : "/proc/self/exe";
+}
+
+struct aux_error *aux_plugin_find(char path[static PATH_MAX])
+{
+    if (is_near(file_of_this_code(), path))
         return NULL;
-    return aux_error_system(errno,
-                            "the software unit needs %s, which is built beside auxtrace and "
-                            "installed in %s",
-                            PLUGIN, AUX_PLUGIN_FOLDER);
+    /* A program that was linked with the static library can lie anywhere. */
+    struct aux_arena arena = {0};
+    const char *program = NULL;
+    aux_error_destroy(aux_command_find("auxtrace", &arena, &program));
+    const bool found = program && is_near(program, path);
+    aux_arena_deinit(&arena);
+    return found ? NULL
+                 : aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                    "the software unit needs %s, which is neither beside this "
+                                    "program or library nor in %s from there; install auxtrace, "
+                                    "and have its program in PATH",
+                                    PLUGIN, INSTALLED);
 }

@@ -82,6 +82,7 @@ struct aux_error *aux_journals_create(const struct aux_unit_request *request,
                                 "cannot reserve %zu MB of addresses for shared memory (see ulimit "
                                 "-v and the sysctl kernel.shmmax)",
                                 sizeof *shared >> 20);
+    shared->layout = aux_journals_layout();
     shared->emulator = emulator;
     shared->emulator.journals_id = id;
     sem_init(&shared->doorbell, true, 0);
