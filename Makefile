@@ -5,12 +5,14 @@ BUILD ?= build
 MESON_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_FLAGS ?=
 # Debian's packages install their modules for this one, not for whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
 
 TRACES ?= ../shared/traces
 CORPUS ?= $(BUILD)/corpus
 CROSS ?= $(BUILD)/aarch64
+ASAN ?= $(BUILD)/asan
 ARCHIVES := $(wildcard $(TRACES)/*.tar.zst)
 UNPACKED := $(ARCHIVES:$(TRACES)/%.tar.zst=$(CORPUS)/.%.unpacked)
 
@@ -24,7 +26,7 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
 configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
 
-.PHONY: all demo test check-coresight bench budgets renew-budgets cross lint format clean
+.PHONY: all demo test fuzz check-coresight bench budgets renew-budgets cross lint format clean
 .NOTPARALLEL:
 
 all: packages-build $(BUILD)/build.ninja
@@ -38,6 +40,10 @@ test: packages-build+test $(BUILD)/build.ninja $(UNPACKED)
 	@$(call configure,-Dtests=true)
 	ninja -C $(BUILD)
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
+
+fuzz: packages-build+test+fuzz $(ASAN)/build.ninja
+	ninja -C $(ASAN)
+	$(PYTHON) tests/fuzz/run.py $(ASAN) $(FUZZ_FLAGS)
 
 # Outside CI, since it needs a perf that was built with CoreSight: make check-coresight PERF=PATH
 check-coresight: packages-build+test all
@@ -86,6 +92,9 @@ packages-%:
 
 $(BUILD)/build.ninja:
 	meson setup $(BUILD) -Dtests=false $(MESON_FLAGS)
+
+$(ASAN)/build.ninja:
+	meson setup $(ASAN) --native-file scripts/fuzz.ini $(MESON_FLAGS)
 
 $(CROSS)/sysroot.ini: scripts/packages.txt
 	scripts/arm64-sysroot.sh $(CROSS)/sysroot

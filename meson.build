@@ -54,6 +54,7 @@ alias_target('generated', generated)
 includes = include_directories('src', 'include')
 # With hidden symbols, position-independent code calls and inlines as a program's own does.
 library = static_library('auxtrace', sources, pic: true, gnu_symbol_visibility: 'hidden',
+  c_args: get_option('fuzz') ? '-fsanitize=fuzzer-no-link' : [],
   include_directories: includes, dependencies: dependencies)
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)

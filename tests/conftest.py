@@ -1,5 +1,6 @@
 """Fixtures shared by the black-box tests."""
 
+import functools
 import os
 import re
 import signal
@@ -23,6 +24,7 @@ BUILD = Path(os.environ.get("AUXTRACE_BUILD", ROOT / "build")).resolve()
 # Only there to end a hang: the slowest run under a sanitizer is far shorter.
 TIMEOUT_SECONDS = 300
 FEW_CASES = 3
+CAPPED_BYTES, CAPPED_CPU_SECONDS = 512 << 20, 20
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: runtime error: ")
 
 
@@ -112,6 +114,14 @@ def model(corpus):
 def auxtrace(build, tmp_path_factory):
     """The program under test. Call it with its arguments."""
     return Program(build / "auxtrace", tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def capped(auxtrace):
+    """The program with little memory and CPU time, for input past a limit. Not for sanitizers."""
+    prlimit = Program("prlimit", auxtrace.home)
+    return functools.partial(prlimit, f"--data={CAPPED_BYTES}", f"--cpu={CAPPED_CPU_SECONDS}",
+                             auxtrace.program)
 
 
 @pytest.fixture(scope="module")

@@ -30,3 +30,4 @@ executable('arm_branches', 'oracles/arm_branches.c', dependencies: auxtrace_dep)
 executable('libipt_flow', 'oracles/libipt_flow.c', dependencies: cc.find_library('ipt'))
 
 subdir('api')
+subdir('fuzz')
