@@ -77,7 +77,9 @@ def test_help_lists_what_the_command_uses(auxtrace, command, listed, unlisted):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_advice_after_a_mistake_works(auxtrace, command):
     result = auxtrace(command, "--nonsense", check=False)
-    assert result.returncode == 2 and "--usage" in result.stderr
+    assert (result.returncode, result.stderr) == (
+        2, f"auxtrace: {command} has no option --nonsense; `auxtrace {command} --help` lists those "
+           "that it has\n")
     usage = auxtrace(command, "--usage").stdout
     assert usage.startswith(f"Usage: auxtrace {command} [-") and "[--help]" in usage
     assert "--usage" not in auxtrace(command, "--help").stdout

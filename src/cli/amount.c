@@ -1,10 +1,10 @@
 #include "cli/amount.h"
 
-#include "cli/terminal.h"
+#include "cli/values.h"
 
 void cli_refuse(const char *text, const char *advice)
 {
-    exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", advice, text)));
+    cli_refuse_usage("%s, and not \"%s\"", advice, text);
 }
 
 uint64_t cli_parse_amount(const char *text, const struct cli_suffix *suffixes, double limit,

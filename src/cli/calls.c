@@ -61,12 +61,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case ARGP_KEY_ARG:
         if (wanted->function)
-            return ARGP_ERR_UNKNOWN;
-        wanted->function = cli_parse_names("FUNCTION", argument);
+            cli_refuse_usage(
+                "calls takes one FUNCTION, and not also \"%s\"; to name the input, use -i FILE",
+                argument);
+        wanted->function = cli_parse_function(argument);
         break;
     case ARGP_KEY_END:
         if (!wanted->function)
-            argp_error(state, "name a FUNCTION; `auxtrace report` lists those that ran");
+            cli_refuse_usage("name a FUNCTION; `auxtrace report` lists those that ran");
         wanted->top = AUX_MAX(wanted->top, wanted->explain);
         break;
     default:
@@ -80,7 +82,11 @@ static const struct argp argp = {
     .parser = parse_option,
     .args_doc = "FUNCTION",
     .doc = "Measure every call of a function, and say why the slowest was slow."
-           "\vExample: auxtrace calls handle_request -i perf.data",
+           "\vExamples:\n"
+           "  # The latency of each request, and why the slowest was slow\n"
+           "  auxtrace calls handle_request\n"
+           "  # Explain the third slowest, by instructions and not by time\n"
+           "  auxtrace calls handle_request --instructions --why 3",
 };
 
 static struct aux_error *run(struct cli_reader *reader, struct command *command)

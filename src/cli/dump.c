@@ -4,7 +4,9 @@
 
 static const struct argp argp = {
     .doc = "List the records of a file, and the packets of its trace. No binaries are needed."
-           "\vExample: auxtrace dump -i perf.data --cpu 2 | less",
+           "\vExamples:\n"
+           "  # The packets of one CPU\n"
+           "  auxtrace dump --cpu 0 | less",
 };
 
 static struct aux_error *run(struct cli_reader *reader)

@@ -30,6 +30,14 @@ struct command {
     struct aux_profile profile;
 };
 
+static bool is_format(const char *text)
+{
+    for (size_t i = 0; aux_export_format_at(i); i++)
+        if (strcmp(aux_export_format_at(i)->name, text) == 0)
+            return true;
+    return false;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct command *command = state->input;
@@ -46,6 +54,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         command->job.max_size =
             cli_parse_size(argument, 1, 0x1p50, "--max-size takes a size, as in 20M");
         return 0;
+    case ARGP_KEY_ARG:
+        if (is_format(argument))
+            cli_refuse_usage("to choose the format, give --format %s", argument);
+        return ARGP_ERR_UNKNOWN;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -73,7 +85,11 @@ static const struct argp argp = {
     .parser = parse_option,
     .help_filter = list_formats,
     .doc = "Write what ran as a file for another tool."
-           "\vExample: auxtrace export -i perf.data --format lcov -o coverage.info",
+           "\vExamples:\n"
+           "  # A timeline to open in a browser\n"
+           "  auxtrace export --format html -o trace.html\n"
+           "  # The coverage of one program\n"
+           "  auxtrace export --format lcov --binary program -o coverage.info",
 };
 
 static bool is_stdout(const char *output)

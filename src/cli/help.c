@@ -1,20 +1,34 @@
 #include "cli/help.h"
 
+#include "cli/spelling.h"
 #include "cli/terminal.h"
+#include "cli/values.h"
 
 enum {
-    KEY_USAGE = 0x100
+    KEY_USAGE = CLI_FIRST_KEY
 };
 
 static const struct argp_option options[] = {
     {"help", 'h', NULL, 0, "Show this help", -1},
-    /* argp recommends it after each mistake. */
     {"usage", KEY_USAGE, NULL, OPTION_HIDDEN, NULL, -1},
     {0},
 };
 
+/* argp has no other way to leave out its paragraph on the arguments of short options. */
+static bool omit_note(void)
+{
+    const char *given = getenv("ARGP_HELP_FMT");
+    char *format;
+    if (asprintf(&format, "no-dup-args-note,%s", given ? given : "") < 0)
+        return false;
+    const bool is_set = !setenv("ARGP_HELP_FMT", format, 1);
+    free(format);
+    return is_set;
+}
+
 static struct aux_error *print_help(const struct argp_state *state, unsigned parts)
 {
+    AUX_TRY_ALLOC(omit_note());
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -28,6 +42,8 @@ static struct aux_error *print_help(const struct argp_state *state, unsigned par
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     (void)argument;
+    if (key == ARGP_KEY_INIT)
+        cli_check_option(cli_check_spelling(state));
     if (key != 'h' && key != KEY_USAGE)
         return ARGP_ERR_UNKNOWN;
     const unsigned parts =

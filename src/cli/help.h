@@ -1,4 +1,4 @@
-/* The options that every command has: --help and --usage. */
+/* What every command has: --help and --usage, and advice on options that it lacks. */
 #pragma once
 
 #include <argp.h>

@@ -5,7 +5,11 @@
 static const struct argp argp = {
     .doc = "Say what a file holds, and which binaries it needs. The filters narrow its lists of "
            "queues and threads."
-           "\vExample: auxtrace info -i perf.data --symfs sysroot",
+           "\vExamples:\n"
+           "  # What perf.data holds\n"
+           "  auxtrace info\n"
+           "  # Whether the binaries of a trace are all under a folder\n"
+           "  auxtrace info -i perf.data --symfs sysroot",
 };
 
 static struct aux_error *run(struct cli_reader *reader)

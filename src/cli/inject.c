@@ -1,5 +1,6 @@
 #include "export/inject.h"
 #include "cli/cli.h"
+#include "cli/itrace.h"
 #include "cli/reader.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -47,11 +48,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->inject.strip = true;
         break;
     case 'j':
-        cli_check_option(aux_error_create(
-            AUX_ERROR_USAGE,
-            "inject does not support -j, which in perf is --jit: jitdump files are "
-            "read directly. For the number of threads, use --jobs N"));
-        break;
+        cli_refuse_usage("inject does not support -j, which in perf is --jit: jitdump files are "
+                         "read directly. For the number of threads, use --jobs N");
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -63,7 +61,9 @@ static const struct argp argp = {
     .parser = parse_option,
     .doc = "Write a perf.data with samples in place of the trace, for perf and its tools to read. "
            "Without --itrace, copy the input, from any form to file or pipe form."
-           "\vExample: auxtrace inject -i perf.data -o branches.data --itrace=i1000il --strip",
+           "\vExamples:\n"
+           "  # A sample each 1,000 instructions, with its last branches\n"
+           "  auxtrace inject --itrace=i1000il --strip -o branches.data",
 };
 
 /* perf's inject reads its standard input by default. */
@@ -123,6 +123,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
     reader->options.ignore_clock = request->inject.itrace.timeless;
     reader->options.trust_clock |= request->inject.itrace.trusts_clock;
     AUX_TRY(cli_reader_prepare(reader, false));
+    reader->shows_times = request->decodes;
     struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};
     if (strcmp(request->output, "-") == 0)
         return write_to(reader, request, output, gaps);

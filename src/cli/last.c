@@ -38,8 +38,7 @@ static uint64_t parse_time(const char *text)
 {
     uint64_t time;
     if (!aux_parse_seconds(text, &time) || !time)
-        cli_check_option(aux_error_create(
-            AUX_ERROR_USAGE, "--at takes a time in seconds, as in 5.25, and not \"%s\"", text));
+        cli_refuse_usage("--at takes a time in seconds, as in 5.25, and not \"%s\"", text);
     return time;
 }
 
@@ -74,7 +73,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         break;
     case ARGP_KEY_END:
         if (wanted->at && wanted->snapshot)
-            argp_error(state, "give --at or --snapshot, and not both");
+            cli_refuse_usage("give --at or --snapshot, and not both");
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -86,7 +85,11 @@ static const struct argp argp = {
     .options = options,
     .parser = parse_option,
     .doc = "Show what each thread did last, before a crash, a trigger or a time, and its frames."
-           "\vExample: auxtrace last -i perf.data --lines -n 50",
+           "\vExamples:\n"
+           "  # The calls that led to a crash\n"
+           "  auxtrace last\n"
+           "  # The last 50 lines of source that each thread ran\n"
+           "  auxtrace last --lines -n 50",
 };
 
 static struct aux_error *run(struct cli_reader *reader, struct command *command)

@@ -2,23 +2,19 @@
 
 #include "cli/cli.h"
 #include "cli/help.h"
+#include "cli/search_options.h"
 #include "cli/shard.h"
 #include "cli/signals.h"
 
 enum {
     KEY_STRICT = CLI_FIRST_KEY,
-    KEY_SYMFS,
-    KEY_BUILDID_DIR,
     KEY_PACK,
 };
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Write to FILE, in place of stdout", 0},
     {"strict", KEY_STRICT, NULL, 0, "Exit with status 3 if a trace has gaps or is damaged", 0},
-    {.doc = "Finding binaries, for edge counts (default: where the shards did):"},
-    {"symfs", KEY_SYMFS, "DIR", 0, "Look for binaries under DIR", 0},
-    {"buildid-dir", KEY_BUILDID_DIR, "DIR", 0, "perf's build-id cache", 0},
-    {"pack", KEY_PACK, "FILE", 0, "Look in a file that `auxtrace pack` made", 0},
+    {"pack", KEY_PACK, "FILE", 0, "Look for binaries in a file that `auxtrace pack` made", 0},
     {0},
 };
 
@@ -29,8 +25,8 @@ static const struct {
 
 struct command {
     struct aux_shard_words paths;
-    struct aux_shard_places places;
-    const char *output;
+    struct aux_search_path search;
+    const char *pack, *output;
     bool strict;
 };
 
@@ -38,20 +34,17 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct command *command = state->input;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &command->search;
+        return 0;
     case 'o':
         command->output = argument;
         return 0;
     case KEY_STRICT:
         command->strict = true;
         return 0;
-    case KEY_SYMFS:
-        command->places.symfs = cli_parse_folder("--symfs", argument);
-        return 0;
-    case KEY_BUILDID_DIR:
-        command->places.buildid_dir = cli_parse_folder("--buildid-dir", argument);
-        return 0;
     case KEY_PACK:
-        command->places.pack = argument;
+        command->pack = argument;
         return 0;
     case ARGP_KEY_ARG:
         cli_check_option(AUX_PUSH(&command->paths, argument) ? NULL : aux_error_memory());
@@ -61,12 +54,18 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             cli_check_option(cli_check_output(*path, command->output));
         return 0;
     case ARGP_KEY_NO_ARGS:
-        argp_error(state, "name the files that --shard K/N wrote");
-        return 0;
+        cli_refuse_usage("name the files that --shard K/N wrote");
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
+
+static const struct argp_child children[] = {
+    {&cli_binaries_argp, 0,
+     "Finding binaries, for edge counts (default: where the shards did):", 1},
+    {.argp = &cli_help_argp},
+    {0},
+};
 
 static const struct argp argp = {
     .options = options,
@@ -74,8 +73,10 @@ static const struct argp argp = {
     .args_doc = "SHARD...",
     .doc = "Join all the shards of a trace, or the --shard 1/1 of many traces, into what their "
            "command would have written."
-           "\vExample: auxtrace merge part-*.shard -o coverage.info",
-    .children = (const struct argp_child[]){{.argp = &cli_help_argp}, {0}},
+           "\vExamples:\n"
+           "  # Join what `export --format lcov --shard K/2 -o K.shard` wrote\n"
+           "  auxtrace merge 1.shard 2.shard -o coverage.info",
+    .children = children,
 };
 
 static int finish_command(const struct command *command, struct aux_shard_merge *merge)
@@ -100,8 +101,11 @@ int cli_merge(int argc, char **argv)
     if (argp_parse(&argp, argc, argv, ARGP_NO_HELP, NULL, &command))
         return cli_finish(aux_error_memory());
     cli_explain_bus_errors();
+    const struct aux_shard_places places = {.pack = command.pack,
+                                            .symfs = command.search.symfs,
+                                            .buildid_dir = command.search.buildid_dir};
     struct aux_shard_merge merge = {0};
-    struct aux_error *error = aux_shard_merge(&merge, &command.paths, command.places);
+    struct aux_error *error = aux_shard_merge(&merge, &command.paths, places);
     const int status = error ? cli_finish(error) : finish_command(&command, &merge);
     aux_shard_merge_deinit(&merge);
     free(command.paths.items);

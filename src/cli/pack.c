@@ -22,12 +22,14 @@ static const struct argp argp = {
     .parser = parse_option,
     .doc = "Save a trace, with the code and the symbols that it needs, as one file. Every command "
            "takes that file as -i, on any machine."
-           "\vExample: auxtrace pack -i perf.data -o trace.pack",
+           "\vExamples:\n"
+           "  # One file to send, and how to read it\n"
+           "  auxtrace pack -o trace.pack && auxtrace report -i trace.pack",
 };
 
 static struct aux_error *check_usage(const struct cli_reader *reader, const char *output)
 {
-    if (!output || strcmp(output, "-") == 0)
+    if (!output || !*output || strcmp(output, "-") == 0)
         return aux_error_create(AUX_ERROR_USAGE, "pack needs a file to write: give -o FILE");
     if (reader->options.raw_format || reader->options.images.count)
         return aux_error_create(
@@ -106,6 +108,9 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     AUX_TRY(check_usage(reader, output));
     reader->options.spools_input = true;
     AUX_TRY(cli_reader_open(reader));
+    /* A pack may replace itself, but perf could not read one that replaced its recording. */
+    if (!reader->session->pack)
+        AUX_TRY(cli_check_output(reader->options.input, output));
     AUX_TRY(aux_session_load(reader->session));
     struct aux_draft *draft;
     AUX_TRY(cli_draft_open(output, &draft));

@@ -5,6 +5,7 @@
 #include "cli/unmatched.h"
 #include "export/words.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,8 +17,24 @@ bool cli_reader_filters(const struct cli_reader *reader)
            selection->cpus.count || selection->comms;
 }
 
+/* The mistakes of a first try, which only the command line can tell from a bad input. */
+static struct aux_error *check_input(const struct cli_reader *reader)
+{
+    const char *input = reader->options.input;
+    if (!reader->names_input && access(input, F_OK) && errno == ENOENT)
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "there is no %s in this folder: make one with `auxtrace record -- "
+                                "COMMAND`, or name a trace with -i FILE",
+                                input);
+    if (strcmp(input, "-") == 0 && isatty(STDIN_FILENO))
+        return aux_error_create(
+            AUX_ERROR_USAGE, "-i - reads standard input, which is a terminal: pipe a trace to it");
+    return NULL;
+}
+
 struct aux_error *cli_reader_open(struct cli_reader *reader)
 {
+    AUX_TRY(check_input(reader));
     cli_explain_bus_errors();
     reader->options.workers = reader->run.workers;
     return aux_session_open(&reader->options, &reader->session);
@@ -117,20 +134,6 @@ static bool warn_of_flaws(const struct aux_session *session, const struct aux_ga
     if (gaps)
         warn_of_gaps(gaps);
     return damaged || (gaps && gaps->count);
-}
-
-void cli_warn_of_sampling(const struct aux_session *session, const struct aux_itrace *itrace)
-{
-    const struct aux_decoder *decoder = session->decoder;
-    if (!decoder || !decoder->statistical)
-        return;
-    if (itrace->instructions && !aux_itrace_counts_instructions(itrace))
-        cli_warn("%s gives instructions only by their number: use --itrace=i1i for all of them",
-                 decoder->format->title);
-    if (itrace->chains || itrace->record_chains || itrace->histories || itrace->record_histories)
-        cli_warn("%s does not hold the flow of control, so it has no call chains or last branches "
-                 "for --itrace=g, G, l or L",
-                 decoder->format->title);
 }
 
 static void note_virtual_clock(const struct cli_reader *reader)

@@ -3,26 +3,21 @@
 
 #include "analyse/gaps.h"
 #include "cli/terminal.h"
+#include "cli/values.h"
 #include "session/consumer.h"
-#include "synth/itrace.h"
 
 #include <argp.h>
 
-/* A command's own options take keys from here up. */
-enum {
-    CLI_FIRST_KEY = 0x200
-};
-
 /* The headings of the shared options in --help, in their order. */
 enum cli_topic {
-    CLI_TOPIC_INPUT = 1 << 4,
-    CLI_TOPIC_DECODING = 1 << 5,
-    CLI_TOPIC_BINARIES = 1 << 6,
-    CLI_TOPIC_KERNELS = 1 << 7,
-    CLI_TOPIC_FILTERS = 1 << 8,
-    CLI_TOPIC_TIME = 1 << 9,
-    CLI_TOPIC_BARE = 1 << 10,
-    CLI_TOPIC_MEMORY = 1 << 11,
+    CLI_TOPIC_INPUT = 1 << 0,
+    CLI_TOPIC_DECODING = 1 << 1,
+    CLI_TOPIC_BINARIES = 1 << 2,
+    CLI_TOPIC_KERNELS = 1 << 3,
+    CLI_TOPIC_FILTERS = 1 << 4,
+    CLI_TOPIC_TIME = 1 << 5,
+    CLI_TOPIC_BARE = 1 << 6,
+    CLI_TOPIC_MEMORY = 1 << 7,
 };
 
 /* What a command found that its filters left. */
@@ -38,7 +33,6 @@ struct cli_reader {
     struct aux_session_options options;
     struct aux_selection selection;
     const char *times;
-    const char *search_option; /* The name of one that says where code is, if any was given. */
     enum cli_yield yield;
     bool names_input;
     bool strict;
@@ -63,16 +57,6 @@ struct cli_reader {
  */
 void cli_reader_parse(struct cli_reader *reader, const struct argp *own, void *own_input, int argc,
                       char **argv);
-/* For a parser: exits if `error` is not NULL. */
-void cli_check_option(struct aux_error *error);
-/* Likewise, unless `text` is a number from 1 to `most`. */
-unsigned cli_parse_count(const char *option, const char *text, unsigned most);
-/* Likewise, unless `text` holds a name. Returns it. */
-const char *cli_parse_names(const char *option, const char *text);
-/* Likewise, unless `path` is a folder. Returns it. */
-const char *cli_parse_folder(const char *option, const char *path);
-/* Likewise, unless `letters` suit --itrace. Like perf it takes none at all, but it warns. */
-void cli_parse_itrace(const char *letters, struct aux_itrace *itrace);
 
 /* Whether there is any of --pid, --tid, --cpu, --comms and --time. */
 bool cli_reader_filters(const struct cli_reader *reader);
@@ -90,9 +74,6 @@ AUX_MUST_USE struct aux_error *cli_reader_print(const struct cli_reader *reader,
 /* Tells of damage, `gaps` and `error`, of which either may be NULL. Returns the exit status. */
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error);
-
-/* Says so if --itrace asks for what a trace of sampled operations cannot give. */
-void cli_warn_of_sampling(const struct aux_session *session, const struct aux_itrace *itrace);
 
 /* Refuses an output that would replace the input. `output` may be NULL. */
 AUX_MUST_USE struct aux_error *cli_check_output(const char *input, const char *output);

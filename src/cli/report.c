@@ -14,6 +14,7 @@ enum {
     KEY_NO_INLINE,
     KEY_ANNOTATE,
     KEY_BINARY,
+    KEY_STDIO,
 };
 
 static const struct argp_option options[] = {
@@ -30,6 +31,7 @@ static const struct argp_option options[] = {
     {"binary", KEY_BINARY, "FILE", 0, "With --annotate: look only in this binary, by path or name",
      0},
     {"json", KEY_JSON, NULL, 0, "Print JSON, with callers and callees", 0},
+    {"stdio", KEY_STDIO, NULL, OPTION_HIDDEN, NULL, 0}, /* perf needs it to print text. */
     {0},
 };
 
@@ -43,52 +45,39 @@ struct command {
     struct aux_profile profile;
 };
 
-struct word {
-    const char *text;
-    int value;
-};
-
-/* With perf's names for them. */
-static const struct word keys[] = {
-    {"function", AUX_REPORT_BY_FUNCTION},
-    {"sym", AUX_REPORT_BY_FUNCTION},
-    {"symbol", AUX_REPORT_BY_FUNCTION},
-    {"binary", AUX_REPORT_BY_BINARY},
-    {"dso", AUX_REPORT_BY_BINARY},
-    {"thread", AUX_REPORT_BY_THREAD},
-    {"pid", AUX_REPORT_BY_THREAD},
-    {"tid", AUX_REPORT_BY_THREAD},
-    {"line", AUX_REPORT_BY_LINE},
-    {"srcline", AUX_REPORT_BY_LINE},
+static const struct cli_choice keys[] = {
+    {"function", AUX_REPORT_BY_FUNCTION, .is_synonym = false},
+    {"sym", AUX_REPORT_BY_FUNCTION, .is_synonym = true},
+    {"symbol", AUX_REPORT_BY_FUNCTION, .is_synonym = true},
+    {"binary", AUX_REPORT_BY_BINARY, .is_synonym = false},
+    {"dso", AUX_REPORT_BY_BINARY, .is_synonym = true},
+    {"thread", AUX_REPORT_BY_THREAD, .is_synonym = false},
+    {"pid", AUX_REPORT_BY_THREAD, .is_synonym = true},
+    {"tid", AUX_REPORT_BY_THREAD, .is_synonym = true},
+    {"line", AUX_REPORT_BY_LINE, .is_synonym = false},
+    {"srcline", AUX_REPORT_BY_LINE, .is_synonym = true},
     {0},
 };
 
-static const struct word orders[] = {
-    {"self", AUX_ORDER_SELF},           {"total", AUX_ORDER_TOTAL},
-    {"self-time", AUX_ORDER_SELF_TIME}, {"total-time", AUX_ORDER_TOTAL_TIME},
-    {"calls", AUX_ORDER_CALLS},         {0},
+static const struct cli_choice orders[] = {
+    {.name = "self", .value = AUX_ORDER_SELF},
+    {.name = "total", .value = AUX_ORDER_TOTAL},
+    {.name = "self-time", .value = AUX_ORDER_SELF_TIME},
+    {.name = "total-time", .value = AUX_ORDER_TOTAL_TIME},
+    {.name = "calls", .value = AUX_ORDER_CALLS},
+    {0},
 };
-
-static int parse_word(const char *text, const struct word *words, const char *usage)
-{
-    while (words->text && strcmp(words->text, text) != 0)
-        words++;
-    if (!words->text)
-        cli_check_option(aux_error_create(AUX_ERROR_USAGE, "%s, and not \"%s\"", usage, text));
-    return words->value;
-}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct command *command = state->input;
     switch (key) {
     case 's':
-        command->report.key = (enum aux_report_key)parse_word(
-            argument, keys, "--sort takes function, binary, thread or line");
+        command->report.key = (enum aux_report_key)cli_parse_choice("--sort", argument, keys);
         return 0;
     case KEY_ORDER:
-        command->report.order = (enum aux_report_order)parse_word(
-            argument, orders, "--order takes self, total, self-time, total-time or calls");
+        command->report.order =
+            (enum aux_report_order)cli_parse_choice("--order", argument, orders);
         return 0;
     case KEY_TOP:
         command->top = cli_parse_count("--top", argument, INT32_MAX);
@@ -109,10 +98,14 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_JSON:
         command->json = true;
         return 0;
+    case KEY_STDIO:
+        return 0;
     case ARGP_KEY_ARG:
         if (command->function)
-            return ARGP_ERR_UNKNOWN;
-        command->function = cli_parse_names("FUNCTION", argument);
+            cli_refuse_usage(
+                "report takes one FUNCTION, and not also \"%s\"; to name the input, use -i FILE",
+                argument);
+        command->function = cli_parse_function(argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -125,7 +118,13 @@ static const struct argp argp = {
     .args_doc = "[FUNCTION]",
     .doc = "Print an exact profile: instructions, time and calls. With FUNCTION, print its callers "
            "and callees or, with --sort line, its lines."
-           "\vExample: auxtrace report -i perf.data --top 20",
+           "\vExamples:\n"
+           "  # The 20 functions that ran the most instructions\n"
+           "  auxtrace report --top 20\n"
+           "  # The lines of one function\n"
+           "  auxtrace report handle_request --sort line\n"
+           "  # Its instructions, and how often each branch was taken\n"
+           "  auxtrace report --annotate handle_request",
 };
 
 static struct aux_error *check_usage(struct command *command)

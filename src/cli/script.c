@@ -1,5 +1,6 @@
 #include "export/script.h"
 #include "cli/cli.h"
+#include "cli/itrace.h"
 #include "cli/reader.h"
 #include "export/record_line.h"
 
@@ -69,12 +70,11 @@ static void use_preset(struct request *request, const char *fields, const char *
     add_letters(request, letters);
 }
 
-static void use_insn_trace(struct request *request, const char *form,
-                           const struct argp_state *state)
+static void use_insn_trace(struct request *request, const char *form)
 {
-    const bool disassembles = form && strcmp(form, "disasm") == 0;
-    if (form && !disassembles && strcmp(form, "raw") != 0)
-        argp_error(state, "--insn-trace takes raw or disasm, and not \"%s\"", form);
+    static const struct cli_choice forms[] = {
+        {.name = "raw", .value = false}, {.name = "disasm", .value = true}, {0}};
+    const bool disassembles = form && cli_parse_choice("--insn-trace", form, forms);
     use_preset(request, disassembles ? "+disasm,-event,-period" : "+insn,-event,-period", "i0nse");
 }
 
@@ -110,7 +110,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         request->script.follows_calls = true;
         break;
     case KEY_INSN_TRACE:
-        use_insn_trace(request, argument, state);
+        use_insn_trace(request, argument);
         break;
     case 'S':
         layout->symbols = cli_parse_names("--symbols", argument);
@@ -144,20 +144,25 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp argp = {
     .options = options,
     .parser = parse_option,
-    .doc =
-        "Print a trace, and the file's own samples, in the columns of perf script."
-        "\vThe letters of --itrace:\n"
-        "  b, c, r  branches, calls, returns      e      errors; e-o-l hides two kinds\n"
-        "  i, y     instructions, cycles: every 1000i, 500t, 100ns, 10us, 1ms or so\n"
-        "  x, w     transactions, PTWRITE         p, o   power events, PEBS\n"
-        "  I        interrupts (Event Trace)      sN     skip the first N samples\n"
-        "  gN, lN   add call chains, last branches; GN, LN to the file's own samples\n"
-        "  q, qq    quick: read no code           A, Z   approximate IPC, ignore time\n"
-        "  f, m, t  SPE: L1, last-level, TLB      M, a   SPE: memory, remote accesses\n\n"
-        "The fields of -F: comm pid tid cpu time period event flags ip addr sym symoff dso dsoff "
-        "srcline insn insnlen disasm callindent ipc synth trace weight machine_pid vcpu brstack "
-        "brstacksym brstackoff brstackinsn brstackinsnlen brstackdisasm data_src phys_addr\n\n"
-        "Example: auxtrace script -i perf.data --itrace=be --ns -F +flags",
+    .doc = "Print a trace, and the file's own samples, in the columns of perf script."
+           "\vThe letters of --itrace:\n"
+           "  b, c, r  branches, calls, returns      e      errors; e-o-l hides two kinds\n"
+           "  i, y     instructions, cycles: every 1000i, 500t, 100ns, 10us, 1ms or so\n"
+           "  x, w     transactions, PTWRITE         p, o   power events, PEBS\n"
+           "  I        interrupts (Event Trace)      sN     skip the first N samples\n"
+           "  gN, lN   add call chains, last branches; GN, LN to the file's own samples\n"
+           "  q, qq    quick: read no code           A, Z   approximate IPC, ignore time\n"
+           "  f, m, t  SPE: L1, last-level, TLB      M, a   SPE: memory, remote accesses\n\n"
+           "The fields of -F:\n"
+           "  comm pid tid cpu time period event flags ip addr sym symoff dso dsoff\n"
+           "  srcline insn insnlen disasm callindent ipc synth trace weight machine_pid\n"
+           "  vcpu brstack brstacksym brstackoff brstackinsn brstackinsnlen brstackdisasm\n"
+           "  data_src phys_addr\n\n"
+           "Examples:\n"
+           "  # Every branch and error, with its kind\n"
+           "  auxtrace script --itrace=be --ns -F +flags\n"
+           "  # Every call, indented\n"
+           "  auxtrace script --call-trace",
 };
 
 /* A file with no flow is fine if it has other things to print, unless we cannot read its trace. */

@@ -30,10 +30,9 @@ static void parse_shard(const char *text, struct cli_reader *reader)
     const uint64_t number = has_form ? strtoull(text, NULL, 10) : 0;
     const uint64_t count = has_form ? strtoull(slash + 1, NULL, 10) : 0;
     if (!number || number > count || count > AUX_MAX_SHARDS)
-        cli_check_option(aux_error_create(AUX_ERROR_USAGE,
-                                          "--shard takes K/N, with K from 1 to N and N up to %d, "
-                                          "as in 2/8, and not \"%s\"",
-                                          AUX_MAX_SHARDS, text));
+        cli_refuse_usage("--shard takes K/N, with K from 1 to N and N up to %d, as in 2/8, "
+                         "and not \"%s\"",
+                         AUX_MAX_SHARDS, text);
     reader->shard.number = (uint32_t)number;
     reader->shard.count = (uint32_t)count;
 }

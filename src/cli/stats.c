@@ -20,7 +20,11 @@ static const struct argp argp = {
     .options = (const struct argp_option[]){{"json", KEY_JSON, NULL, 0, "Print JSON", 0}, {0}},
     .parser = parse_option,
     .doc = "Count instructions, taken branches and calls by thread, and list the gaps."
-           "\vExample: auxtrace stats -i perf.data --json",
+           "\vExamples:\n"
+           "  # The totals of each thread\n"
+           "  auxtrace stats\n"
+           "  # For a script, which is to fail if the trace has gaps\n"
+           "  auxtrace stats --json --strict",
 };
 
 static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_stats *stats)

@@ -12,7 +12,6 @@
 static const double FIRST_PROGRESS_SECONDS = 0.5;
 static const double PROGRESS_SECONDS = 0.1;
 
-/* Whoever shares a descriptor may have made it non-blocking. False leaves the cause in errno. */
 struct aux_error *cli_write(const char *data, size_t size)
 {
     return aux_write_all(STDOUT_FILENO, data, size)
@@ -72,6 +71,15 @@ void cli_note(const char *format, ...)
     va_start(arguments, format);
     say_formatted("", format, arguments);
     va_end(arguments);
+}
+
+struct aux_error *cli_usage_error(struct aux_text *message)
+{
+    const char *text = aux_text_string(message);
+    struct aux_error *error =
+        message->failed ? aux_error_memory() : aux_error_create(AUX_ERROR_USAGE, "%s", text);
+    aux_text_deinit(message);
+    return error;
 }
 
 bool cli_is_closed_pipe(const struct aux_error *error)
