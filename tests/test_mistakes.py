@@ -45,6 +45,8 @@ ADVICE = {
         "record has no option -g; a trace holds every call, so call stacks need no option",
     "report --children": "report has no option --children; give --order total",
     "script --header": "script has no option --header; `auxtrace info` says what a file holds",
+    "inject -j 2": "inject does not support -j, which in perf is --jit: jitdump files are read "
+                   "directly. For the number of threads, use --jobs N",
     "last -o x": "last has no option -o; it prints to stdout, so use > FILE",
     "report -s symbl":
         '--sort takes function, binary, thread or line, and not "symbl"; did you mean symbol?',

@@ -22,7 +22,7 @@ static const struct argp_option options[] = {
      "(default: " AUX_ITRACE_FOR_INJECT ")",
      0},
     {"strip", KEY_STRIP, NULL, 0, "Leave out the file's own samples and context switches", 0},
-    {"jit", 'j', NULL, OPTION_HIDDEN, NULL, 0},
+    {"jit", 'j', "N", OPTION_ARG_OPTIONAL | OPTION_HIDDEN, NULL, 0},
     {0},
 };
 

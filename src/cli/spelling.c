@@ -133,7 +133,8 @@ static struct aux_error *check_value(struct checker *checker, const struct argp_
     if (is_joined)
         return NULL;
     if (option->flags & OPTION_ARG_OPTIONAL)
-        return next && is_operand(next) && !checker->takes_operands
+        return next && is_operand(next) && !checker->takes_operands &&
+                       !(option->flags & OPTION_HIDDEN)
                    ? aux_error_create(AUX_ERROR_USAGE, "%s takes its value after =, as in --%s=%s",
                                       spelling, option->name, next)
                    : NULL;
