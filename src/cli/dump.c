@@ -5,8 +5,8 @@
 static const struct argp argp = {
     .doc = "List the records of a file, and the packets of its trace. No binaries are needed."
            "\vExamples:\n"
-           "  # The packets of one CPU\n"
-           "  auxtrace dump --cpu 0 | less",
+           "  # The first packets of one CPU\n"
+           "  auxtrace dump --cpu 0 | head -n 50",
 };
 
 static struct aux_error *run(struct cli_reader *reader)
