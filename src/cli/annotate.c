@@ -1,6 +1,6 @@
 #include "cli/annotate.h"
 
-#include "cli/shard.h"
+#include "cli/results.h"
 #include "cli/unmatched.h"
 #include "export/annotation_text.h"
 
@@ -24,12 +24,8 @@ static struct aux_error *compute(struct results *results, struct cli_reader *rea
     struct aux_session *session = reader->session;
     AUX_TRY(cli_count_edges(reader, &results->edges, gaps));
     cli_progress_end(&reader->progress);
-    if (!results->edges.binaries.count) {
-        cli_warn_if_unmatched(reader);
-        return aux_error_create(AUX_ERROR_INPUT,
-                                "no instruction was decoded from %s, so there is nothing to report",
-                                session->name);
-    }
+    if (!results->edges.binaries.count)
+        return cli_nothing_decoded(reader, ", so there is nothing to report");
     AUX_TRY(cli_find_functions(reader, function, binary, &results->functions));
     AUX_TRY(aux_annotate(&results->annotations, &results->edges, &session->machine.catalog,
                          &results->functions));
@@ -51,7 +47,7 @@ struct aux_error *cli_annotate(struct cli_reader *reader, const char *function, 
             aux_annotations_json(&results.annotations, gaps->count, &text);
         else
             aux_annotations_text(&results.annotations, &text);
-        error = cli_reader_print(reader, &text);
+        error = cli_print_to(reader->output, &text);
     }
     aux_annotations_deinit(&results.annotations);
     free(results.functions.items);

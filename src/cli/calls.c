@@ -97,12 +97,8 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
     AUX_TRY(aux_calls_compute(calls, reader->session, &reader->selection, &reader->run,
                               &command->options));
     cli_progress_end(&reader->progress);
-    if (!calls->has_flow) {
-        cli_warn_if_unmatched(reader);
-        return aux_error_create(
-            AUX_ERROR_INPUT, "no instruction was decoded from %s, so there is no call to measure",
-            reader->session->name);
-    }
+    if (!calls->has_flow)
+        return cli_nothing_decoded(reader, ", so there is no call to measure");
     reader->shows_times = !calls->in_instructions;
     struct aux_text text = {0};
     (command->json ? aux_calls_json : aux_calls_text)(calls, &text);

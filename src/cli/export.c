@@ -2,8 +2,8 @@
 
 #include "cli/amount.h"
 #include "cli/cli.h"
+#include "cli/results.h"
 #include "cli/shard.h"
-#include "cli/signals.h"
 #include "cli/unmatched.h"
 
 #include <unistd.h>
@@ -92,11 +92,6 @@ static const struct argp argp = {
            "  auxtrace export --format lcov --binary program -o coverage.info",
 };
 
-static bool is_stdout(const char *output)
-{
-    return strcmp(output, "-") == 0;
-}
-
 static struct aux_error *check_usage(const struct command *command,
                                      const struct aux_export_format *format)
 {
@@ -107,7 +102,7 @@ static struct aux_error *check_usage(const struct command *command,
         return aux_error_create(AUX_ERROR_USAGE, "--format %s has no --binary", format->name);
     if (command->job.max_size && !(format->traits & AUX_EXPORT_TAKES_MAX_SIZE))
         return aux_error_create(AUX_ERROR_USAGE, "--format %s has no --max-size", format->name);
-    if (format->traits & AUX_EXPORT_IS_NOT_TEXT && is_stdout(command->output) &&
+    if (format->traits & AUX_EXPORT_IS_NOT_TEXT && cli_is_stdout(command->output) &&
         isatty(STDOUT_FILENO))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "--format %s is not text, and stdout is a terminal: give -o FILE",
@@ -118,14 +113,10 @@ static struct aux_error *check_usage(const struct command *command,
 static struct aux_error *write_output(struct command *command,
                                       const struct aux_export_format *format)
 {
-    if (is_stdout(command->output)) {
-        command->job.writer = cli_stdout;
-        return aux_export_write(&command->job, format);
-    }
-    struct aux_draft *draft;
-    AUX_TRY(cli_draft_open(command->output, &draft));
-    command->job.writer = aux_draft_writer(draft);
-    return aux_draft_close(draft, aux_export_write(&command->job, format));
+    struct cli_output output;
+    AUX_TRY(cli_output_open(&output, command->output));
+    command->job.writer = output.writer;
+    return cli_output_close(&output, aux_export_write(&command->job, format));
 }
 
 static void tell_remarks(struct aux_text *remarks)
@@ -162,7 +153,7 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
                                                             : AUX_SHARD_STACKS_WITH_INLINES});
     if (reader->merged)
         AUX_TRY(take_merged(reader, command, format));
-    AUX_TRY(cli_reader_prepare(reader, is_stdout(command->output)));
+    AUX_TRY(cli_reader_prepare(reader, cli_is_stdout(command->output)));
     reader->shows_times = format->traits & AUX_EXPORT_SHOWS_TIMES;
     command->job.session = reader->session;
     command->job.selection = &reader->selection;

@@ -85,7 +85,7 @@ static struct aux_error *check_request(const struct cli_reader *reader,
     if (!request->decodes && (request->inject.strip || filters))
         return aux_error_create(AUX_ERROR_USAGE, "%s needs --itrace",
                                 filters ? "a filter" : "--strip");
-    if (strcmp(request->output, "-") == 0 && isatty(STDOUT_FILENO))
+    if (cli_is_stdout(request->output) && isatty(STDOUT_FILENO))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "the output is not text: name a file with -o, or pipe it to perf");
     return cli_check_output(reader->options.input, request->output);
@@ -125,7 +125,7 @@ static struct aux_error *run(struct cli_reader *reader, const struct request *re
     AUX_TRY(cli_reader_prepare(reader, false));
     reader->shows_times = request->decodes;
     struct aux_data_output output = {STDOUT_FILENO, "the output", .pipe_form = true};
-    if (strcmp(request->output, "-") == 0)
+    if (cli_is_stdout(request->output))
         return write_to(reader, request, output, gaps);
 
     struct stat status;

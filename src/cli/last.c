@@ -99,12 +99,8 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
     AUX_TRY(aux_last_compute(last, reader->session, &reader->selection, &reader->run,
                              &command->options));
     cli_progress_end(&reader->progress);
-    if (!last->threads.count) {
-        cli_warn_if_unmatched(reader);
-        return aux_error_create(AUX_ERROR_INPUT, "no instruction was decoded from %s%s",
-                                reader->session->name,
-                                last->until != UINT64_MAX ? " up to that time" : "");
-    }
+    if (!last->threads.count)
+        return cli_nothing_decoded(reader, last->until != UINT64_MAX ? " up to that time" : "");
     struct aux_text text = {0};
     (command->json ? aux_last_json : aux_last_text)(last, &text);
     return cli_print(&text);

@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 #include "cli/reader.h"
-#include "cli/signals.h"
 #include "machine/contents.h"
 #include "session/packing.h"
 
@@ -29,7 +28,7 @@ static const struct argp argp = {
 
 static struct aux_error *check_usage(const struct cli_reader *reader, const char *output)
 {
-    if (!output || !*output || strcmp(output, "-") == 0)
+    if (cli_is_stdout(output) || !*output)
         return aux_error_create(AUX_ERROR_USAGE, "pack needs a file to write: give -o FILE");
     if (reader->options.raw_format || reader->options.images.count)
         return aux_error_create(
@@ -112,10 +111,9 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     if (!reader->session->pack)
         AUX_TRY(cli_check_output(reader->options.input, output));
     AUX_TRY(aux_session_load(reader->session));
-    struct aux_draft *draft;
-    AUX_TRY(cli_draft_open(output, &draft));
-    const struct aux_writer writer = aux_draft_writer(draft);
-    AUX_TRY(aux_draft_close(draft, aux_session_pack(reader->session, &writer)));
+    struct cli_output pack;
+    AUX_TRY(cli_output_open(&pack, output));
+    AUX_TRY(cli_output_close(&pack, aux_session_pack(reader->session, &pack.writer)));
     return warn_of_omissions(&reader->session->machine, lacking);
 }
 

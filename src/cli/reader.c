@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 bool cli_reader_filters(const struct cli_reader *reader)
@@ -69,32 +68,6 @@ struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_mean
         reader->run.progress_self = &reader->progress;
     }
     return NULL;
-}
-
-struct aux_error *cli_check_output(const char *input, const char *output)
-{
-    struct stat in, out;
-    if (!output || strcmp(output, "-") == 0 ||
-        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &in) : stat(input, &in)) ||
-        stat(output, &out) || !S_ISREG(out.st_mode) || in.st_dev != out.st_dev ||
-        in.st_ino != out.st_ino)
-        return NULL;
-    return aux_error_create(AUX_ERROR_USAGE,
-                            "%s is the input, which would be lost: give -o another file", output);
-}
-
-struct aux_error *cli_reader_print(const struct cli_reader *reader, struct aux_text *text)
-{
-    if (!reader->output || strcmp(reader->output, "-") == 0)
-        return cli_print(text);
-    struct aux_draft *draft;
-    struct aux_error *error = cli_draft_open(reader->output, &draft);
-    if (!error) {
-        const struct aux_writer writer = aux_draft_writer(draft);
-        error = aux_draft_close(draft, aux_text_flush(text, &writer));
-    }
-    aux_text_deinit(text);
-    return error;
 }
 
 /* Says whether there was any. */

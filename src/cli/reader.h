@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/gaps.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "session/consumer.h"
@@ -67,13 +68,6 @@ AUX_MUST_USE struct aux_error *cli_reader_select_times(struct cli_reader *reader
 /* Does both, and all else that comes before decoding. */
 AUX_MUST_USE struct aux_error *cli_reader_prepare(struct cli_reader *reader, bool prints_meanwhile);
 
-/* Writes `text` to the output, whole or not at all, and frees it. */
-AUX_MUST_USE struct aux_error *cli_reader_print(const struct cli_reader *reader,
-                                                struct aux_text *text);
-
 /* Tells of damage, `gaps` and `error`, of which either may be NULL. Returns the exit status. */
 int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error);
-
-/* Refuses an output that would replace the input. `output` may be NULL. */
-AUX_MUST_USE struct aux_error *cli_check_output(const char *input, const char *output);

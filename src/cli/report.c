@@ -1,5 +1,6 @@
 #include "cli/annotate.h"
 #include "cli/cli.h"
+#include "cli/results.h"
 #include "cli/shard.h"
 #include "cli/unmatched.h"
 #include "export/report_json.h"
@@ -191,7 +192,7 @@ static struct aux_error *print(struct aux_report *report, const struct command *
         aux_report_json(report, command->top, command->gaps.count, &text);
     else
         aux_report_text(report, command->top, &text);
-    return cli_reader_print(reader, &text);
+    return cli_print_to(reader->output, &text);
 }
 
 static bool has_lines(const struct aux_profile *profile)
@@ -220,12 +221,8 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
                             &command->gaps);
     AUX_TRY(cli_compute_profile(reader, &command->profile, detail_of(command), &command->gaps));
     cli_progress_end(&reader->progress);
-    if (!aux_profile_total(&command->profile).instructions) {
-        cli_warn_if_unmatched(reader);
-        return aux_error_create(AUX_ERROR_INPUT,
-                                "no instruction was decoded from %s, so there is nothing to report",
-                                reader->session->name);
-    }
+    if (!aux_profile_total(&command->profile).instructions)
+        return cli_nothing_decoded(reader, ", so there is nothing to report");
     if (command->report.key == AUX_REPORT_BY_LINE && !has_lines(&command->profile))
         cli_warn("no code that ran has a line table, so the rows are functions; build with -g");
     struct aux_report report = {0};

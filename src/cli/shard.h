@@ -27,16 +27,3 @@ enum aux_shard_content cli_shard_stacks(enum aux_detail detail);
 /* Opens the input, decodes this shard's part, and writes it. */
 AUX_MUST_USE struct aux_error *cli_shard_write(struct cli_reader *reader,
                                                struct cli_shard_order order);
-
-/* Each gives what its namesake in the library does, from the trace or else from the shards. */
-AUX_MUST_USE struct aux_error *cli_compute_stats(struct cli_reader *reader,
-                                                 struct aux_stats *stats);
-AUX_MUST_USE struct aux_error *cli_count_edges(struct cli_reader *reader, struct aux_edges *edges,
-                                               struct aux_gap_log *gaps);
-AUX_MUST_USE struct aux_error *cli_compute_profile(struct cli_reader *reader,
-                                                   struct aux_profile *profile,
-                                                   enum aux_detail detail,
-                                                   struct aux_gap_log *gaps);
-AUX_MUST_USE struct aux_error *cli_find_functions(const struct cli_reader *reader, const char *name,
-                                                  const char *binary,
-                                                  struct aux_named_functions *found);

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/results.h"
 #include "cli/shard.h"
 #include "export/stats_json.h"
 #include "export/stats_text.h"
@@ -39,7 +40,7 @@ static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_st
     cli_progress_end(&reader->progress);
     struct aux_text text = {0};
     (json ? aux_stats_json : aux_stats_text)(stats, &text);
-    return cli_reader_print(reader, &text);
+    return cli_print_to(reader->output, &text);
 }
 
 int cli_run_stats(struct cli_reader *reader, int argc, char **argv)

@@ -84,3 +84,10 @@ void cli_warn_if_unmatched(const struct cli_reader *reader)
         cli_warn("%s", aux_text_string(&text));
     aux_text_deinit(&text);
 }
+
+struct aux_error *cli_nothing_decoded(const struct cli_reader *reader, const char *ending)
+{
+    cli_warn_if_unmatched(reader);
+    return aux_error_create(AUX_ERROR_INPUT, "no instruction was decoded from %s%s",
+                            reader->session->name, ending);
+}
