@@ -8,7 +8,8 @@ import pytest
 
 from conftest import BUILD, Program
 from support.flow import assert_same, script_lines
-from support.other_formats import AMPERE_ONE, EVENTS, NEOVERSE_N1, OTHER_CORE, SpeRecording, spe
+from support.other_formats import (AMPERE_ONE, EVENTS, NEOVERSE_N1, NEOVERSE_V3, OTHER_CORE,
+                                   SpeRecording, spe)
 from support.perfdata import Clock, Record, Switches, Task
 from support.workload import BASE, PAGE, TASK
 
@@ -161,7 +162,7 @@ def test_each_cpu_has_its_own_encoding(script, version):
         f"|OP LOAD|LVL {level}|TLB N/A|LCK No|BLK N/A" for level in (L2, L1, "L1 hit|SNP N/A")]
 
 
-@pytest.mark.parametrize("cores, level", [([NEOVERSE_N1] * 2, L2),
+@pytest.mark.parametrize("cores, level", [([NEOVERSE_N1, NEOVERSE_V3], L2),
                                           ([NEOVERSE_N1, AMPERE_ONE], "L1 hit|SNP N/A")])
 def test_a_thread_has_an_encoding_if_all_cpus_share_it(script, cores, level):
     script.load(alone(spe(load(0, "source 8")), version=2, cores=cores, per_thread=True))

@@ -9,7 +9,7 @@ from .perfdata import Feature, Record
 from .programs import Step
 from .workload import Recording
 
-NEOVERSE_N1, AMPERE_ONE, OTHER_CORE = 0x413FD0C1, 0xC00FAC40, 0x481FD010
+NEOVERSE_N1, NEOVERSE_V3, AMPERE_ONE, OTHER_CORE = 0x413FD0C1, 0x410FD841, 0xC00FAC40, 0x481FD010
 EVENTS = {"exception": 0, "retired": 1, "l1d": 2, "l1d-refill": 3, "tlb": 4, "tlb-walk": 5,
           "not-taken": 6, "mispredicted": 7, "llc": 8, "llc-miss": 9, "remote": 10,
           "misaligned": 11, "partial-predicate": 17, "empty-predicate": 18}

@@ -39,13 +39,20 @@ enum aux_spe_encoding aux_spe_encoding_of(uint64_t midr)
     switch ((midr >> 24 & 0xff) << 12 | (midr >> 4 & 0xfff)) {
     case 0x41d0c: /* Neoverse N1 */
     case 0x41d40: /* Neoverse V1 */
+    case 0x41d44: /* Cortex-X1 */
     case 0x41d49: /* Neoverse N2 */
+    case 0x41d4b: /* Cortex-A78C */
     case 0x41d4c: /* Cortex-X1C */
+    case 0x41d4d: /* Cortex-A715 */
     case 0x41d4e: /* Cortex-X3 */
     case 0x41d4f: /* Neoverse V2 */
     case 0x41d81: /* Cortex-A720 */
+    case 0x41d82: /* Cortex-X4 */
+    case 0x41d84: /* Neoverse V3 */
     case 0x41d85: /* Cortex-X925 */
     case 0x41d87: /* Cortex-A725 */
+    case 0x41d89: /* Cortex-A720AE */
+    case 0x4e010: /* NVIDIA Olympus */
         return AUX_SPE_ENCODING_ARM;
     case 0xc0ac4: /* AmpereOne */
         return AUX_SPE_ENCODING_AMPERE;
