@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from conftest import BUILD, Program
-from support.coresight import (BASE, CODE, FRAME_SYNC, LOOP_SIZE, TURN, frames, interleaved,
+from support.coresight import (BASE, CODE, FRAME_SYNC, LOOP_SIZE, TURN, edit, frames, interleaved,
                                turns, write_snapshot)
 from support.lister import run_lister
 
@@ -30,12 +30,6 @@ def stats(auxtrace):
         return ({row["source"]: row["instructions"] / TURN for row in found["threads"]
                  if row["instructions"]}, [gap["cause"] for gap in found["gaps"]], result.stderr)
     return count
-
-
-def edit(path, old, new):
-    text = path.read_text()
-    assert old in text
-    path.write_text(text.replace(old, new))
 
 
 def test_each_source_counts_as_a_thread(stats, folder):
@@ -85,6 +79,7 @@ def test_ini_files_as_people_save_them(stats, folder, save):
     ("trace.ini", "=coresight", "=other", 'the format "other"'),
     ("trace.ini", "=buffer0", "=buffer0, buffer1", r"\[buffer1\]"),
     ("trace.ini", "trace.bin", "gone.bin", "cannot open gone.bin"),
+    ("cpu1.ini", "=cpu_1", "=CPU_0", "two devices that are named (cpu|CPU)_0"),
     ("snapshot.ini", "cpu1.ini", "gone.ini", "cannot open gone.ini"),
     ("snapshot.ini", "device_list", "devices", r"\[device_list\]"),
 ])

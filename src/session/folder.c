@@ -7,32 +7,41 @@
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char index_name[] = "snapshot.ini";
 
-/* Appends a name in the folder `path`, in the letter case that it has there. False if too long. */
-static bool descend(char path[PATH_MAX], const char *name)
+/* Replaces `name` with the first of the folder's names that differ from it only in letter case. */
+static void respell(const char *folder, char *name)
 {
-    struct dirent **entries = NULL;
-    const int count = scandir(path, &entries, NULL, alphasort);
-    const char *match = NULL;
-    for (int i = 0; i < count; i++)
-        if (!(match ? strcmp : strcasecmp)(entries[i]->d_name, name))
-            match = entries[i]->d_name;
-    const size_t length = strlen(path);
-    const int added = snprintf(path + length, PATH_MAX - length, "/%s", match ? match : name);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    return length + (size_t)added < PATH_MAX;
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    bool found = false;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (!strcasecmp(entry->d_name, name) && (!found || strcmp(entry->d_name, name) < 0)) {
+            memcpy(name, entry->d_name, strlen(name));
+            found = true;
+        }
+    closedir(entries);
+}
+
+/* Gives the path of a name in a folder, in the letter case that it has there. False if too long. */
+static bool descend(const char *folder, const char *name, char path[PATH_MAX])
+{
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX)
+        return false;
+    struct stat status;
+    if (lstat(path, &status))
+        respell(folder, path + strlen(folder) + 1);
+    return true;
 }
 
 static bool has_index(const char *folder)
 {
     char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s", folder) < PATH_MAX && descend(path, index_name) &&
-           !access(path, F_OK);
+    return descend(folder, index_name, path) && !access(path, F_OK);
 }
 
 /* Copies the path of the snapshot's folder, if `path` names that or its index. */
@@ -123,8 +132,7 @@ static struct aux_error *map_file(const struct aux_folder *folder, const char *n
     snprintf(real, sizeof real, "%s", folder->root);
     char *rest;
     for (char *step = strtok_r(steps, "/\\", &rest); step; step = strtok_r(NULL, "/\\", &rest)) {
-        memcpy(path, real, sizeof path);
-        if (!descend(path, step))
+        if (!descend(real, step, path))
             return unreadable(folder, name, ENAMETOOLONG);
         if (!realpath(path, real))
             return unreadable(folder, name, errno);

@@ -9,11 +9,21 @@
 #include <errno.h>
 #include <strings.h>
 
+enum {
+    MOST_INI_BYTES = 8 << 20, /* In all the files. */
+    MOST_DEVICES = 2048,
+    MOST_DUMPS = 8192,
+    MOST_IDLE_PAIRS = 8, /* That are named. */
+};
+
 struct device {
     struct aux_ini ini;
     const char *name;
     const char *type; /* May be empty. */
     int32_t cpu;      /* Cores are numbered in the order of the list. -1 for any other device. */
+    const struct device *core;    /* That it traces, or NULL. */
+    const struct aux_queue *ring; /* The latest that it is found to write to, or NULL. */
+    struct aux_etm_source source; /* Has no name until it is needed. */
 };
 
 struct snapshot {
@@ -21,16 +31,30 @@ struct snapshot {
     struct aux_etm_board *board;
     struct aux_ini index, trace;
     AUX_VEC(struct device) devices;
+    AUX_VEC(struct device *) by_name; /* Whatever the letter case. */
     int32_t core_count;
+    size_t dump_count, ini_bytes;
 };
 
-static struct aux_error *read_ini(struct aux_folder *folder, const char *name, struct aux_ini *ini)
+static struct aux_error *too_large(const struct snapshot *snapshot, int limit, const char *what)
 {
+    return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                            "%s has more than %d %s; save a snapshot of fewer cores",
+                            snapshot->session->folder->name, limit, what);
+}
+
+static struct aux_error *read_ini(struct snapshot *snapshot, const char *name, struct aux_ini *ini)
+{
+    struct aux_folder *folder = snapshot->session->folder;
     struct aux_bytes text;
     AUX_TRY(aux_folder_read(folder, name, &text));
+    snapshot->ini_bytes += text.size;
+    if (snapshot->ini_bytes > MOST_INI_BYTES)
+        return too_large(snapshot, MOST_INI_BYTES >> 20, "MB of .ini files");
     struct aux_text title = {0};
     aux_text_printf(&title, "%s in %s", name, folder->name);
-    struct aux_error *error = aux_ini_parse(ini, aux_text_string(&title), text);
+    struct aux_error *error =
+        title.failed ? aux_error_memory() : aux_ini_parse(ini, aux_text_string(&title), text);
     aux_text_deinit(&title);
     return error;
 }
@@ -48,64 +72,62 @@ static bool list_has(const char *list, const char *name)
     return false;
 }
 
-/* Whether a section such as [source_buffers] pairs the two. */
-static bool pairs(const struct aux_ini *ini, const char *section, const char *key, const char *name)
+/* A dump that is missing costs only the code in it. */
+static struct aux_error *read_dump_file(struct aux_session *session, struct aux_memory_dump *dump)
 {
-    AUX_EACH (entry, &ini->entries)
-        if (is_in(entry, section) && !strcasecmp(entry->key, key) && list_has(entry->value, name))
-            return true;
-    return false;
+    struct aux_error *error = aux_folder_read(session->folder, dump->name, &dump->file);
+    if (!error || error->errnum != ENOENT)
+        return error;
+    aux_error_destroy(error);
+    AUX_TRY_ALLOC(
+        aux_queues_note(&session->queues, "the memory dump %s is not in the snapshot", dump->name));
+    return NULL;
 }
 
-/* A dump that is missing costs only the code in it. */
-static struct aux_error *load_dump(struct snapshot *snapshot, const struct device *core,
-                                   const struct aux_ini_entry *file)
+/* `ini` has the entries of one section. */
+static struct aux_error *load_dump(struct snapshot *snapshot, const struct aux_ini *ini,
+                                   int32_t cpu)
 {
-    const struct aux_ini *ini = &core->ini;
-    struct aux_session *session = snapshot->session;
-    const struct aux_ini_entry *address = aux_ini_find_beside(ini, file, "address");
-    const struct aux_ini_entry *length = aux_ini_find_beside(ini, file, "length");
-    if (!address)
-        return aux_error_create(AUX_ERROR_INPUT, "%s lacks address= in its [%s] section", ini->name,
-                                file->section);
-    struct aux_memory_dump dump = {.name = file->value, .cpu = core->cpu};
+    if (snapshot->dump_count++ == MOST_DUMPS)
+        return too_large(snapshot, MOST_DUMPS, "memory dumps");
+    const char *section = ini->entries.items->section;
+    const struct aux_ini_entry *file, *address;
+    AUX_TRY(aux_ini_require(ini, section, "file", &file));
+    AUX_TRY(aux_ini_require(ini, section, "address", &address));
+    struct aux_memory_dump dump = {.name = file->value, .cpu = cpu};
     AUX_TRY(aux_ini_number(ini, address, &dump.address));
-    AUX_TRY(aux_ini_number(ini, length, &dump.size));
-    AUX_TRY(aux_ini_number(ini, aux_ini_find_beside(ini, file, "offset"), &dump.file_offset));
-    struct aux_error *error = aux_folder_read(session->folder, file->value, &dump.file);
-    if (error && error->errnum != ENOENT)
-        return error;
-    const bool noted =
-        !error ||
-        aux_queues_note(&session->queues, "the memory dump %s is not in the snapshot", file->value);
-    aux_error_destroy(error);
-    AUX_TRY_ALLOC(noted);
+    AUX_TRY(aux_ini_number(ini, aux_ini_find(ini, section, "length"), &dump.size));
+    AUX_TRY(aux_ini_number(ini, aux_ini_find(ini, section, "offset"), &dump.file_offset));
+    AUX_TRY(read_dump_file(snapshot->session, &dump));
     if (!dump.size)
         dump.size = dump.file.size - AUX_MIN(dump.file_offset, dump.file.size);
-    return aux_machine_load_dump(&session->machine, &dump);
+    return aux_machine_load_dump(&snapshot->session->machine, &dump);
 }
 
-static struct aux_error *load_dumps(struct snapshot *snapshot, const struct device *core)
+/* Two sections may have one name. */
+static struct aux_error *load_dumps(struct snapshot *snapshot, const struct device *device)
 {
-    const struct aux_ini *ini = &core->ini;
+    const struct aux_ini *ini = &device->ini;
+    struct aux_ini section = {.name = ini->name, .entries.items = ini->entries.items};
     AUX_EACH (entry, &ini->entries) {
-        if (strncasecmp(entry->section, "dump", strlen("dump")) != 0)
+        section.entries.count++;
+        if (entry != &AUX_LAST(&ini->entries) && entry[1].section_line == entry->section_line)
             continue;
-        const struct aux_ini_entry *file = aux_ini_find_beside(ini, entry, "file");
-        if (!file || !*file->value)
-            return aux_error_create(AUX_ERROR_INPUT, "%s lacks file= in its [%s] section",
-                                    ini->name, entry->section);
-        if (entry == file)
-            AUX_TRY(load_dump(snapshot, core, file));
+        if (!strncasecmp(entry->section, "dump", strlen("dump")))
+            AUX_TRY(load_dump(snapshot, &section, device->cpu));
+        section.entries.items = entry + 1;
+        section.entries.count = 0;
     }
     return NULL;
 }
 
 static struct aux_error *read_device(struct snapshot *snapshot, const char *file)
 {
+    if (snapshot->devices.count == MOST_DEVICES)
+        return too_large(snapshot, MOST_DEVICES, "devices");
     AUX_TRY_ALLOC(AUX_PUSH(&snapshot->devices, (struct device){.cpu = -1}));
     struct device *device = &AUX_LAST(&snapshot->devices);
-    AUX_TRY(read_ini(snapshot->session->folder, file, &device->ini));
+    AUX_TRY(read_ini(snapshot, file, &device->ini));
     const struct aux_ini_entry *name;
     AUX_TRY(aux_ini_require(&device->ini, "device", "name", &name));
     const struct aux_ini_entry *class = aux_ini_find(&device->ini, "device", "class");
@@ -117,6 +139,55 @@ static struct aux_error *read_device(struct snapshot *snapshot, const char *file
     AUX_TRY_ALLOC(device->cpu < 0 ||
                   aux_machine_add_core(&snapshot->session->machine, device->cpu));
     return load_dumps(snapshot, device);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcasecmp((*(struct device *const *)a)->name, (*(struct device *const *)b)->name);
+}
+
+/* NULL if there is none. */
+static struct device *device_named(const struct snapshot *snapshot, const char *name)
+{
+    const struct device *const wanted = &(struct device){.name = name};
+    struct device *const *found = bsearch(&wanted, snapshot->by_name.items, snapshot->by_name.count,
+                                          sizeof(struct device *), by_name);
+    return found ? *found : NULL;
+}
+
+static struct aux_error *read_devices(struct snapshot *snapshot)
+{
+    AUX_EACH (entry, &snapshot->index.entries)
+        if (is_in(entry, "device_list"))
+            AUX_TRY(read_device(snapshot, entry->value));
+    if (!snapshot->devices.count)
+        return aux_error_create(AUX_ERROR_INPUT, "%s names no file in a [device_list] section",
+                                snapshot->index.name);
+    AUX_EACH (device, &snapshot->devices)
+        AUX_TRY_ALLOC(AUX_PUSH(&snapshot->by_name, device));
+    AUX_SORT(&snapshot->by_name, by_name);
+    AUX_EACH (device, &snapshot->by_name)
+        if (device != snapshot->by_name.items && !by_name(device - 1, device))
+            return aux_error_create(AUX_ERROR_INPUT,
+                                    "%s lists two devices that are named %s; rename one of them",
+                                    snapshot->index.name, (*device)->name);
+    return NULL;
+}
+
+static void pair_cores(const struct snapshot *snapshot)
+{
+    AUX_EACH (entry, &snapshot->trace.entries) {
+        const struct device *core =
+            is_in(entry, "core_trace_sources") ? device_named(snapshot, entry->key) : NULL;
+        if (!core || core->cpu < 0)
+            continue;
+        const char *list = entry->value;
+        for (char name[AUX_INI_LINE]; aux_ini_next_item(&list, name);) {
+            struct device *source = device_named(snapshot, name);
+            if (source)
+                source->core = core;
+        }
+    }
 }
 
 static struct aux_error *read_registers(const struct aux_ini *ini, struct aux_etm_source *source)
@@ -175,40 +246,48 @@ static struct aux_error *check_place(const struct snapshot *snapshot, const stru
                                    : "which has no frames to tell them apart");
 }
 
-static struct aux_error *add_source(struct snapshot *snapshot, const struct device *device,
-                                    const struct aux_queue *ring)
+static struct aux_error *read_source(struct device *device)
 {
     enum {
         FIRST_ETE = 0x47705a13 /* Its TRCDEVARCH. */
     };
-    struct aux_etm_source source = {.name = device->name,
-                                    .type = device->type,
-                                    .protocol = aux_etm_protocol_of_type(device->type),
-                                    .cpu = -1,
-                                    .sink = (uint32_t)ring->index,
-                                    .registers[AUX_TRCDEVARCH] = FIRST_ETE};
-    AUX_EACH (core, &snapshot->devices)
-        if (core->cpu >= 0 &&
-            pairs(&snapshot->trace, "core_trace_sources", core->name, source.name)) {
-            source.cpu = core->cpu;
-            source.core = core->type;
-        }
-    AUX_TRY(read_registers(&device->ini, &source));
-    source.id = aux_etm_source_id(&source);
-    AUX_TRY(check_registers(&device->ini, &source));
-    AUX_TRY(check_place(snapshot, &device->ini, &source, ring->name));
-    AUX_TRY_ALLOC(aux_etm_board_add(snapshot->board, &source));
-    return NULL;
+    struct aux_etm_source *source = &device->source;
+    *source = (struct aux_etm_source){.name = device->name,
+                                      .type = device->type,
+                                      .core = device->core ? device->core->type : NULL,
+                                      .protocol = aux_etm_protocol_of_type(device->type),
+                                      .cpu = device->core ? device->core->cpu : -1,
+                                      .registers[AUX_TRCDEVARCH] = FIRST_ETE};
+    AUX_TRY(read_registers(&device->ini, source));
+    source->id = aux_etm_source_id(source);
+    return check_registers(&device->ini, source);
+}
+
+static struct aux_error *add_source(struct snapshot *snapshot, struct device *device,
+                                    const struct aux_queue *ring)
+{
+    if (!device->source.name)
+        AUX_TRY(read_source(device));
+    device->source.sink = (uint32_t)ring->index;
+    AUX_TRY(check_place(snapshot, &device->ini, &device->source, ring->name));
+    return aux_etm_board_add(snapshot->board, &device->source);
 }
 
 /* Where no section pairs them, every source writes to every buffer. */
 static struct aux_error *add_sources(struct snapshot *snapshot, const struct aux_queue *ring)
 {
     bool paired = false;
-    AUX_EACH (entry, &snapshot->trace.entries)
-        paired |= is_in(entry, "source_buffers");
+    AUX_EACH (entry, &snapshot->trace.entries) {
+        if (!is_in(entry, "source_buffers"))
+            continue;
+        paired = true;
+        struct device *device =
+            list_has(entry->value, ring->name) ? device_named(snapshot, entry->key) : NULL;
+        if (device)
+            device->ring = ring;
+    }
     AUX_EACH (device, &snapshot->devices)
-        if (paired ? pairs(&snapshot->trace, "source_buffers", device->name, ring->name)
+        if (paired ? device->ring == ring
                    : aux_etm_protocol_of_type(device->type) != AUX_ETM_UNKNOWN)
             AUX_TRY(add_source(snapshot, device, ring));
     return NULL;
@@ -255,39 +334,32 @@ static struct aux_error *read_buffer(struct snapshot *snapshot, const char *sect
     return add_sources(snapshot, ring);
 }
 
-static bool has_source(const struct snapshot *snapshot, const char *name)
-{
-    AUX_EACH (source, &snapshot->board->sources)
-        if (strcasecmp((*source)->name, name) == 0)
-            return true;
-    return false;
-}
-
 /* A name that is mistyped would otherwise show only as trace of an unknown source. */
 static bool note_idle_pairs(const struct snapshot *snapshot)
 {
-    AUX_EACH (entry, &snapshot->trace.entries)
-        if (is_in(entry, "source_buffers") && !has_source(snapshot, entry->key) &&
-            !aux_queues_note(&snapshot->session->queues,
-                             "%s, line %u: no device is named %s, or no buffer is named %s",
+    struct aux_queues *queues = &snapshot->session->queues;
+    size_t count = 0;
+    AUX_EACH (entry, &snapshot->trace.entries) {
+        const struct device *device = device_named(snapshot, entry->key);
+        if (is_in(entry, "source_buffers") && !(device && device->ring) &&
+            count++ < MOST_IDLE_PAIRS &&
+            !aux_queues_note(queues, "%s, line %u: no device is named %s, or no buffer is named %s",
                              snapshot->trace.name, entry->line, entry->key, entry->value))
             return false;
-    return true;
+    }
+    return count <= MOST_IDLE_PAIRS ||
+           aux_queues_note(queues, "%s has %zu more such lines", snapshot->trace.name,
+                           count - MOST_IDLE_PAIRS);
 }
 
 static struct aux_error *read_snapshot(struct snapshot *snapshot)
 {
-    struct aux_folder *folder = snapshot->session->folder;
-    AUX_TRY(read_ini(folder, "snapshot.ini", &snapshot->index));
+    AUX_TRY(read_ini(snapshot, "snapshot.ini", &snapshot->index));
     const struct aux_ini_entry *metadata, *buffers;
     AUX_TRY(aux_ini_require(&snapshot->index, "trace", "metadata", &metadata));
-    AUX_TRY(read_ini(folder, metadata->value, &snapshot->trace));
-    AUX_EACH (entry, &snapshot->index.entries)
-        if (is_in(entry, "device_list"))
-            AUX_TRY(read_device(snapshot, entry->value));
-    if (!snapshot->devices.count)
-        return aux_error_create(AUX_ERROR_INPUT, "%s names no file in a [device_list] section",
-                                snapshot->index.name);
+    AUX_TRY(read_ini(snapshot, metadata->value, &snapshot->trace));
+    AUX_TRY(read_devices(snapshot));
+    pair_cores(snapshot);
 
     AUX_TRY(aux_ini_require(&snapshot->trace, "trace_buffers", "buffers", &buffers));
     const char *list = buffers->value;
@@ -317,6 +389,7 @@ struct aux_error *aux_snapshot_open(struct aux_session *session)
     AUX_EACH (device, &snapshot.devices)
         aux_ini_deinit(&device->ini);
     free(snapshot.devices.items);
+    free(snapshot.by_name.items);
     aux_ini_deinit(&snapshot.index);
     aux_ini_deinit(&snapshot.trace);
     return error;

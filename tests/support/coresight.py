@@ -102,6 +102,12 @@ def write_snapshot(folder: Path, trace: bytes, ids: Sequence[int] = (0x10, 0x11)
     return folder
 
 
+def edit(path: Path, old: str, new: str) -> None:
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
 def cpu_block(cpu: int, *, version: int = 2, configr: int = CONTEXT_IDS, ete: bool = False,
               time_source: int = 1, extra: Sequence[int] = ()) -> bytes:
     """A CPU's part of AUXTRACE_INFO, with the trace id that old kernels gave it."""

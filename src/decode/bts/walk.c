@@ -7,6 +7,7 @@
 enum {
     INTERRUPT = AUX_FLAG_CALL | AUX_FLAG_ASYNC | AUX_FLAG_INTERRUPT,
     INTERRUPTED = AUX_FLAG_ASYNC | AUX_FLAG_TRACE_END, /* Into code that is not traced. */
+    LONGEST_RUN = 1 << 20, /* The bytes of code from one record's target to the next's source. */
 };
 
 static bool is_traced(const struct aux_bts_walker *walker, uint64_t ip)
@@ -84,7 +85,7 @@ static struct aux_place look_ahead(struct aux_flow *flow, uint64_t goal)
     const uint64_t start = flow->ip;
     struct aux_block *const first = aux_flow_block(flow);
     while (aux_flow_block(flow) && goal - flow->ip >= flow->block->size &&
-           falls_through(flow->block)) {
+           falls_through(flow->block) && flow->ip + flow->block->size - start < LONGEST_RUN) {
         flow->ip += flow->block->size;
         flow->block = aux_block_next(flow->block, false, &flow->finder->builder.blocks);
     }

@@ -8,26 +8,28 @@ static bool keep_string(struct aux_arena *arena, const char **string)
     return *string;
 }
 
-struct aux_etm_source *aux_etm_board_add(struct aux_etm_board *board,
-                                         const struct aux_etm_source *source)
+struct aux_error *aux_etm_board_add(struct aux_etm_board *board,
+                                    const struct aux_etm_source *source)
 {
+    if (board->sources.count == AUX_ETM_MOST_SOURCES)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "the trace has more than %d sources, so its buffers are damaged, "
+                                "or are not of formatter frames",
+                                AUX_ETM_MOST_SOURCES);
     struct aux_arena *arena = &board->arena;
     struct aux_etm_source *copy = aux_arena_alloc(arena, sizeof *copy);
-    if (!copy)
-        return NULL;
+    AUX_TRY_ALLOC(copy);
     *copy = *source;
-    return keep_string(arena, &copy->name) && keep_string(arena, &copy->type) &&
-                   keep_string(arena, &copy->core) && AUX_PUSH(&board->sources, copy)
-               ? copy
-               : NULL;
+    AUX_TRY_ALLOC(keep_string(arena, &copy->name) && keep_string(arena, &copy->type) &&
+                  keep_string(arena, &copy->core) && AUX_PUSH(&board->sources, copy));
+    if (copy->cpu >= 0 && !aux_etm_source_of_cpu(board, copy->cpu))
+        AUX_TRY_ALLOC(aux_table_put(&board->source_of_cpu, (uint32_t)copy->cpu, copy));
+    return NULL;
 }
 
 struct aux_etm_source *aux_etm_source_of_cpu(const struct aux_etm_board *board, int32_t cpu)
 {
-    AUX_EACH (source, &board->sources)
-        if (cpu >= 0 && (*source)->cpu == cpu)
-            return *source;
-    return NULL;
+    return aux_table_get(&board->source_of_cpu, (uint32_t)cpu);
 }
 
 struct aux_etm_source *aux_etm_source_of_id(const struct aux_etm_board *board, uint32_t sink,

@@ -3,6 +3,10 @@
 
 #include "decode/etm/source.h"
 
+enum {
+    AUX_ETM_MOST_SOURCES = 8192 /* With those that only a trace id in some frame tells of. */
+};
+
 enum aux_framing {
     AUX_FRAMING_MEMORY,  /* Whole frames, as an ETB, ETF or ETR stores them. */
     AUX_FRAMING_PORT,    /* A capture of a TPIU. */
@@ -21,6 +25,7 @@ struct aux_etm_sink {
 struct aux_etm_board {
     struct aux_decoder decoder;
     AUX_VEC(struct aux_etm_source *) sources;
+    struct aux_table source_of_cpu; /* The first of each. */
     /* With no recording, sink N is the session's queue N. */
     AUX_VEC(struct aux_etm_sink) sinks;
     bool has_announced_ids; /* So the ids in the registers may be out of date. */
@@ -36,9 +41,9 @@ static inline struct aux_etm_board *aux_etm_board_of(struct aux_decoder *decoder
     return (struct aux_etm_board *)decoder;
 }
 
-/* Adds a copy, with a copy of its strings. NULL when memory runs out. */
-struct aux_etm_source *aux_etm_board_add(struct aux_etm_board *board,
-                                         const struct aux_etm_source *source);
+/* Adds a copy, with a copy of its strings, as the last of `sources`. */
+AUX_MUST_USE struct aux_error *aux_etm_board_add(struct aux_etm_board *board,
+                                                 const struct aux_etm_source *source);
 /* Each gives NULL if there is none. */
 struct aux_etm_source *aux_etm_source_of_cpu(const struct aux_etm_board *board, int32_t cpu);
 struct aux_etm_source *aux_etm_source_of_id(const struct aux_etm_board *board, uint32_t sink,

@@ -32,6 +32,7 @@ static void destroy(struct aux_decoder *decoder)
         aux_etm_source_close(*source);
     free(board->sources.items);
     free(board->sinks.items);
+    aux_table_deinit(&board->source_of_cpu);
     aux_arena_deinit(&board->arena);
     free(board);
 }

@@ -69,7 +69,7 @@ struct aux_error *aux_etm_demultiplex(struct aux_decoder *decoder, struct aux_qu
 {
     struct aux_etm_board *board = aux_etm_board_of(decoder);
     aux_etm_board_restart(board);
-    struct demux demux = {.router = {board, queues}, .options = options};
+    struct demux demux = {.router = {.board = board, .queues = queues}, .options = options};
     struct aux_chunks chunks = {0};
     struct aux_error *error = aux_etm_take_chunks(board, queues, &chunks);
     if (!error)

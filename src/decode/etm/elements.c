@@ -1,5 +1,7 @@
 #include "decode/etm/elements.h"
 
+#include "decode/etm/etm.h"
+
 static bool takes_atom(const struct aux_etm_walker *walker, const struct aux_block *block)
 {
     return aux_takes_atom(block->last.exit) ||
@@ -51,15 +53,30 @@ static void take_atom(struct aux_etm_walker *walker, bool executed)
         aux_etm_set_state(walker, AUX_ETM_BRANCHED);
 }
 
+/* The flow's block, on the way from `start` to one element. NULL, with a gap, if there is none. */
+static const struct aux_block *block_of_run(struct aux_etm_walker *walker, uint64_t start)
+{
+    const struct aux_flow *flow = walker->flow;
+    if (AUX_LIKELY(flow->ip - start < AUX_ETM_LONGEST_RUN))
+        return aux_etm_block(walker);
+    aux_etm_lose(walker, AUX_GAP_BAD_INSTRUCTION, aux_flow_region(flow, flow->ip));
+    return NULL;
+}
+
+const struct aux_block *aux_etm_reach_atom(struct aux_etm_walker *walker)
+{
+    const uint64_t start = walker->flow->ip;
+    const struct aux_block *block;
+    while ((block = block_of_run(walker, start)) && !takes_atom(walker, block))
+        aux_flow_follow(walker->flow, false);
+    return block;
+}
+
 void aux_etm_on_atoms(struct aux_etm_walker *walker, struct aux_etm_atoms atoms)
 {
-    for (; atoms.count && aux_etm_prepare(walker, true); atoms.count--, atoms.bits >>= 1) {
-        const struct aux_block *block;
-        while ((block = aux_etm_block(walker)) && !takes_atom(walker, block))
-            aux_flow_follow(walker->flow, false);
-        if (block)
+    for (; atoms.count && aux_etm_prepare(walker, true); atoms.count--, atoms.bits >>= 1)
+        if (aux_etm_reach_atom(walker))
             take_atom(walker, atoms.bits & 1);
-    }
 }
 
 static uint64_t ip_in_flow(const struct aux_flow *flow, uint64_t address)
@@ -71,8 +88,9 @@ static uint64_t ip_in_flow(const struct aux_flow *flow, uint64_t address)
 static void run_to_exception(struct aux_etm_walker *walker, uint64_t ip, bool call)
 {
     struct aux_flow *flow = walker->flow;
+    const uint64_t start = flow->ip;
     while (flow->ip < ip) {
-        const struct aux_block *block = aux_etm_block(walker);
+        const struct aux_block *block = block_of_run(walker, start);
         if (!block)
             return;
         if (aux_flow_block_has(flow, ip)) {
@@ -138,9 +156,9 @@ static void on_source_address(struct aux_etm_walker *walker, uint64_t address)
         if (!aux_etm_prepare(walker, true))
             return;
     }
-    const uint64_t ip = ip_in_flow(flow, address);
+    const uint64_t start = flow->ip, ip = ip_in_flow(flow, address);
     const struct aux_block *block;
-    while ((block = aux_etm_block(walker)) && flow->ip + block->size <= ip &&
+    while ((block = block_of_run(walker, start)) && flow->ip + block->size <= ip &&
            may_fall_through(flow))
         aux_flow_follow(flow, false);
     if (block && flow->ip + aux_block_last(block) == ip && takes_atom(walker, block))

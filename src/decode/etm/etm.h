@@ -14,7 +14,9 @@ uint64_t aux_etm_start_ticks(const struct aux_etm_config *config,
                              const struct aux_segment *segment);
 
 enum {
-    AUX_ETM_WALKER_SIZE = 64 << 10
+    AUX_ETM_WALKER_SIZE = 64 << 10,
+    /* The bytes of code that one element may stand for. A wild address can lead into zeros. */
+    AUX_ETM_LONGEST_RUN = 1 << 20,
 };
 
 /*

@@ -40,7 +40,7 @@ void aux_etm_walk_fast(struct aux_etm_walker *walker)
 {
     const struct aux_flow *flow = walker->flow;
     const struct aux_segment *segment = &walker->segment;
-    if (walker->config->max_speculation || segment->limit - segment->begin < AUX_ETM_STRETCH_SIZE)
+    if (walker->is_plain)
         return;
     const uint8_t *const stop = AUX_MIN(segment->end, segment->limit - AUX_ETM_STRETCH_SIZE);
     while (walker->state == AUX_ETM_ON && flow->isa == AUX_ISA_A64 && walker->reader.at < stop &&

@@ -2,16 +2,16 @@
  * The walk that gives events. It takes the same steps of the flow as the plain walk does, without
  * making an element of each packet or changing state at each indirect branch.
  */
+#include "decode/etm/elements.h"
 #include "decode/etm/fast.h"
 #include "decode/etm/stretch.h"
 
-/* The block that the next atom is about, or NULL if the way there is not a simple one. */
-static AUX_ALWAYS_INLINE const struct aux_block *reach_branch(struct aux_flow *flow)
+/* The block that the next atom may be about, or NULL. */
+static AUX_ALWAYS_INLINE const struct aux_block *reach_branch(struct aux_etm_walker *walker)
 {
-    const struct aux_block *block;
-    while ((block = aux_flow_block(flow)) && AUX_UNLIKELY(block->last.exit == AUX_EXIT_NEXT))
-        aux_flow_follow(flow, false);
-    return block;
+    const struct aux_block *block = aux_flow_block(walker->flow);
+    return block && AUX_UNLIKELY(block->last.exit == AUX_EXIT_NEXT) ? aux_etm_reach_atom(walker)
+                                                                    : block;
 }
 
 static AUX_ALWAYS_INLINE void push_if_call(struct aux_etm_walker *walker,
@@ -31,7 +31,7 @@ static bool is_indirect(const struct aux_block *block)
 static AUX_ALWAYS_INLINE bool take_atom(struct aux_etm_walker *walker, bool executed, bool another)
 {
     struct aux_flow *flow = walker->flow;
-    const struct aux_block *block = reach_branch(flow);
+    const struct aux_block *block = reach_branch(walker);
     if (AUX_UNLIKELY(!block))
         return false;
     if (block->last.exit == AUX_EXIT_CONDITIONAL) {
@@ -60,7 +60,7 @@ static AUX_ALWAYS_INLINE bool follow_stretch(struct aux_etm_walker *walker,
             return false;
     if (!size)
         return true;
-    const struct aux_block *block = reach_branch(walker->flow);
+    const struct aux_block *block = reach_branch(walker);
     if (!block || !atoms->bits || !is_indirect(block))
         return false;
     push_if_call(walker, block);

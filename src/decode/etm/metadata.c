@@ -89,8 +89,7 @@ static struct aux_error *read_source(struct aux_etm_board *board,
     struct aux_etm_source source = {.name = name, .cpu = (int32_t)cpu, .names_threads = true};
     if (layout)
         read_words(layout, words, &source);
-    AUX_TRY_ALLOC(aux_etm_board_add(board, &source));
-    return NULL;
+    return aux_etm_board_add(board, &source);
 }
 
 /* Before FEAT_TRF, nothing ties a trace's timestamps to the counter that TIME_CONV is of. */

@@ -2,7 +2,8 @@
 
 enum {
     /* A damaged count must not keep us in a loop of the program's. */
-    MAX_BLOCKS = 256
+    MOST_INSTRUCTIONS = 1 << 14,
+    MOST_JUMPS = 256,
 };
 
 static bool is_jump(const struct aux_block *block)
@@ -29,7 +30,7 @@ static bool can_lead(const struct aux_block *block, uint64_t ip, uint64_t target
 static bool has_one_path(struct aux_flow *flow, uint32_t count, uint64_t target)
 {
     uint64_t ip = flow->ip;
-    for (unsigned blocks = 0; blocks < MAX_BLOCKS; blocks++) {
+    for (unsigned jumps = 0; jumps <= MOST_JUMPS;) {
         const struct aux_place *place =
             aux_finder_find(flow->finder, &flow->context.view, flow->isa, ip);
         const struct aux_block *block = place ? place->block : NULL;
@@ -43,13 +44,14 @@ static bool has_one_path(struct aux_flow *flow, uint32_t count, uint64_t target)
             return false;
         count -= block->instructions;
         ip = aux_wrap_target(flow->isa, ip, ip + aux_block_step(block, is_jump(block)));
+        jumps += is_jump(block);
     }
     return false;
 }
 
 bool aux_etm_retrace(struct aux_flow *flow, uint32_t count, uint64_t target)
 {
-    if (!count || !has_one_path(flow, count, target))
+    if (!count || count > MOST_INSTRUCTIONS || !has_one_path(flow, count, target))
         return false;
     const struct aux_block *block;
     while ((block = aux_flow_block(flow)) && count > block->instructions) {

@@ -4,14 +4,13 @@
 #include "decode/etm/frame.h"
 #include "queue/join.h"
 
-#include <stdio.h>
-
 struct sink {
     uint32_t number;
     uint8_t current_id; /* 0 until its frames give one. */
     uint64_t breaks;    /* How often its trace has been broken, */
     uint64_t last_loss; /* which of those was the last loss, */
     uint64_t loss_time; /* and when. */
+    struct aux_etm_source *sources[AUX_LAST_TRACE_ID + 1]; /* By id, once each has had trace. */
 };
 
 void aux_router_deinit(struct aux_router *router)
@@ -63,9 +62,9 @@ static bool break_sink(struct aux_router *router, struct sink *sink, const struc
     return decoder->bare || aux_queue_break(chunk->ring, lost, chunk->time);
 }
 
-/* `id` is 0 for trace with no frames. NULL when memory runs out. */
-static struct aux_etm_source *add_source(struct aux_etm_board *board, const struct sink *sink,
-                                         const struct aux_chunk *chunk, uint8_t id)
+/* `id` is 0 for trace with no frames. */
+static struct aux_error *add_source(struct aux_etm_board *board, const struct sink *sink,
+                                    const struct aux_chunk *chunk, uint8_t id)
 {
     struct aux_etm_source source = {.cpu = -1, .sink = sink->number, .id = id};
     if (board->model)
@@ -76,29 +75,22 @@ static struct aux_etm_source *add_source(struct aux_etm_board *board, const stru
     if (!id || chunk->ring->name)
         aux_queue_name(chunk->ring, &name);
     source.name = aux_text_string(&name);
-    struct aux_etm_source *added = name.failed ? NULL : aux_etm_board_add(board, &source);
+    struct aux_error *error = name.failed ? aux_error_memory() : aux_etm_board_add(board, &source);
     aux_text_deinit(&name);
-    return added;
+    return error;
 }
 
-static struct aux_etm_source *source_of_frames(struct aux_etm_board *board, const struct sink *sink,
-                                               const struct aux_chunk *chunk)
+/* Sees to it that the sink knows the source of an id. */
+static struct aux_error *find_source(struct aux_etm_board *board, struct sink *sink,
+                                     const struct aux_chunk *chunk, uint8_t id)
 {
-    struct aux_etm_source *source = aux_etm_source_of_id(board, sink->number, sink->current_id);
-    return source ? source : add_source(board, sink, chunk, sink->current_id);
-}
-
-/* Where a thread's AUX records name no CPU, any source's registers will have to do. */
-static struct aux_etm_source *only_source(struct aux_router *router, const struct sink *sink,
-                                          const struct aux_chunk *chunk)
-{
-    struct aux_etm_board *board = router->board;
-    struct aux_etm_source *source = aux_etm_source_of_cpu(board, chunk->cpu);
-    if (chunk->cpu < 0 && !board->model)
-        source = aux_etm_source_of_sink(board, sink->number);
-    if (!source)
-        source = aux_etm_source_of_id(board, sink->number, 0);
-    return source ? source : add_source(board, sink, chunk, 0);
+    if (!sink->sources[id])
+        sink->sources[id] = aux_etm_source_of_id(board, sink->number, id);
+    if (sink->sources[id])
+        return NULL;
+    AUX_TRY(add_source(board, sink, chunk, id));
+    sink->sources[id] = AUX_LAST(&board->sources);
+    return NULL;
 }
 
 /* Gives a source with its first trace a decoder and a queue, or else a queue with a gap. */
@@ -130,10 +122,12 @@ static bool add_parcel(struct aux_router *router, struct aux_stream *stream,
                        struct aux_parcel parcel)
 {
     enum {
-        MANY_PIECES = 256
+        MANY_PIECES = 256,
+        MOST_ROOMY_STREAMS = 16,
     };
     /* Room that is never touched costs nothing, but each doubling leaves its old list behind. */
-    if (stream->pieces.count == MANY_PIECES && !AUX_RESERVE(&stream->pieces, router->chunk_count))
+    if (stream->pieces.count == MANY_PIECES && router->roomy_streams++ < MOST_ROOMY_STREAMS &&
+        !AUX_RESERVE(&stream->pieces, router->chunk_count))
         return false;
     if (continues(stream, router->latest, &parcel)) {
         parcel.size += router->latest->size;
@@ -158,7 +152,6 @@ static struct aux_error *deliver(struct aux_router *router, const struct sink *s
                                  struct aux_etm_source *source, const struct aux_chunk *chunk,
                                  const struct aux_parcel *parcel)
 {
-    AUX_TRY_ALLOC(source);
     const bool is_first = !source->size;
     if (is_first)
         AUX_TRY(open_source(router, source));
@@ -177,12 +170,25 @@ static struct aux_error *deliver(struct aux_router *router, const struct sink *s
     return NULL;
 }
 
+/* Where a thread's AUX records name no CPU, any source's registers will have to do. */
+static struct aux_error *deliver_unframed(struct aux_router *router, struct sink *sink,
+                                          const struct aux_chunk *chunk)
+{
+    struct aux_etm_board *board = router->board;
+    struct aux_etm_source *source = chunk->cpu < 0 && !board->model
+                                        ? aux_etm_source_of_sink(board, sink->number)
+                                        : aux_etm_source_of_cpu(board, chunk->cpu);
+    if (!source)
+        AUX_TRY(find_source(board, sink, chunk, 0));
+    return deliver(router, sink, source ? source : sink->sources[0], chunk, NULL);
+}
+
 struct aux_error *aux_route_chunk(struct aux_router *router, const struct aux_chunk *chunk)
 {
     struct sink *sink = sink_of(router, chunk);
     AUX_TRY_ALLOC(sink);
     if (chunk->kind == AUX_CHUNK_UNFRAMED)
-        return deliver(router, sink, only_source(router, sink, chunk), chunk, NULL);
+        return deliver_unframed(router, sink, chunk);
     AUX_TRY_ALLOC(break_sink(router, sink, chunk, chunk->kind == AUX_CHUNK_LOSS));
     return NULL;
 }
@@ -197,6 +203,6 @@ struct aux_error *aux_route_strand(struct aux_router *router, const struct aux_s
         sink->current_id = strand->parcel.id;
     if (!strand->parcel.size || !aux_is_source_id(sink->current_id))
         return NULL;
-    return deliver(router, sink, source_of_frames(router->board, sink, strand->chunk),
-                   strand->chunk, &strand->parcel);
+    AUX_TRY(find_source(router->board, sink, strand->chunk, sink->current_id));
+    return deliver(router, sink, sink->sources[sink->current_id], strand->chunk, &strand->parcel);
 }

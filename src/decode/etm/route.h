@@ -9,6 +9,7 @@ struct aux_router {
     struct aux_etm_board *board;
     struct aux_queues *queues;
     size_t chunk_count;
+    size_t roomy_streams;   /* That have asked for room for a piece of each chunk. */
     struct aux_table sinks; /* What is known of each so far. */
     struct aux_arena arena;
     struct aux_parcel *latest;

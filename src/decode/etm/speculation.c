@@ -131,8 +131,6 @@ bool aux_etm_speculate(struct aux_etm_speculation *speculation, const struct aux
 
 bool aux_etm_take_resolved(struct aux_etm_speculation *speculation, struct aux_etm_packet *element)
 {
-    if (aux_etm_nothing_waits(speculation))
-        return false;
     struct aux_etm_packet *oldest = aux_etm_waiting(speculation, speculation->first);
     const uint32_t held = p0_count(speculation->config, oldest);
     if (held && !speculation->committed)

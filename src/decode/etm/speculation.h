@@ -24,7 +24,7 @@ void aux_etm_speculation_init(struct aux_etm_speculation *speculation,
 /* False if the packet resolves elements that there are not, or too many wait. */
 bool aux_etm_speculate(struct aux_etm_speculation *speculation,
                        const struct aux_etm_packet *packet);
-/* Takes the oldest element, if it is sure. */
+/* Takes the oldest of the elements that wait, if it is sure. There must be one. */
 bool aux_etm_take_resolved(struct aux_etm_speculation *speculation, struct aux_etm_packet *element);
 
 static inline bool aux_etm_nothing_waits(const struct aux_etm_speculation *speculation)

@@ -9,6 +9,7 @@
 #include "decode/etm/etm.h"
 #include "decode/etm/fast.h"
 #include "decode/etm/fit.h"
+#include "decode/etm/stretch.h"
 
 _Static_assert(sizeof(struct aux_etm_walker) <= AUX_ETM_WALKER_SIZE, "a walker fits its room");
 
@@ -135,9 +136,6 @@ static void take_packet(struct aux_etm_walker *walker, const struct aux_etm_pack
     } else if (packet->type == AUX_ETM_BAD || !aux_etm_speculate(speculation, packet)) {
         on_bad_packet(walker, packet);
     }
-    struct aux_etm_packet element;
-    while (!walker->done && aux_etm_take_resolved(speculation, &element))
-        take_element(walker, &element);
 }
 
 /* A bare buffer's registers may be guesses, so it is not searched far for what it may not have. */
@@ -161,7 +159,10 @@ void aux_etm_begin(void *self, const struct aux_decoder *decoder,
     walker->timebase = &decoder->timebase;
     walker->flow = flow;
     walker->segment = *segment;
+    walker->is_plain =
+        config->max_speculation || segment->limit - segment->begin < AUX_ETM_STRETCH_SIZE;
     walker->tid = -1;
+    walker->searched = segment->begin;
     walker->reader =
         (struct aux_etm_reader){.config = config, .at = segment->begin, .end = segment->end};
     aux_etm_speculation_init(&walker->speculation, config, 0);
@@ -178,8 +179,13 @@ bool aux_etm_walk(void *self)
     struct aux_etm_walker *walker = self;
     while (!walker->done &&
            (!aux_flow_is_full(walker->flow) || aux_flow_awaits_gap_end(walker->flow))) {
-        aux_etm_walk_fast(walker);
         struct aux_etm_packet packet;
+        if (!aux_etm_nothing_waits(&walker->speculation) &&
+            aux_etm_take_resolved(&walker->speculation, &packet)) {
+            take_element(walker, &packet);
+            continue;
+        }
+        aux_etm_walk_fast(walker);
         aux_etm_read(&walker->reader, &packet);
         take_packet(walker, &packet);
     }

@@ -153,10 +153,12 @@ void aux_etm_arrive(struct aux_etm_walker *walker, uint64_t address)
 
 /*
  * A timestamp dates the element before it, and the trace may have been off for long. So the next
- * one is a better guide than the last. Stopping at a Trace On reads no packet twice.
+ * one is a better guide than the last, if it comes before the next Trace On.
  */
 static uint64_t ticks_while_on(struct aux_etm_walker *walker)
 {
+    if (walker->element_start < walker->searched)
+        return walker->ticks;
     struct aux_etm_speculation *speculation = &walker->speculation;
     struct aux_etm_reader ahead = walker->reader;
     ahead.end = walker->segment.limit;
@@ -166,6 +168,7 @@ static uint64_t ticks_while_on(struct aux_etm_walker *walker)
             packet = *aux_etm_waiting(speculation, index++);
         else
             aux_etm_read(&ahead, &packet);
+        walker->searched = packet.start;
         if (packet.type == AUX_ETM_TIMESTAMP)
             return packet.value;
         if (packet.type == AUX_ETM_TRACE_ON || packet.type >= AUX_ETM_BAD)

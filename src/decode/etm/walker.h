@@ -38,6 +38,7 @@ struct aux_etm_walker {
     bool started; /* The segment before has handed over. */
     bool leaving; /* The next segment's Trace Info has come. */
     bool done;
+    bool is_plain; /* It takes no fast path. */
 
     enum aux_etm_state state;
     uint64_t address;
@@ -48,8 +49,9 @@ struct aux_etm_walker {
     int32_t tid;                    /* That the context in force names, or -1. */
     struct aux_etm_returns returns;
 
-    uint64_t ticks; /* The latest timestamp. */
-    bool dated;     /* One has come since the state last changed. */
+    uint64_t ticks;          /* The latest timestamp. */
+    bool dated;              /* One has come since the state last changed. */
+    const uint8_t *searched; /* Where the last look ahead for one has stopped. */
 
     /* The last gap in this segment. It also takes the blame for returns that it made us forget. */
     bool had_gap;

@@ -2,6 +2,10 @@
 
 #include "base/compiler.h"
 
+enum {
+    LONGEST_RECORD = 2048 /* That PMSIDR_EL1.MaxSize can give, with any padding within it. */
+};
+
 static const uint64_t PC_RESERVED_BITS = UINT64_C(0xf) << 56;
 
 static struct aux_spe_packet peek(const struct aux_spe_reader *reader)
@@ -61,6 +65,8 @@ enum aux_spe_status aux_spe_read_record(struct aux_spe_reader *reader,
         const struct aux_spe_packet packet = peek(&next);
         const bool leads = next.at == reader->at;
         advance(&next, packet.size);
+        if (next.at - reader->at > LONGEST_RECORD)
+            return AUX_SPE_DAMAGED;
         if (aux_spe_is_filler(packet.type)) {
             if (leads)
                 *reader = next;

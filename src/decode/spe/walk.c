@@ -4,7 +4,7 @@
 #include "queue/stream.h"
 
 enum {
-    LONGEST_RECORD = 256
+    LONGEST_REMAINS = 256
 };
 
 /* Bit 55 says which half of the address space it is in, and the top byte may be a tag. */
@@ -95,7 +95,7 @@ static void skip_remains(struct aux_spe_reader *reader)
 {
     struct aux_spe_reader first = *reader;
     aux_spe_recover(&first);
-    if (first.at - reader->at < LONGEST_RECORD)
+    if (first.at - reader->at < LONGEST_REMAINS)
         *reader = first;
 }
 

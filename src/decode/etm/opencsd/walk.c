@@ -2,6 +2,7 @@
  * The flow restarts at an I-sync packet, which comes a little after an A-sync. So a segment's flow
  * runs from its first I-sync to the first one of the next segment.
  */
+#include "decode/etm/etm.h"
 #include "decode/etm/opencsd/course.h"
 #include "decode/etm/opencsd/tree.h"
 
@@ -17,7 +18,8 @@ struct walker {
     struct aux_segment segment;
     /* What it says takes effect after the elements that it causes. */
     struct aux_etm3_packet pending;
-    int32_t tid; /* That the trace names, or -1. */
+    int32_t tid;    /* That the trace names, or -1. */
+    uint32_t reads; /* Of instructions, since the last element. */
     bool context_is_stale, knows_time, started, done;
 };
 
@@ -149,10 +151,18 @@ static void on_packet(void *self, const struct aux_etm3_packet *packet)
     walker->course.packet = walker->segment.begin + packet->offset;
 }
 
+static bool has_read_too_far(const struct walker *walker)
+{
+    return walker->reads > AUX_ETM_LONGEST_RUN / sizeof(uint32_t);
+}
+
 static void on_element(void *self, const ocsd_generic_trace_elem *element)
 {
     struct walker *walker = self;
     struct aux_course *course = &walker->course;
+    if (has_read_too_far(walker))
+        give_up(walker, AUX_GAP_BAD_INSTRUCTION);
+    walker->reads = 0;
     if (walker->done || !walker->started)
         return;
     if (element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)
@@ -167,7 +177,10 @@ static void on_element(void *self, const ocsd_generic_trace_elem *element)
 
 static struct aux_bytes code_at(void *self, uint32_t address)
 {
-    const struct walker *walker = self;
+    struct walker *walker = self;
+    walker->reads++;
+    if (walker->done || has_read_too_far(walker))
+        return (struct aux_bytes){0};
     /* Given Jazelle or ThumbEE code, OpenCSD 1.3.3 goes on in a state that it has never set. */
     if (walker->pending.isa == AUX_ISA_COUNT)
         return (struct aux_bytes){0};
