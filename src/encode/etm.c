@@ -116,7 +116,7 @@ static inline void put_branch(struct etm_encoder *etm, const struct aux_step *st
 {
     const unsigned kind = step->ran.kind;
     const bool calls = kind == AUX_STEP_CALL || kind == AUX_STEP_INDIRECT_CALL;
-    add_atom(etm, kind != AUX_STEP_NOT_TAKEN);
+    add_atom(etm, kind != AUX_STEP_IF_NOT_TAKEN);
     if (kind >= AUX_STEP_INDIRECT_JUMP && (calls || !may_pop || !pop_return(etm, step->to)))
         put_address(etm, step->to);
     if (calls && etm->controls.return_stack)

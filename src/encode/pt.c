@@ -143,8 +143,8 @@ static inline void put_branch(struct pt_encoder *pt, const struct aux_step *step
 {
     const unsigned kind = step->ran.kind;
     const uint64_t next = pt->base.ip + step->ran.size;
-    if (kind == AUX_STEP_NOT_TAKEN || kind == AUX_STEP_TAKEN) {
-        add_bit(pt, kind == AUX_STEP_TAKEN);
+    if (kind == AUX_STEP_IF_NOT_TAKEN || kind == AUX_STEP_IF_TAKEN) {
+        add_bit(pt, kind == AUX_STEP_IF_TAKEN);
     } else if (kind == AUX_STEP_RETURN) {
         put_return(pt, step->to);
     } else {
@@ -204,7 +204,7 @@ static void leave(struct aux_encoder *encoder, const struct aux_step *step)
 {
     struct pt_encoder *pt = pt_of(encoder);
     const unsigned kind = step->ran.kind;
-    if (kind == AUX_STEP_FALL || kind == AUX_STEP_NOT_TAKEN || kind == AUX_STEP_TAKEN) {
+    if (kind == AUX_STEP_FALL || kind == AUX_STEP_IF_NOT_TAKEN || kind == AUX_STEP_IF_TAKEN) {
         /*
          * Only a FUP can say where the flow ran over the end of a range. A conditional branch gets
          * one too, because perf misplaces one that a TIP.PGD stands for.

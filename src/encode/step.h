@@ -8,8 +8,8 @@ enum aux_step_kind {
     AUX_STEP_FALL, /* With no branch. */
     AUX_STEP_JUMP,
     AUX_STEP_CALL,
-    AUX_STEP_NOT_TAKEN,
-    AUX_STEP_TAKEN,
+    AUX_STEP_IF_NOT_TAKEN, /* With a conditional branch, as is the next. */
+    AUX_STEP_IF_TAKEN,
     AUX_STEP_INDIRECT_JUMP,
     AUX_STEP_INDIRECT_CALL,
     AUX_STEP_RETURN,
@@ -19,15 +19,15 @@ enum aux_step_kind {
 };
 
 /* Instructions that ran one after another. One store writes it. */
-struct aux_stretch {
+struct aux_passage {
     _Alignas(8) uint16_t instructions;
     uint16_t size;   /* In bytes. */
     uint16_t kind;   /* enum aux_step_kind */
     uint16_t places; /* For the producer's own use: encoders ignore it. */
 };
 
-/* A stretch, which starts where the step before it led. */
+/* A passage, which starts where the step before it led. */
 struct aux_step {
-    struct aux_stretch ran;
+    struct aux_passage ran;
     uint64_t to;
 };

@@ -42,7 +42,7 @@ static enum aux_step_kind kind_of(uint32_t word, const struct aux_insn *insn)
     case AUX_EXIT_DIRECT:
         return calls ? AUX_STEP_CALL : AUX_STEP_JUMP;
     case AUX_EXIT_CONDITIONAL:
-        return AUX_STEP_TAKEN;
+        return AUX_STEP_IF_TAKEN;
     case AUX_EXIT_INDIRECT:
         return calls ? AUX_STEP_INDIRECT_CALL : AUX_STEP_INDIRECT_JUMP;
     case AUX_EXIT_RETURN:

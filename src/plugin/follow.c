@@ -30,23 +30,23 @@ static bool can_lead_to(const struct aux_guest_block *block, uint64_t address)
     case AUX_STEP_JUMP:
     case AUX_STEP_CALL:
         return address == block->target;
-    case AUX_STEP_TAKEN:
+    case AUX_STEP_IF_TAKEN:
         return address == block->target || address == end_of(block);
     default:
         return is_indirect(block);
     }
 }
 
-static struct aux_stretch whole(const struct aux_guest_block *block, uint64_t to, uint16_t places)
+static struct aux_passage whole(const struct aux_guest_block *block, uint64_t to, uint16_t places)
 {
-    struct aux_stretch ran = block->whole[to != end_of(block)];
+    struct aux_passage ran = block->whole[to != end_of(block)];
     ran.places = places;
     return ran;
 }
 
 static void resume(struct aux_follower *follower, uint64_t address, uint16_t places)
 {
-    aux_log_step(&follower->log, (struct aux_stretch){.kind = AUX_ENTRY_RESUME, .places = places},
+    aux_log_step(&follower->log, (struct aux_passage){.kind = AUX_ENTRY_RESUME, .places = places},
                  address);
 }
 
@@ -68,7 +68,7 @@ static void leave_handler(struct aux_follower *follower, uint64_t address, uint1
         resume(follower, address, places);
         return;
     }
-    struct aux_stretch last = whole(block, address, places);
+    struct aux_passage last = whole(block, address, places);
     last.instructions = 1;
     last.size = block->last_size;
     resume(follower, last_of(block), block->places & AUX_PLACE_OUTSIDE);
@@ -107,7 +107,7 @@ static void stop_short(struct aux_follower *follower, bool at_last, uint64_t add
                        uint16_t places)
 {
     const struct aux_guest_block *block = follower->block;
-    struct aux_stretch ran = follower->log.current->ran;
+    struct aux_passage ran = follower->log.current->ran;
     const uint64_t stopped = block->start + ran.size;
     ran.places = block->places & AUX_PLACE_OUTSIDE;
     if (ran.instructions)

@@ -15,10 +15,10 @@ enum {
 struct aux_guest_block {
     /* Not taken and taken. An address that needs more thought, or that is unknown, is all ones. */
     uint64_t successors[2];
-    struct aux_stretch whole[2];
+    struct aux_passage whole[2];
     uint64_t start;
     /* Up to the first instruction that may fault, or else to the last. */
-    struct aux_stretch harmless;
+    struct aux_passage harmless;
     uint64_t target; /* Of a direct branch. */
     uint16_t places;
     uint16_t last_size;
@@ -56,7 +56,7 @@ static inline bool aux_follow_directly(struct aux_follower *follower,
 {
     const struct aux_guest_block *last = follower->block;
     const bool taken = block->start != last->successors[0];
-    struct aux_stretch ran = last->whole[taken];
+    struct aux_passage ran = last->whole[taken];
     if (block->start != last->successors[taken] ||
         follower->log.current->ran.instructions + 1 != ran.instructions)
         return false;

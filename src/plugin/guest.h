@@ -13,7 +13,7 @@ enum {
 
 struct aux_guest_insn {
     uint8_t size; /* 0 if the bytes are no instruction. */
-    uint8_t kind; /* enum aux_step_kind. A conditional branch is AUX_STEP_TAKEN. */
+    uint8_t kind; /* enum aux_step_kind. A conditional branch is AUX_STEP_IF_TAKEN. */
     bool may_fault;
     int32_t displacement; /* Of a direct branch, from the next instruction. */
 };

@@ -34,13 +34,13 @@ static inline void aux_log_advance(struct aux_log *log, uint64_t count)
 {
     const uint64_t head = log->head += count;
     log->current = &log->entries[head % AUX_JOURNAL_ENTRIES];
-    log->current->ran = (struct aux_stretch){0};
+    log->current->ran = (struct aux_passage){0};
     log->journal->instructions[head % 2] = log->instructions;
     atomic_store_explicit(&log->journal->head, head, memory_order_release);
 }
 
 /* A few entries past the limit still fit. */
-static inline void aux_log_step(struct aux_log *log, struct aux_stretch ran, uint64_t to)
+static inline void aux_log_step(struct aux_log *log, struct aux_passage ran, uint64_t to)
 {
     log->current->to = to;
     atomic_signal_fence(memory_order_release);

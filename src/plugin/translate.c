@@ -57,7 +57,7 @@ static void on_block(unsigned vcpu, void *data)
         enter_slowly(data, followed);
 }
 
-/* `data` is no pointer, but the bytes of a stretch. */
+/* `data` is no pointer, but the bytes of a passage. */
 static void on_progress(unsigned vcpu, void *data)
 {
     (void)vcpu;
@@ -117,10 +117,10 @@ static void read_block(struct translation *translation, const struct qemu_plugin
     append_last(translation, qemu_plugin_tb_get_insn(tb, count - 1));
 }
 
-static struct aux_stretch stretch_before(const struct instruction *first,
+static struct aux_passage passage_before(const struct instruction *first,
                                          const struct instruction *instruction)
 {
-    return (struct aux_stretch){.instructions = (uint16_t)(instruction - first),
+    return (struct aux_passage){.instructions = (uint16_t)(instruction - first),
                                 .size = (uint16_t)(instruction->address - first->address)};
 }
 
@@ -130,22 +130,22 @@ static struct aux_guest_block describe(const struct instruction *first,
 {
     const uint64_t next = last->address + last->is.size;
     const uint8_t kind = last->is.kind;
-    const struct aux_stretch whole = {.instructions = (uint16_t)(last - first + 1),
+    const struct aux_passage whole = {.instructions = (uint16_t)(last - first + 1),
                                       .size = (uint16_t)(next - first->address),
                                       .kind = kind};
     struct aux_guest_block block = {.successors = {UINT64_MAX, UINT64_MAX},
                                     .whole = {whole, whole},
                                     .start = first->address,
-                                    .harmless = stretch_before(first, risky),
+                                    .harmless = passage_before(first, risky),
                                     .target = next + (uint64_t)(int64_t)last->is.displacement,
                                     .places = first->places,
                                     .last_size = last->is.size,
                                     .last_may_fault = last->is.may_fault};
-    if (kind == AUX_STEP_TAKEN)
-        block.whole[0].kind = AUX_STEP_NOT_TAKEN;
-    if (kind == AUX_STEP_TAKEN || (kind == AUX_STEP_FALL && !last->is.may_fault))
+    if (kind == AUX_STEP_IF_TAKEN)
+        block.whole[0].kind = AUX_STEP_IF_NOT_TAKEN;
+    if (kind == AUX_STEP_IF_TAKEN || (kind == AUX_STEP_FALL && !last->is.may_fault))
         block.successors[0] = next;
-    if (kind == AUX_STEP_TAKEN || kind == AUX_STEP_JUMP || kind == AUX_STEP_CALL)
+    if (kind == AUX_STEP_IF_TAKEN || kind == AUX_STEP_JUMP || kind == AUX_STEP_CALL)
         block.successors[1] = block.target;
     return block;
 }
@@ -174,7 +174,7 @@ static void instrument(const struct instruction *first, const struct instruction
                                            intern(&block));
     while (++risky <= last) {
         if (risky->is.may_fault || risky == last) {
-            const struct aux_stretch progress = stretch_before(first, risky);
+            const struct aux_passage progress = passage_before(first, risky);
             void *data;
             memcpy(&data, &progress, sizeof data);
             qemu_plugin_register_vcpu_insn_exec_cb(risky->handle, on_progress,

@@ -136,7 +136,7 @@ static size_t count_alike(const struct aux_replayed *thread, const struct aux_st
             ? 1U << AUX_STEP_CALL | 1U << AUX_STEP_INDIRECT_CALL | 1U << AUX_STEP_RETURN
             : 0;
     for (size_t i = 0; i < count; i++) {
-        const struct aux_stretch ran = steps[i].ran;
+        const struct aux_passage ran = steps[i].ran;
         if (ran.kind >= AUX_STEP_TRAP)
             return i + (ran.kind == AUX_STEP_TRAP);
         if (ran.places != places || watched >> ran.kind & 1)
