@@ -8,7 +8,13 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-const int qemu_plugin_version = 1;
+int qemu_plugin_version;
+
+/* qemu reads the version as soon as it has loaded us, and no one number suits every qemu. */
+static __attribute__((constructor)) void choose_version(void)
+{
+    qemu_plugin_version = qemu_plugin_num_vcpus ? 2 : 1;
+}
 
 static const struct aux_guest *find_guest(const char *name)
 {
@@ -44,6 +50,7 @@ int qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, cha
     aux_process.guest = find_guest(info->target_name);
     if (!journals || !name || !aux_process.guest)
         return EINVAL;
+    aux_process.qemu_version = info->version;
     prctl(PR_SET_NAME, name);
     aux_host_signals_remember();
     aux_process.shared = aux_journals_attach((int)strtol(journals, NULL, 10));

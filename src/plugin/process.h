@@ -16,6 +16,7 @@ struct aux_plugin_process {
     _Atomic uint64_t epoch;
     struct aux_journals *shared; /* NULL if the recording ended before this program began. */
     const struct aux_guest *guest;
+    int qemu_version; /* Of its plugin interface. */
     struct aux_handlers handlers;
     sigset_t ignored; /* When it began. */
     void (*qemu_on_fault)(int signal, siginfo_t *info, void *context);

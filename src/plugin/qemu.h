@@ -1,4 +1,7 @@
-/* The part of qemu's plugin interface, version 1, that we use. Debian ships no header for it. */
+/*
+ * The part of qemu's plugin interface that we use. Debian ships no header for it. qemu 7.2 and 8
+ * have version 1 of it, qemu 9.0 has version 2, and qemu 10.1 has version 5.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -10,10 +13,12 @@ struct qemu_plugin_insn;
 /* It has more fields. */
 struct qemu_info {
     const char *target_name;
+    int oldest_version, version;
 };
 
 enum {
     QEMU_PLUGIN_CB_NO_REGS = 0,
+    QEMU_VERSION_THAT_COPIES = 3,
     QEMU_BLOCK_INSTRUCTIONS = 512, /* At most. */
     QEMU_PAGE = 4096,
 };
@@ -35,10 +40,15 @@ const char *qemu_plugin_path_to_binary(void);
 size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *tb);
 struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *tb, size_t index);
 uint64_t qemu_plugin_insn_vaddr(const struct qemu_plugin_insn *insn);
-const void *qemu_plugin_insn_data(const struct qemu_plugin_insn *insn);
 size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *insn);
+/* One name, whose meaning changed in version 3. */
+const void *qemu_plugin_insn_data(const struct qemu_plugin_insn *insn);
+size_t qemu_plugin_copy_insn_data(const struct qemu_plugin_insn *insn, void *to,
+                                  size_t size) __asm__("qemu_plugin_insn_data");
+/* It came with version 2, which is when qemu began to refuse plugins of version 1. */
+__attribute__((weak)) int qemu_plugin_num_vcpus(void);
 
 /* What qemu looks for in a plugin. */
-__attribute__((visibility("default"))) extern const int qemu_plugin_version;
+__attribute__((visibility("default"))) extern int qemu_plugin_version;
 __attribute__((visibility("default"))) int
 qemu_plugin_install(uint64_t id, const struct qemu_info *info, int argc, char **argv);

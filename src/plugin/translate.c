@@ -64,6 +64,17 @@ static void on_progress(unsigned vcpu, void *data)
     memcpy(&aux_thread.follower.log.current->ran, &data, sizeof data);
 }
 
+static struct aux_bytes copy_code(const struct qemu_plugin_insn *handle,
+                                  uint8_t bytes[static AUX_GUEST_INSN_SIZE])
+{
+    const size_t size = AUX_MIN(qemu_plugin_insn_size(handle), AUX_GUEST_INSN_SIZE);
+    if (aux_process.qemu_version >= QEMU_VERSION_THAT_COPIES)
+        qemu_plugin_copy_insn_data(handle, bytes, size);
+    else if (size)
+        memcpy(bytes, qemu_plugin_insn_data(handle), size);
+    return (struct aux_bytes){bytes, size};
+}
+
 static void append(struct translation *translation, struct qemu_plugin_insn *handle,
                    struct aux_guest_insn is, const void *code)
 {
@@ -82,9 +93,9 @@ static void append_last(struct translation *translation, struct qemu_plugin_insn
 {
     const struct aux_guest *guest = aux_process.guest;
     const uint64_t address = qemu_plugin_insn_vaddr(handle);
-    struct aux_bytes code = {qemu_plugin_insn_data(handle), qemu_plugin_insn_size(handle)};
-    struct aux_guest_insn is = guest->classify(code);
     uint8_t bytes[AUX_GUEST_INSN_SIZE] = {0};
+    struct aux_bytes code = copy_code(handle, bytes);
+    struct aux_guest_insn is = guest->classify(code);
     const size_t room = QEMU_PAGE - address % QEMU_PAGE;
     if (!is.size) {
         code = (struct aux_bytes){bytes, aux_guest_read(address, bytes, sizeof bytes)};
@@ -108,8 +119,8 @@ static void read_block(struct translation *translation, const struct qemu_plugin
     translation->doubt[0] = '\0';
     for (size_t i = 0; i + 1 < count; i++) {
         struct qemu_plugin_insn *handle = qemu_plugin_tb_get_insn(tb, i);
-        const struct aux_bytes code = {qemu_plugin_insn_data(handle),
-                                       qemu_plugin_insn_size(handle)};
+        uint8_t bytes[AUX_GUEST_INSN_SIZE] = {0};
+        const struct aux_bytes code = copy_code(handle, bytes);
         struct aux_guest_insn is = aux_process.guest->classify(code);
         is.size = (uint8_t)code.size;
         append(translation, handle, is, code.data);

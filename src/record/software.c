@@ -320,6 +320,18 @@ static void tell_end(struct software *self, struct aux_unit_news *news)
     news->note = replay->notes.count ? aux_text_string(&replay->notes) : NULL;
 }
 
+/* qemu exits if it cannot load the plugin or the program, and has then said why. */
+static struct aux_error *check_began(const struct software *self)
+{
+    if (self->replay.command_began || WIFSIGNALED(self->command.wait_status))
+        return NULL;
+    return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                            "nothing was traced, because %s did not run the program under our "
+                            "plugin. That takes a dynamically linked qemu from 7.2 to 10, such as "
+                            "Debian 12's, the plugin of this build, and room under ulimit -v",
+                            self->launch.arguments[0]);
+}
+
 static struct aux_error *await(struct aux_unit *unit, int wake, int timeout_ms,
                                struct aux_unit_news *news)
 {
@@ -338,7 +350,7 @@ static struct aux_error *await(struct aux_unit *unit, int wake, int timeout_ms,
         struct aux_error *error = self->error;
         self->error = NULL;
         tell_end(self, news);
-        return error;
+        return error ? error : check_began(self);
     }
     aux_link_enter(&self->link);
     news->triggered = self->trigger_told = self->link.triggered;
