@@ -48,6 +48,14 @@ static bool is_file(const char *path)
     return path[0] == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
+/* By now the path may name a FIFO or a device. -1 unless it is a regular file. */
+static int open_file_of(const struct aux_code_region *region)
+{
+    return region->path && is_file(region->path)
+               ? open(region->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+               : -1;
+}
+
 /* Differs once the path names another file, or the file has been written to. */
 static uint64_t version_of(int file)
 {
@@ -61,7 +69,7 @@ static uint64_t version_of(int file)
 /* By the time that the recorder looks, the path may name another build. */
 static void identify(struct aux_code_region *region)
 {
-    const int file = region->path ? open(region->path, O_RDONLY | O_CLOEXEC) : -1;
+    const int file = open_file_of(region);
     if (file < 0)
         return;
     region->version = version_of(file);
@@ -139,7 +147,7 @@ uint16_t aux_code_places(struct aux_code_map *map, const struct aux_journals *sh
 static void load_page(struct page *page, const struct aux_code_region *region, uint64_t address)
 {
     ssize_t size = 0;
-    const int file = region->path ? open(region->path, O_RDONLY | O_CLOEXEC) : -1;
+    const int file = open_file_of(region);
     if (file >= 0 && version_of(file) == region->version)
         size =
             pread(file, page->bytes, QEMU_PAGE, (off_t)(address - region->start + region->offset));

@@ -1,8 +1,11 @@
 #include "record/software_jit.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -27,30 +30,40 @@ struct code_load {
 
 static void close_file(struct aux_jit_writer *writer)
 {
-    if (writer->file)
-        fclose(writer->file);
-    writer->file = NULL;
+    if (writer->path)
+        close(writer->file);
+    writer->path = NULL;
 }
 
 void aux_jit_writer_deinit(struct aux_jit_writer *writer)
 {
     close_file(writer);
+    aux_text_deinit(&writer->record);
     aux_table_deinit(&writer->paths);
     aux_arena_deinit(&writer->arena);
 }
 
+/* The program may have put something else there, which must not be followed or waited on. */
 static struct aux_error *open_file(struct aux_jit_writer *writer, const char *path, int flags)
 {
     close_file(writer);
-    writer->path = path;
-    const int file = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
-    if (file < 0)
+    writer->file =
+        open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | flags, 0600);
+    if (writer->file < 0)
         return aux_error_system(errno, "cannot save generated code in %s", path);
-    writer->file = fdopen(file, "a");
-    if (writer->file)
+    writer->path = path;
+    return NULL;
+}
+
+/* A disk may fill and then empty again, and half a record would hide all that follow it. */
+static struct aux_error *append(struct aux_jit_writer *writer, const void *data, size_t size)
+{
+    const off_t end = lseek(writer->file, 0, SEEK_END);
+    if (end >= 0 && aux_write_all(writer->file, data, size))
         return NULL;
-    close(file);
-    return aux_error_memory();
+    const int cause = errno;
+    (void)!ftruncate(writer->file, end);
+    return aux_error_system(cause, "cannot save generated code in %s", writer->path);
 }
 
 static struct aux_error *create_file(struct aux_jit_writer *writer, struct aux_stamp stamp)
@@ -61,10 +74,10 @@ static struct aux_error *create_file(struct aux_jit_writer *writer, struct aux_s
     snprintf(path, size, "%s/jit-%d.dump", writer->folder, stamp.pid);
     unlink(path);
     AUX_TRY(open_file(writer, path, O_CREAT | O_EXCL));
-    AUX_TRY_ALLOC(aux_table_put(&writer->paths, (uint32_t)stamp.pid, path));
     const struct header header = {MAGIC, VERSION,   sizeof header, writer->machine,
                                   0,     stamp.pid, stamp.time,    TIMES_ARE_TICKS};
-    fwrite(&header, sizeof header, 1, writer->file);
+    AUX_TRY(append(writer, &header, sizeof header));
+    AUX_TRY_ALLOC(aux_table_put(&writer->paths, (uint32_t)stamp.pid, path));
     return NULL;
 }
 
@@ -76,7 +89,7 @@ struct aux_error *aux_jit_writer_save(struct aux_jit_writer *writer, struct aux_
     if (!path) {
         AUX_TRY(create_file(writer, stamp));
         *created = writer->path;
-    } else if (path != writer->path || !writer->file) {
+    } else if (path != writer->path) {
         AUX_TRY(open_file(writer, path, 0));
     }
 
@@ -91,10 +104,11 @@ struct aux_error *aux_jit_writer_save(struct aux_jit_writer *writer, struct aux_
                                    .code_address = address,
                                    .code_size = code.size,
                                    .index = writer->loads++};
-    fwrite(&load, sizeof load, 1, writer->file);
-    fwrite(name, name_size, 1, writer->file);
-    fwrite(code.data, 1, code.size, writer->file);
-    if (fflush(writer->file) != 0 || ferror(writer->file))
-        return aux_error_system(errno, "cannot save generated code in %s", writer->path);
-    return NULL;
+    struct aux_text *record = &writer->record;
+    record->count = 0;
+    aux_text_append(record, (const char *)&load, sizeof load);
+    aux_text_append(record, name, name_size);
+    aux_text_append(record, (const char *)code.data, code.size);
+    AUX_TRY_ALLOC(!record->failed);
+    return append(writer, record->items, record->count);
 }

@@ -6,6 +6,8 @@
 
 #include "record/software_replay.h"
 
+#include <stdio.h>
+
 struct aux_merged {
     struct aux_replayed *thread; /* NULL if the journal is not in use. */
     uint64_t tail, head;

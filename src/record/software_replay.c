@@ -3,6 +3,7 @@
 #include "record/archive.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     /* A jitdump is announced by a mapping of it. No program can use this address. */
