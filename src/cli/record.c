@@ -151,6 +151,11 @@ static struct aux_error *plan_output(struct cli_record *record, struct aux_text 
     return kcore_dir->failed ? aux_error_memory() : NULL;
 }
 
+static bool lacks_room(const struct aux_error *error)
+{
+    return error->errnum == ENOSPC || error->errnum == EDQUOT || error->errnum == EFBIG;
+}
+
 /* The last recording is moved aside only once this one is sure to start. */
 static struct aux_error *run(struct cli_record *record, struct aux_recorder *recorder, int *status)
 {
@@ -161,12 +166,15 @@ static struct aux_error *run(struct cli_record *record, struct aux_recorder *rec
         cli_record_tell_unit(&report, record->options.unit);
     struct aux_error *error =
         aux_recorder_run(recorder, record->quiet ? NULL : cli_record_tell_snapshot, recorder);
-    if (error && (error->errnum == ENOSPC || error->errnum == EDQUOT || error->errnum == EFBIG))
+    /* A network file system may tell of a full disk only now. */
+    if (!record->options.target.stdout_to_stderr && close(record->options.output) && !error)
+        error = aux_error_system(errno, "cannot write %s", record->output);
+    report = aux_recorder_report(recorder);
+    if (error && report.started && lacks_room(error))
         cli_warn("the recording ends here, and what it holds can be read; to need less room, use "
                  "-S or --filter");
     AUX_TRY(error);
 
-    report = aux_recorder_report(recorder);
     cli_record_tell_problems(&report, &record->options);
     if (!record->quiet)
         cli_record_tell_totals(&report, record->options.output_name);

@@ -204,10 +204,13 @@ static void leave(struct aux_encoder *encoder, const struct aux_step *step)
 {
     struct pt_encoder *pt = pt_of(encoder);
     const unsigned kind = step->ran.kind;
-    if (kind == AUX_STEP_FALL || kind == AUX_STEP_IF_NOT_TAKEN || kind == AUX_STEP_IF_TAKEN) {
+    const bool direct = kind == AUX_STEP_JUMP || kind == AUX_STEP_CALL;
+    if (kind == AUX_STEP_FALL || kind == AUX_STEP_IF_NOT_TAKEN || kind == AUX_STEP_IF_TAKEN ||
+        (direct && pt->controls.hidden_filters)) {
         /*
          * Only a FUP can say where the flow ran over the end of a range. A conditional branch gets
-         * one too, because perf misplaces one that a TIP.PGD stands for.
+         * one too, because perf misplaces one that a TIP.PGD stands for. To tie a TIP.PGD to a
+         * direct branch, a decoder must know the ranges.
          */
         run(encoder, step, 1);
         interrupt(encoder);

@@ -11,6 +11,7 @@ enum {
 /* The fields of IA32_RTIT_CTL. */
 struct aux_pt_controls {
     bool mtc, cyc, no_return_compression;
+    bool hidden_filters;   /* Not in that register: the decoder will not know the ranges. */
     uint8_t mtc_period;    /* An MTC every 2^n ticks of the crystal. At most 15. */
     uint8_t cyc_threshold; /* At least 2^(n-1) cycles between CYCs, or any number for 0. */
     uint8_t psb_period;    /* A PSB every 2^(n+11) bytes. At most 15. */

@@ -8,7 +8,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#define BLANKS " \t\n"
+#define BLANKS " \t\r\n"
 
 struct parser {
     const char *text, *at;
@@ -18,8 +18,9 @@ struct parser {
 
 /* A number or a symbol. */
 struct operand {
-    const char *word;  /* NULL if it was left out. */
-    const char *which; /* What follows a #, or NULL. */
+    const char *word; /* NULL if it was left out. */
+    bool picks;       /* A # follows it. */
+    uint64_t which;   /* As in perf, #0 and #g mean the global one, and the others count from 1. */
 };
 
 static bool take(struct parser *parser, char mark)
@@ -50,10 +51,25 @@ static struct aux_error *take_word(struct parser *parser, const char *ends, cons
     return length ? NULL : refuse(parser);
 }
 
+/* As in C, and in the filters of perf and the kernel, a leading 0 means octal. */
+static bool read_number(const char *word, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(word, &end, 0);
+    return isdigit((unsigned char)*word) && !*end && !errno;
+}
+
 static struct aux_error *take_operand(struct parser *parser, struct operand *operand)
 {
     AUX_TRY(take_word(parser, BLANKS ",/@#", &operand->word));
-    return take(parser, '#') ? take_word(parser, BLANKS ",/@", &operand->which) : NULL;
+    operand->picks = take(parser, '#');
+    if (!operand->picks)
+        return NULL;
+    const char *which;
+    AUX_TRY(take_word(parser, BLANKS ",/@", &which));
+    return strcasecmp(which, "g") == 0 || read_number(which, &operand->which) ? NULL
+                                                                              : refuse(parser);
 }
 
 static struct aux_error *keep_real_path(struct parser *parser, const char *path, const char **real)
@@ -66,6 +82,10 @@ static struct aux_error *keep_real_path(struct parser *parser, const char *path,
                                       "for a library `ldd PROGRAM` shows",
                                       path)
                    : aux_error_system(errno, "cannot find %s", path);
+    struct stat status;
+    if (stat(buffer, &status) || !S_ISREG(status.st_mode))
+        return aux_error_create(AUX_ERROR_USAGE, "%s is not a regular file, so it holds no code",
+                                path);
     *real = aux_arena_strdup(parser->arena, buffer);
     return *real ? NULL : aux_error_memory();
 }
@@ -84,16 +104,15 @@ static struct aux_error *refuse_indirect(const struct operand *operand)
                             operand->word);
 }
 
-/* As in perf, #0 and #g mean the global one, and the others count from 1. */
 static struct aux_error *choose(const struct operand *operand, const aux_places *places,
                                 struct aux_place *place)
 {
-    const size_t wanted = operand->which ? strtoul(operand->which, NULL, 10) : 0;
+    const uint64_t wanted = operand->which;
     for (size_t i = 0; i < places->count; i++) {
         *place = places->items[i];
         const bool chosen =
-            operand->which ? (wanted ? i + 1 == wanted : place->global) : places->count == 1;
-        if (place->indirect && (chosen || !operand->which))
+            operand->picks ? (wanted ? i + 1 == wanted : place->global) : places->count == 1;
+        if (place->indirect && (chosen || !operand->picks))
             return refuse_indirect(operand);
         if (chosen)
             return NULL;
@@ -110,9 +129,8 @@ static struct aux_error *resolve(const struct parser *parser, const struct opera
                                  bool or_kernel, const char **path, struct aux_place *place)
 {
     if (is_number(operand)) {
-        char *end;
-        *place = (struct aux_place){.start = strtoull(operand->word, &end, 0)};
-        return *end ? refuse(parser) : NULL;
+        *place = (struct aux_place){0};
+        return read_number(operand->word, &place->start) ? NULL : refuse(parser);
     }
     const char *where = *path ? *path : "the kernel";
     aux_places places = {0};
@@ -188,6 +206,9 @@ static struct aux_error *take_filter(struct parser *parser, struct aux_address_f
     filter->action = action;
     const bool sized = action == AUX_FILTER_RANGE || action == AUX_FILTER_TRACESTOP;
     AUX_TRY(take_range(parser, sized, &filter->range));
+    if (filter->range.size && filter->range.size - 1 > ~filter->range.start)
+        return aux_error_create(AUX_ERROR_USAGE, "a range in \"%s\" runs past the last address",
+                                parser->text);
     if (sized && !filter->range.size)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "a range in \"%s\" has no size: give one, as in START/0x40",
@@ -201,6 +222,11 @@ struct aux_error *aux_address_filters_init(struct aux_address_filters *filters, 
     *filters = (struct aux_address_filters){0};
     struct parser parser = {text, text, program, &filters->arena};
     do {
+        if (filters->count == AUX_MAX_FILTERS)
+            return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                    "no unit has more than %d address filters; one range can cover "
+                                    "several functions, as in 'filter first / last'",
+                                    AUX_MAX_FILTERS);
         struct aux_address_filter filter = {0};
         AUX_TRY(take_filter(&parser, &filter));
         AUX_TRY_ALLOC(AUX_PUSH(filters, filter));
@@ -226,6 +252,14 @@ void aux_address_filters_format(const struct aux_address_filters *filters, struc
         if (filter->range.path)
             aux_text_printf(text, "@%s", filter->range.path);
     }
+}
+
+const char *aux_address_filters_unwritable_path(const struct aux_address_filters *filters)
+{
+    AUX_EACH (filter, filters)
+        if (filter->range.path && strpbrk(filter->range.path, BLANKS ","))
+            return filter->range.path;
+    return NULL;
 }
 
 struct aux_error *aux_code_range_parse(const char *text, const char *program,

@@ -4,6 +4,10 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+enum {
+    AUX_MAX_FILTERS = 32 /* No hardware has more than 16. */
+};
+
 enum aux_filter_action {
     AUX_FILTER_RANGE,     /* "filter": trace only within such ranges. */
     AUX_FILTER_START,     /* Start tracing at the address. */
@@ -41,6 +45,8 @@ void aux_address_filters_deinit(struct aux_address_filters *filters);
 
 /* Appends the form that the kernel and AUXTRACE_INFO take: "filter 0x1130/0x2a@/bin/ls,...". */
 void aux_address_filters_format(const struct aux_address_filters *filters, struct aux_text *text);
+/* That form has no quoting. This gives a path that it would split, or NULL if there is none. */
+const char *aux_address_filters_unwritable_path(const struct aux_address_filters *filters);
 
 /* Resolves `SYMBOL [#N] [@FILE]` in the same way. The path is kept in `arena`. */
 AUX_MUST_USE struct aux_error *aux_code_range_parse(const char *text, const char *program,

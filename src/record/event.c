@@ -1,9 +1,10 @@
 #include "record/event.h"
 
-#include <errno.h>
+#include "base/number.h"
+#include "record/tracepoint.h"
+
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum {
     DEFAULT_FREQUENCY = 4000
@@ -74,10 +75,10 @@ static bool set_common_term(struct perf_event_attr *attr, const char *name, uint
 static struct aux_error *set_number(const struct aux_pmu *pmu, struct aux_planned_event *event,
                                     struct aux_event_term term)
 {
-    char *end;
-    const uint64_t value = strtoull(term.value, &end, 0);
-    if (*end || *term.value == '-')
-        return aux_error_create(AUX_ERROR_USAGE, "the term %s takes a number, and not \"%s\"",
+    uint64_t value;
+    if (!aux_parse_number(term.value, &value))
+        return aux_error_create(AUX_ERROR_USAGE,
+                                "the term %s takes a number of up to 64 bits, and not \"%s\"",
                                 term.name, term.value);
     if (set_common_term(&event->attr, term.name, value))
         return NULL;
@@ -145,48 +146,39 @@ struct aux_error *aux_event_apply(const struct aux_event_spec *spec, const struc
     return set_modifiers(&event->attr, spec->modifiers);
 }
 
+/* Reads a number up to any of `ends`. */
+static bool take_number(const char **at, const char *ends, __u64 *number)
+{
+    char word[32];
+    const size_t length = strcspn(*at, ends);
+    snprintf(word, sizeof word, "%.*s", (int)length, *at);
+    *at += length;
+    uint64_t value;
+    const bool sound = aux_parse_number(word, &value) && length < sizeof word;
+    *number = value;
+    return sound;
+}
+
 /* mem:ADDRESS[/LENGTH][:rwx] */
 static struct aux_error *resolve_breakpoint(const char *text, struct perf_event_attr *attr)
 {
-    char *at;
+    const char *at = text + strlen("mem:");
     attr->type = PERF_TYPE_BREAKPOINT;
-    attr->bp_addr = strtoull(text + strlen("mem:"), &at, 0);
-    const uint64_t length = *at == '/' ? strtoull(at + 1, &at, 0) : 0;
-    const char *access = *at == ':' ? at + 1 : "rw";
-    if (!attr->bp_addr || (*at && *at != ':') || access[strspn(access, "rwx")])
+    bool sound = take_number(&at, "/:", &attr->bp_addr) && attr->bp_addr;
+    if (*at == '/') {
+        at++;
+        sound &= take_number(&at, ":", &attr->bp_len);
+    }
+    const char *access = *at ? at + 1 : "rw";
+    if (!sound || !*access || access[strspn(access, "rwx")])
         return aux_error_create(AUX_ERROR_USAGE,
                                 "a breakpoint looks like mem:0x1000/8:w, and not \"%s\"", text);
     attr->bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0U) |
                     (strchr(access, 'w') ? HW_BREAKPOINT_W : 0U) |
                     (strchr(access, 'x') ? HW_BREAKPOINT_X : 0U);
-    attr->bp_len = length ? length : attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
+    if (!attr->bp_len)
+        attr->bp_len = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
     return NULL;
-}
-
-static bool read_tracefs(struct aux_text *text, const char *tracepoint, const char *file)
-{
-    const int system = (int)strcspn(tracepoint, ":");
-    return aux_read_file(text, "%s/kernel/tracing/events/%.*s/%s/%s", aux_sysfs(), system,
-                         tracepoint, tracepoint + system + (tracepoint[system] != '\0'), file);
-}
-
-static struct aux_error *resolve_tracepoint(const char *name, struct aux_planned_event *event)
-{
-    struct aux_text id = {0};
-    const bool found = read_tracefs(&id, name, "id");
-    const int cause = errno;
-    event->tracepoint = name;
-    event->attr.type = PERF_TYPE_TRACEPOINT;
-    event->attr.config = strtoull(aux_text_string(&id), NULL, 10);
-    event->attr.sample_type = PERF_SAMPLE_RAW;
-    aux_text_deinit(&id);
-    if (found)
-        return NULL;
-    return aux_error_create(AUX_ERROR_UNSUPPORTED, "cannot find the tracepoint %s: %s", name,
-                            cause == EACCES
-                                ? "tracefs is closed to this user, so run as root"
-                                : "/sys/kernel/tracing/available_events lists them, once tracefs "
-                                  "is mounted there");
 }
 
 struct aux_error *aux_event_resolve(const struct aux_event_spec *spec,
@@ -196,7 +188,7 @@ struct aux_error *aux_event_resolve(const struct aux_event_spec *spec,
     if (strchr(spec->name, ':')) {
         attr->sample_period = 1;
         AUX_TRY(strncmp(spec->name, "mem:", 4) == 0 ? resolve_breakpoint(spec->name, attr)
-                                                    : resolve_tracepoint(spec->name, event));
+                                                    : aux_tracepoint_resolve(spec->name, event));
         return aux_event_apply(spec, NULL, event);
     }
     const uint64_t fastest =
@@ -218,45 +210,4 @@ struct aux_error *aux_event_resolve(const struct aux_event_spec *spec,
                                 spec->name, aux_sysfs());
     attr->type = pmu.type;
     return aux_event_apply(spec, &pmu, event);
-}
-
-static void put_tracefs_file(struct aux_text *bytes, const char *tracepoint, const char *file)
-{
-    struct aux_text text = {0};
-    read_tracefs(&text, tracepoint, file);
-    aux_put_u64(bytes, text.count);
-    aux_put_bytes(bytes, aux_text_bytes(&text));
-    bytes->failed |= text.failed;
-    aux_text_deinit(&text);
-}
-
-/* The layout is that of trace-cmd.dat.v6(5), as far as its command lines. */
-void aux_put_tracing_data(struct aux_text *bytes, const struct aux_plan *plan)
-{
-    static const char *const headers[] = {"header_page", "header_event"};
-    uint32_t count = 0;
-    AUX_EACH (event, &plan->events)
-        count += event->tracepoint != NULL;
-    if (!count)
-        return;
-    aux_text_printf(bytes, "\027\010Dtracing0.6%c%c%c", 0, __BYTE_ORDER == __BIG_ENDIAN,
-                    (int)sizeof(long));
-    aux_put_u32(bytes, (uint32_t)sysconf(_SC_PAGESIZE));
-    for (size_t i = 0; i < AUX_COUNT(headers); i++) {
-        aux_text_append(bytes, headers[i], strlen(headers[i]) + 1);
-        put_tracefs_file(bytes, "", headers[i]);
-    }
-    aux_put_u32(bytes, 0); /* ftrace's own events. */
-    aux_put_u32(bytes, count);
-    AUX_EACH (event, &plan->events) {
-        if (!event->tracepoint)
-            continue;
-        aux_text_append(bytes, event->tracepoint, strcspn(event->tracepoint, ":"));
-        aux_put_zeros(bytes, 1);
-        aux_put_u32(bytes, 1);
-        put_tracefs_file(bytes, event->tracepoint, "format");
-    }
-    aux_put_u32(bytes, 0); /* kallsyms */
-    aux_put_u32(bytes, 0); /* printk formats */
-    aux_put_u64(bytes, 0); /* Command lines. */
 }

@@ -25,6 +25,3 @@ AUX_MUST_USE struct aux_error *aux_event_resolve(const struct aux_event_spec *sp
 AUX_MUST_USE struct aux_error *aux_event_apply(const struct aux_event_spec *spec,
                                                const struct aux_pmu *pmu,
                                                struct aux_planned_event *event);
-
-/* Appends the formats of the plan's tracepoints as perf's TRACING_DATA, if it has any. */
-void aux_put_tracing_data(struct aux_text *bytes, const struct aux_plan *plan);

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+enum {
+    MOST_EVENTS = 1024,
+    MOST_MODIFIERS = 16, /* perf's. */
+};
+
 static const char MODIFIERS[] = "ukhIGHpPSDWeb";
 
 static char *copy(struct aux_arena *arena, const char *text, size_t length)
@@ -58,6 +63,8 @@ static void split_modifiers(struct aux_event_spec *spec, char *name)
 
 static struct aux_error *parse_event(struct aux_event_specs *specs, const char **at, bool follower)
 {
+    if (specs->count == MOST_EVENTS)
+        return aux_error_create(AUX_ERROR_USAGE, "a recording has at most %d events", MOST_EVENTS);
     const char *text = *at + strspn(*at, " ");
     const size_t length = name_length(text);
     const char *end = text + length;
@@ -99,6 +106,8 @@ static struct aux_error *parse_group(struct aux_event_specs *specs, const char *
     *at += (*at)[1] == ':' ? 2 : 1;
 
     const size_t shared = strcspn(*at, ",");
+    if (shared > MOST_MODIFIERS)
+        return refuse(text, "a group has at most 16 modifiers");
     for (size_t i = first; i < specs->count; i++) {
         const size_t own = strlen(specs->items[i].modifiers);
         char *both = aux_arena_alloc(&specs->arena, own + shared + 1);

@@ -156,12 +156,12 @@ static void put_module(struct aux_text *records, char *line)
 void aux_put_kernel(struct aux_text *records)
 {
     uint64_t bounds[2] = {0};
-    aux_error_destroy(aux_kallsyms_read("/proc/kallsyms", note_bounds, bounds));
+    aux_error_destroy(aux_kallsyms_read(aux_procfs(), note_bounds, bounds));
     if (!bounds[0] || bounds[1] <= bounds[0])
         return;
     put_kernel_map(records, bounds[0], bounds[1] - bounds[0], bounds[0], "[kernel.kallsyms]_text");
     struct aux_text modules = {0};
-    aux_read_file(&modules, "/proc/modules");
+    aux_read_file(&modules, "%s/modules", aux_procfs());
     aux_text_string(&modules);
     for (char *at = modules.failed ? NULL : modules.items, *line; (line = strsep(&at, "\n"));)
         put_module(records, line);

@@ -1,8 +1,8 @@
 /* The unit that records through the kernel: trace hardware, and any other events that it has. */
 #include "record/command.h"
-#include "record/event.h"
 #include "record/existing.h"
 #include "record/kernel.h"
+#include "record/tracepoint.h"
 #include "record/trigger.h"
 
 #include <errno.h>

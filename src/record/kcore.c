@@ -116,10 +116,8 @@ static struct aux_error *put_core(int kcore, Elf64_Ehdr header, const segment_li
 
 static struct aux_error *read_core(const char *proc, struct aux_text *core)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/kallsyms", proc);
     struct extents extents = {.first = {UINT64_MAX, UINT64_MAX}};
-    AUX_TRY(aux_kallsyms_read(path, widen, &extents));
+    AUX_TRY(aux_kallsyms_read(proc, widen, &extents));
     int kcore;
     AUX_TRY(open_kcore(proc, &kcore));
     Elf64_Ehdr header;

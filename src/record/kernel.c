@@ -39,6 +39,9 @@ static const char *explain_invalid(const struct perf_event_attr *attr)
         return "recording needs Linux 5.12 or later";
     if (attr->aux_sample_size || attr->aux_output)
         return "this trace unit cannot serve the event; record without --aux-sample and aux-output";
+    if (attr->freq)
+        return "the PMU rejects its terms or modifiers, or its freq is above "
+               "kernel.perf_event_max_sample_rate; try without them";
     return "the PMU rejects its terms or modifiers; try without them";
 }
 
@@ -156,9 +159,11 @@ struct aux_timebase aux_kernel_timebase(const struct aux_ring *ring)
         const uint64_t zero = __atomic_load_n(&page->time_zero, __ATOMIC_ACQUIRE);
         const uint32_t mult = __atomic_load_n(&page->time_mult, __ATOMIC_ACQUIRE);
         const uint16_t shift = __atomic_load_n(&page->time_shift, __ATOMIC_ACQUIRE);
+        const struct perf_event_mmap_page can = {
+            .capabilities = __atomic_load_n(&page->capabilities, __ATOMIC_ACQUIRE)};
         if (sequence % 2 == 0 && page->lock == sequence)
-            return page->cap_user_time_zero ? (struct aux_timebase){zero, mult, (uint8_t)shift}
-                                            : (struct aux_timebase){0};
+            return can.cap_user_time_zero ? (struct aux_timebase){zero, mult, (uint8_t)shift}
+                                          : (struct aux_timebase){0};
     }
 }
 

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "machine/debug_file.h"
 #include "machine/demangle.h"
+#include "record/system.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 
 struct search {
@@ -24,15 +26,6 @@ static bool is_named(const char *symbol, const char *name)
             strcmp(demangled, name) == 0);
 }
 
-static struct aux_error *add_place(struct search *search, struct aux_place place)
-{
-    AUX_EACH (known, search->places)
-        if (known->start == place.start)
-            return NULL;
-    AUX_TRY_ALLOC(AUX_PUSH(search->places, place));
-    return NULL;
-}
-
 static struct aux_error *search_table(struct search *search, const struct aux_elf *elf,
                                       const char *table)
 {
@@ -48,7 +41,7 @@ static struct aux_error *search_table(struct search *search, const struct aux_el
                                   .indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         if (symbol.st_shndx != SHN_UNDEF && is_named(name, search->name) &&
             aux_elf_offset_of(&search->code, symbol.st_value, &place.start))
-            AUX_TRY(add_place(search, place));
+            AUX_TRY_ALLOC(AUX_PUSH(search->places, place));
     }
     return NULL;
 }
@@ -87,8 +80,10 @@ static struct aux_error *search_file(struct search *search, const char *path)
     return error;
 }
 
-struct aux_error *aux_kallsyms_read(const char *path, aux_kernel_symbol_visitor *visit, void *self)
+struct aux_error *aux_kallsyms_read(const char *proc, aux_kernel_symbol_visitor *visit, void *self)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/kallsyms", proc);
     FILE *file = fopen(path, "re");
     if (!file)
         return aux_error_system(errno, "cannot read %s", path);
@@ -116,8 +111,10 @@ static struct aux_error *match_kernel_symbol(void *self, const struct aux_kernel
     }
     if (strcmp(symbol->name, search->name) != 0)
         return NULL;
+    const struct aux_place place = {symbol->address, .global = symbol->type == 'T'};
+    AUX_TRY_ALLOC(AUX_PUSH(search->places, place));
     search->open_ended = true;
-    return add_place(search, (struct aux_place){symbol->address, .global = symbol->type == 'T'});
+    return NULL;
 }
 
 static int compare_places(const void *a, const void *b)
@@ -125,11 +122,30 @@ static int compare_places(const void *a, const void *b)
     return AUX_COMPARE(((const struct aux_place *)a)->start, ((const struct aux_place *)b)->start);
 }
 
+/* Several tables, and several versions of a name, can list one function. */
+static void merge_repeats(aux_places *places)
+{
+    const size_t count = places->count;
+    places->count = AUX_MIN(count, 1);
+    for (size_t i = 1; i < count; i++) {
+        const struct aux_place place = places->items[i];
+        struct aux_place *last = &AUX_LAST(places);
+        if (place.start == last->start) {
+            last->size = AUX_MAX(last->size, place.size);
+            last->global |= place.global;
+            last->indirect |= place.indirect;
+        } else {
+            places->items[places->count++] = place;
+        }
+    }
+}
+
 struct aux_error *aux_lookup(const char *path, const char *name, aux_places *places)
 {
     struct search search = {.name = name, .places = places};
     AUX_TRY(path ? search_file(&search, path)
-                 : aux_kallsyms_read("/proc/kallsyms", match_kernel_symbol, &search));
+                 : aux_kallsyms_read(aux_procfs(), match_kernel_symbol, &search));
     AUX_SORT(places, compare_places);
+    merge_repeats(places);
     return NULL;
 }

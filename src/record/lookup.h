@@ -24,6 +24,6 @@ struct aux_kernel_symbol {
 
 typedef struct aux_error *aux_kernel_symbol_visitor(void *self,
                                                     const struct aux_kernel_symbol *symbol);
-/* Visits the code symbols of a kallsyms file. If it hides their addresses, it visits none. */
-AUX_MUST_USE struct aux_error *aux_kallsyms_read(const char *path, aux_kernel_symbol_visitor *visit,
+/* Visits the code symbols of `proc`/kallsyms. If it hides their addresses, it visits none. */
+AUX_MUST_USE struct aux_error *aux_kallsyms_read(const char *proc, aux_kernel_symbol_visitor *visit,
                                                  void *self);

@@ -4,5 +4,5 @@ sources += files(
   'preamble.c', 'recorder.c', 'request.c', 'ring.c', 'software.c', 'software_cpu.c',
   'software_etm.c', 'software_etr.c', 'software_event.c', 'software_jit.c', 'software_merge.c',
   'software_pt.c', 'software_replay.c', 'software_rings.c', 'software_schedule.c',
-  'software_setup.c', 'software_stopwatch.c', 'survey.c', 'system.c', 'tracer_arm.c',
-  'tracer_intel.c', 'trigger.c')
+  'software_setup.c', 'software_stopwatch.c', 'survey.c', 'system.c', 'tracepoint.c',
+  'tracer_arm.c', 'tracer_intel.c', 'trigger.c')

@@ -149,6 +149,8 @@ static struct aux_error *add_events(struct aux_plan *plan, const struct aux_even
             leader = spec == plan->spec ? 0 : plan->events.count;
         if (spec != plan->spec)
             AUX_TRY(add_other(plan, spec, leader));
+        /* Groups do not nest, so if a leader has joined the trace's, its followers go along. */
+        leader = plan->events.items[leader].leader;
     }
     if (plan->request->options->aux_sample_size && plan->events.count < 2)
         return aux_error_create(AUX_ERROR_USAGE,
@@ -176,6 +178,12 @@ static struct aux_error *check_filters(struct aux_plan *plan)
             return aux_error_create(AUX_ERROR_USAGE,
                                     "the kernel filters by file only within processes, so "
                                     "--filter cannot go with -a or -C");
+    const char *unwritable = aux_address_filters_unwritable_path(filters);
+    if (unwritable)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "the kernel cannot filter by a path with a blank or a comma in it: "
+                                "move or copy %s",
+                                unwritable);
     return NULL;
 }
 
@@ -191,6 +199,9 @@ static struct aux_error *configure_trace(struct aux_plan *plan)
     if (aux_attr_action(attr) & (AUX_ACTION_PAUSE | AUX_ACTION_RESUME))
         return aux_error_create(AUX_ERROR_USAGE,
                                 "aux-action=pause and resume are for other events than the trace");
+    if (attr->aux_sample_size || attr->aux_output)
+        return aux_error_create(
+            AUX_ERROR_USAGE, "aux-sample-size and aux-output are for other events than the trace");
     AUX_EACH (other, &plan->events)
         if (other->attr.aux_sample_size > plan->aux_size)
             return aux_error_create(AUX_ERROR_USAGE,
@@ -238,7 +249,11 @@ static void set_common_fields(struct aux_plan *plan)
         attr->read_format = PERF_FORMAT_ID;
         attr->sample_id_all = true;
         attr->inherit = plan->per_cpu && !plan->cpu_wide && !target->tids.count;
-        attr->disabled = plan->events.items[i].leader == i;
+        const bool leads = plan->events.items[i].leader == i;
+        attr->disabled = leads;
+        /* The kernel takes these only from a leader, for its whole group. */
+        attr->pinned &= leads;
+        attr->exclusive &= leads;
         /* The sideband starts sooner, to see the command switched in before its trace starts. */
         attr->enable_on_exec = attr->disabled && plan->from_exec && i + 1 < plan->events.count;
     }

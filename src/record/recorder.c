@@ -3,6 +3,7 @@
 #include "record/kcore.h"
 #include "record/preamble.h"
 #include "record/request.h"
+#include "record/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +25,7 @@ struct aux_recorder {
 
     aux_snapshot_listener *listener;
     void *listener_self;
+    bool started;
     unsigned requests, triggers, snapshots;
     struct aux_unit_news end;
 };
@@ -210,10 +212,11 @@ struct aux_error *aux_recorder_run(struct aux_recorder *recorder, aux_snapshot_l
     recorder->listener_self = self;
     archive->cache = options->buildid_dir;
     if (options->kcore_dir)
-        AUX_TRY(aux_kcore_copy("/proc", options->kcore_dir));
+        AUX_TRY(aux_kcore_copy(aux_procfs(), options->kcore_dir));
     AUX_TRY(aux_data_writer_create(&output, &archive->writer));
     AUX_TRY(aux_write_preamble(archive->writer, unit, options->command_line));
     AUX_TRY(aux_drain_records(&recorder->drain));
+    recorder->started = true;
     AUX_TRY(unit->type->start(unit));
     while (!recorder->end.ended)
         AUX_TRY(step(recorder));
@@ -226,6 +229,7 @@ struct aux_record_report aux_recorder_report(const struct aux_recorder *recorder
     return (struct aux_record_report){
         .unit = recorder->drain.unit,
         .why_not_hardware = recorder->hardware_error ? recorder->hardware_error->message : NULL,
+        .started = recorder->started,
         .totals = archive->writer ? aux_data_totals(archive->writer) : (struct aux_data_totals){0},
         .lost_records = recorder->drain.lost_records,
         .truncations = recorder->drain.truncations,

@@ -8,6 +8,7 @@ struct aux_record_report {
     const struct aux_unit *unit;
     const char *why_not_hardware; /* If the software unit was taken in its place. */
 
+    bool started; /* The output has its header, and the trace was begun. */
     struct aux_data_totals totals;
     uint64_t lost_records, truncations;
     const char *cache_problem; /* Why some binary was not kept, or NULL. */
@@ -29,7 +30,7 @@ void aux_recorder_destroy(struct aux_recorder *recorder);
 
 /*
  * Records to the end, once, on the thread that created the recorder. `listener` may be NULL. Even
- * after an error, what has been written can be read.
+ * after an error, what has been written can be read if the report says `started`.
  */
 AUX_MUST_USE struct aux_error *aux_recorder_run(struct aux_recorder *recorder,
                                                 aux_snapshot_listener *listener, void *self);

@@ -2,6 +2,7 @@
 
 #include "record/command.h"
 #include "record/kcore.h"
+#include "record/system.h"
 
 #include <stdio.h>
 
@@ -52,7 +53,7 @@ struct aux_error *aux_unit_request_init(struct aux_unit_request *request,
     if (options->target.command)
         AUX_TRY(aux_command_find(options->target.command[0], arena, &request->program));
     if (options->kcore_dir)
-        AUX_TRY(aux_kcore_check("/proc"));
+        AUX_TRY(aux_kcore_check(aux_procfs()));
 
     char buffer[32];
     const char *program = main_program(request, buffer);

@@ -1,5 +1,6 @@
 #include "record/software_event.h"
 
+#include "base/number.h"
 #include "emulator/launch.h"
 
 const struct aux_software_model *aux_software_model_of(const char *program)
@@ -28,9 +29,8 @@ static struct aux_error *read_term(struct aux_software_event *event,
                                 "the software unit has no term \"%s\"; it has %s", term->name,
                                 model->term_names);
     const struct aux_software_term *known = &model->terms[i];
-    char *end;
-    const unsigned long value = strtoul(term->value, &end, 0);
-    if (*end || end == term->value || value < known->least || value > known->most)
+    uint64_t value;
+    if (!aux_parse_number(term->value, &value) || value < known->least || value > known->most)
         return aux_error_create(AUX_ERROR_USAGE,
                                 "the software unit cannot do %s=%s; it takes from %u to %u",
                                 term->name, term->value, known->least, known->most);

@@ -22,6 +22,7 @@ struct aux_software_event {
     struct perf_event_attr attr;
     const char *name;
     struct aux_text info; /* The words of AUXTRACE_INFO. */
+    bool hides_filters;   /* Those cannot hold the address filters. */
 };
 
 struct aux_software_model {

@@ -42,7 +42,9 @@ static void describe(struct aux_software_event *event, const struct aux_unit_req
     (void)cpu_count;
     struct aux_text *info = &event->info;
     struct aux_text filter = {0};
-    aux_address_filters_format(&request->filters, &filter);
+    event->hides_filters = aux_address_filters_unwritable_path(&request->filters);
+    if (!event->hides_filters)
+        aux_address_filters_format(&request->filters, &filter);
     const uint64_t words[] = {
         AUX_SOFTWARE_PMU_TYPE,
         0, /* The clock's shift, multiplier and zero, and that they hold. */
@@ -80,6 +82,7 @@ static struct aux_encoder *create_encoder(const struct aux_software_event *event
     const struct aux_pt_controls controls = {.mtc = values[MTC],
                                              .cyc = values[CYC],
                                              .no_return_compression = values[NORETCOMP],
+                                             .hidden_filters = event->hides_filters,
                                              .mtc_period = values[MTC_PERIOD],
                                              .cyc_threshold = values[CYC_THRESH],
                                              .psb_period = values[PSB_PERIOD]};

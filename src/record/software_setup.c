@@ -53,10 +53,7 @@ static struct aux_error *add_rules(struct aux_journals *shared,
                                       [AUX_FILTER_START] = AUX_PLACE_START,
                                       [AUX_FILTER_STOP] = AUX_PLACE_STOP,
                                       [AUX_FILTER_TRACESTOP] = AUX_PLACE_TRACESTOP};
-    if (request->filters.count >= AUX_PLACE_RULES)
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
-                                "the software unit has only %d address filters",
-                                AUX_PLACE_RULES - 1);
+    _Static_assert(AUX_PLACE_RULES == AUX_MAX_FILTERS + 1, "each filter, and the trigger");
     AUX_EACH (filter, &request->filters)
         AUX_TRY(add_rule(shared, &filter->range, filter->range.size, places[filter->action]));
     return request->trigger.path ? add_rule(shared, &request->trigger, 1, AUX_PLACE_TRIGGER) : NULL;

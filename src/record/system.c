@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    ID_LIMIT = 1 << 22 /* PID_MAX_LIMIT */
+    ID_LIMIT = 1 << 22, /* PID_MAX_LIMIT */
+    MOST_IDS = 16384,   /* Twice the CPUs that Linux can have. */
 };
 
 static AUX_PRINTF(1, 0) FILE *open_formatted(const char *format, va_list arguments)
@@ -74,6 +75,12 @@ const char *aux_sysfs(void)
     return path ? path : "/sys";
 }
 
+const char *aux_procfs(void)
+{
+    const char *path = getenv("PROCFS_PATH");
+    return path ? path : "/proc";
+}
+
 bool aux_id_list_has(const aux_id_list *ids, int32_t id)
 {
     AUX_EACH (each, ids)
@@ -85,9 +92,13 @@ bool aux_id_list_has(const aux_id_list *ids, int32_t id)
 static struct aux_error *add_intervals(aux_id_list *ids, const char *what,
                                        const struct aux_intervals *intervals)
 {
+    uint64_t named = ids->count;
     AUX_EACH (interval, intervals) {
-        if (interval->last > ID_LIMIT || interval->last - interval->first > UINT16_MAX)
+        if (interval->last > ID_LIMIT)
             return aux_error_create(AUX_ERROR_USAGE, "a number in %s is too large", what);
+        named += interval->last - interval->first + 1;
+        if (named > MOST_IDS)
+            return aux_error_create(AUX_ERROR_USAGE, "%s takes at most %d numbers", what, MOST_IDS);
         for (int32_t id = (int32_t)interval->first; id <= (int32_t)interval->last; id++)
             AUX_TRY_ALLOC(aux_id_list_has(ids, id) || AUX_PUSH(ids, id));
     }

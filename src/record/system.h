@@ -18,6 +18,8 @@ AUX_PRINTF(3, 4) uint64_t aux_read_number(int base, uint64_t fallback, const cha
 
 /* "/sys", unless SYSFS_PATH names another tree, as it may for perf. */
 const char *aux_sysfs(void);
+/* Where the kernel's kallsyms, modules and kcore are: "/proc", unless PROCFS_PATH says. */
+const char *aux_procfs(void);
 
 /* Appends a list such as "0,4-7". `what` is for the message. */
 AUX_MUST_USE struct aux_error *aux_id_list_parse(aux_id_list *ids, const char *what,
