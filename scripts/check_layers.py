@@ -19,7 +19,7 @@ ROWS = [
     ["export", "shard"],
     ["api", "cli"],
 ]
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<]?)([^">]+)')
 
 
 def layer_of(file: Path) -> tuple[int, Path] | None:
@@ -33,17 +33,26 @@ def layer_of(file: Path) -> tuple[int, Path] | None:
 
 
 def includes(top: Path, file: Path) -> Iterator[tuple[int, Path]]:
-    """The line and the path of each include that names one of our own files."""
+    """The line and the path of each include that is not plainly of a system header."""
     for number, line in enumerate((top / file).read_text().splitlines(), 1):
-        if match := INCLUDE.match(line):
-            for folder in (top / file.parent, top):
-                if (folder / match[1]).is_file():
-                    yield number, Path(os.path.relpath(folder / match[1], top))
-                    break
+        if not (match := INCLUDE.match(line)):
+            continue
+        quote, name = match.groups()
+        folder = Path(name).parent
+        if quote == '"' and (top / file.parent / name).is_file():
+            yield number, Path(os.path.normpath(file.parent / name))
+        elif folder.name == "auxtrace":
+            yield number, "api" / Path(name)
+        # The folder tells, since a generated header is not among the sources.
+        elif quote != "<" or (folder.parts and (top / folder).is_dir()):
+            yield number, Path(os.path.normpath(name))
 
 
 def problems(top: Path) -> Iterator[str]:
-    for path in sorted(top.rglob("*.[ch]")):
+    paths = sorted(top.rglob("*.[ch]"))
+    if not paths:
+        yield f"{top} has no sources"
+    for path in paths:
         file = path.relative_to(top)
         own = layer_of(file)
         if not own:

@@ -21,6 +21,7 @@ def check(top, source, include):
     ("data/b.c", '"base/a.h"'),
     ("data/b.c", '"data/a.h"'),
     ("session/b.c", '"decode/pt/a.h"'),
+    ("api/b.c", "<auxtrace/trace.h>"),
 ])
 def test_allowed(tmp_path, source, include):
     result = check(tmp_path, source, include)
@@ -32,6 +33,10 @@ def test_allowed(tmp_path, source, include):
     ("base/b.c", '"../data/a.h"', "base/b.c:2: data/a.h"),
     ("data/b.c", "<sink/a.h>", "data/b.c:2: sink/a.h"),
     ("decode/pt/b.c", '"decode/etm/a.h"', "decode/pt/b.c:2: decode/etm/a.h"),
+    ("base/b.c", '"data/generated.h"', "base/b.c:2: data/generated.h"),
+    ("base/b.c", '"generated.h"', "base/b.c:2: generated.h"),
+    ("base/b.c", "HEADER", "base/b.c:2: HEADER"),
+    ("base/b.c", "<auxtrace/trace.h>", "base/b.c:2: api/auxtrace/trace.h"),
     ("stray/b.c", '"base/a.h"', "stray/b.c: its folder is in no row"),
 ])
 def test_refused(tmp_path, source, include, complaint):
