@@ -1,20 +1,24 @@
 #!/bin/sh
 # Usage: install-packages.sh PURPOSE...
 # Installs the packages of packages.txt that are missing on Debian 12, and names them elsewhere.
+# With INSTALL_PACKAGES=no in the environment, it only ever names them.
 set -eu
 
 list=$(dirname "$0")/packages.txt
 
+installed=$(dpkg-query --show --showformat ' ${db:Status-Status}:${Package} ' 2>/dev/null) || true
 missing=
 for purpose; do
-    packages=$(sed -n "s/^$purpose  *//p" "$list")
+    packages=$(sed -En "s/^([a-z]+,)*$purpose(,[a-z]+)* +//p" "$list")
     if [ -z "$packages" ]; then
         echo "$list has no purpose named $purpose" >&2
         exit 2
     fi
     for package in $packages; do
-        dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null |
-            grep -qx installed || missing="$missing $package"
+        case $installed in
+        *" installed:$package "*) ;;
+        *) missing="$missing $package" ;;
+        esac
     done
 done
 [ -n "$missing" ] || exit 0
@@ -22,6 +26,10 @@ done
 # shellcheck disable=SC2046,SC2086 # Package names hold no spaces.
 set -- $(printf '%s\n' $missing | sort -u)
 
+if [ "${INSTALL_PACKAGES-}" = no ]; then
+    echo "These packages are missing: $*"
+    exit 0
+fi
 if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
     echo "This is not Debian 12. If the next step fails, install your system's equivalents of: $*"
     exit 0
