@@ -10,43 +10,34 @@ add_project_arguments(
   '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
-dependencies = [
-  dependency('threads'),
+plugin_dependencies = [dependency('threads'), dependency('libelf'), cc.find_library('Zydis')]
+# Folders add to these. One that the library links with belongs in scripts/auxtrace.pc.in too.
+dependencies = plugin_dependencies + [
   dependency('inih'),
   dependency('jansson'),
-  dependency('libelf'),
   dependency('libtraceevent', include_type: 'system'),
   dependency('libzstd'),
-  cc.find_library('Zydis'),
   cc.find_library('iberty'),
 ]
 
-# In the order of the layers: a folder includes only from those before it.
+# One row for each layer: a folder includes only from the rows above it.
 sources = []
 generated = []
-subdir('src/base')
-subdir('src/data')
-subdir('src/sink')
-subdir('src/machine')
-subdir('src/flow')
-subdir('src/queue')
-subdir('src/decode/bts')
-subdir('src/decode/etm')
-subdir('src/decode/pt')
-subdir('src/decode/spe')
-subdir('src/encode')
-subdir('src/emulator')
-subdir('src/session')
-subdir('src/synth')
-subdir('src/record')
-subdir('src/plugin')
-subdir('src/analyse')
-subdir('src/shard')
-subdir('src/export')
-subdir('src/export/page')
-subdir('src/export/schema')
-subdir('src/api')
-subdir('src/cli')
+foreach folder : [
+  'base',
+  'data', 'sink',
+  'machine',
+  'flow',
+  'queue',
+  'decode/bts', 'decode/etm', 'decode/pt', 'decode/spe', 'encode',
+  'emulator', 'session',
+  'synth', 'record', 'plugin',
+  'analyse',
+  'export', 'export/page', 'export/schema', 'shard',
+  'api', 'cli',
+]
+  subdir('src' / folder)
+endforeach
 
 # The linters need these too.
 alias_target('generated', generated)
@@ -58,15 +49,21 @@ library = static_library('auxtrace', sources, pic: true, gnu_symbol_visibility: 
   include_directories: includes, dependencies: dependencies)
 auxtrace_dep = declare_dependency(
   link_with: library, include_directories: includes, dependencies: dependencies)
+
 shared = shared_library('auxtrace', link_whole: library, dependencies: dependencies,
   version: meson.project_version(), soversion: '0', link_depends: version_script,
   link_args: '-Wl,--version-script=' + meson.project_source_root() / version_script)
 public_dep = declare_dependency(link_with: shared, include_directories: 'include')
+
 program = executable('auxtrace', cli_sources, dependencies: auxtrace_dep)
-shared_module('auxtrace-qemu', plugin_sources,
+
+plugin = shared_module('auxtrace-qemu', plugin_sources,
   name_prefix: '', gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'],
-  include_directories: includes,
-  dependencies: [dependency('threads'), dependency('libelf'), cc.find_library('Zydis')])
+  include_directories: includes, dependencies: plugin_dependencies)
+
+subdir('scripts/manual')
+# What `make` builds and `make install` installs.
+alias_target('product', program, shared, plugin, manual)
 
 if get_option('tests')
   subdir('tests')
