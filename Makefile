@@ -9,6 +9,11 @@ FUZZ_FLAGS ?=
 # Debian's packages install their modules for this one, not for whichever is first on PATH.
 PYTHON ?= /usr/bin/python3
 
+PREFIX ?= /usr/local
+DESTDIR ?=
+# zsh and sh pass the ~ of PREFIX=~/.local on as it is.
+INSTALL_PREFIX = $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+
 TRACES ?= ../shared/traces
 CORPUS ?= $(BUILD)/corpus
 CROSS ?= $(BUILD)/aarch64
@@ -26,12 +31,28 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
 configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
 
-.PHONY: all demo test fuzz check-coresight bench budgets renew-budgets cross lint format clean
+.PHONY: all install uninstall deb abi renew-abi demo test fuzz check-coresight bench budgets \
+    renew-budgets cross lint format clean
 .NOTPARALLEL:
 
+# Only recording without hardware needs qemu, so a user who cannot install it still gets a build.
 all: packages-build $(BUILD)/build.ninja
+	@scripts/install-packages.sh record || true
 	@$(call configure)
-	meson compile -C $(BUILD) auxtrace:executable auxtrace:shared_library auxtrace-qemu
+	ninja -C $(BUILD) product
+
+install: all
+	scripts/install.sh $(BUILD) "$(INSTALL_PREFIX)" "$(DESTDIR)"
+
+uninstall:
+	scripts/install.sh --remove "$(INSTALL_PREFIX)" "$(DESTDIR)"
+
+deb: all
+	@scripts/deb.sh $(BUILD)
+
+abi renew-abi: packages-build+abi all
+	$(PYTHON) scripts/abi.py $(if $(filter renew-%,$@),renew,check) $(BUILD)/libauxtrace.so \
+	    include tests/abi
 
 demo: packages-build+record all
 	@scripts/demo.sh
