@@ -11,6 +11,7 @@ struct aux_table {
     struct aux_table_slot *slots;
     size_t count;
     unsigned bits; /* There are 2^bits slots. */
+    uint32_t salt; /* Random once keys have crowded together, as an input can make them. Else 0. */
 };
 
 void aux_table_deinit(struct aux_table *table);

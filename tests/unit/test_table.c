@@ -33,6 +33,25 @@ static void test_put_replaces(void **state)
     aux_table_deinit(&table);
 }
 
+/* Each of these keys hashes to slot 0, so without a salt they would take quadratic time. */
+static void test_keys_that_collide_are_scattered(void **state)
+{
+    (void)state;
+    static const uint64_t inverse = 0xf1de83e19937733d;
+    static char values[5000];
+    struct aux_table plain = {0}, crowded = {0};
+    for (uint64_t i = 0; i < sizeof values; i++) {
+        assert_int_equal(aux_hash(i * inverse, 32), 0);
+        assert_true(aux_table_put(&plain, i, &values[i]));
+        assert_true(aux_table_put(&crowded, i * inverse, &values[i]));
+    }
+    assert_true(crowded.salt && !plain.salt);
+    for (uint64_t i = 0; i < sizeof values; i++)
+        assert_ptr_equal(aux_table_get(&crowded, i * inverse), &values[i]);
+    aux_table_deinit(&plain);
+    aux_table_deinit(&crowded);
+}
+
 static void test_hash_bytes_is_fnv_1a(void **state)
 {
     (void)state;
@@ -45,6 +64,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_values_survive_growth),
         cmocka_unit_test(test_put_replaces),
+        cmocka_unit_test(test_keys_that_collide_are_scattered),
         cmocka_unit_test(test_hash_bytes_is_fnv_1a),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
