@@ -1,5 +1,7 @@
 #include "base/radix.h"
 
+#include "base/arena.h"
+
 #include <string.h>
 
 enum {
@@ -18,6 +20,13 @@ static uint64_t key_at(const char *items, struct layout layout, size_t index)
     return key;
 }
 
+/* An item is a few whole words, since its key is one. A call would cost more than the copy. */
+static void copy_item(char *to, const char *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t))
+        memcpy(to + at, from + at, sizeof(uint64_t));
+}
+
 static void deal(char *to, const char *from, struct layout layout, unsigned shift)
 {
     size_t places[DIGITS + 1] = {0};
@@ -26,8 +35,8 @@ static void deal(char *to, const char *from, struct layout layout, unsigned shif
     for (size_t digit = 1; digit < DIGITS; digit++)
         places[digit] += places[digit - 1];
     for (size_t i = 0; i < layout.count; i++)
-        memcpy(to + places[(key_at(from, layout, i) >> shift) % DIGITS]++ * layout.item_size,
-               from + i * layout.item_size, layout.item_size);
+        copy_item(to + places[(key_at(from, layout, i) >> shift) % DIGITS]++ * layout.item_size,
+                  from + i * layout.item_size, layout.item_size);
 }
 
 bool aux_radix_sort(void *items, size_t count, size_t item_size, size_t key_offset)
@@ -38,7 +47,7 @@ bool aux_radix_sort(void *items, size_t count, size_t item_size, size_t key_offs
         differing |= key_at(items, layout, i) ^ key_at(items, layout, 0);
     if (!differing)
         return true;
-    char *const buffers[] = {items, malloc(count * item_size)};
+    char *const buffers[] = {items, aux_alloc_scattered(count * item_size)};
     if (!buffers[1])
         return false;
     unsigned holder = 0;
