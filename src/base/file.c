@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 struct aux_error *aux_file_map_descriptor(int fd, const char *name, struct aux_bytes *bytes)
@@ -33,7 +35,7 @@ static struct aux_error *open_file(const char *path, bool or_fifo, int *fd)
     if (!S_ISREG(status.st_mode) && !(or_fifo && S_ISFIFO(status.st_mode)))
         return aux_error_create(AUX_ERROR_INPUT, "%s is %s", path,
                                 S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    *fd = open(path, O_RDONLY | O_CLOEXEC | (or_fifo ? 0 : O_NONBLOCK));
+    *fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (or_fifo ? 0 : O_NONBLOCK));
     return *fd < 0 ? aux_error_system(errno, "cannot open %s", path) : NULL;
 }
 
@@ -42,9 +44,21 @@ struct aux_error *aux_file_open_input(const char *path, int *fd)
     return open_file(path, true, fd);
 }
 
+/* These pass for regular files, but opening one can act, and some map a device's registers. */
+static bool is_kernel_interface(const char *path)
+{
+    struct statfs system;
+    return !statfs(path, &system) &&
+           (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+            system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
+}
+
 struct aux_error *aux_file_map(const char *path, struct aux_bytes *bytes)
 {
     *bytes = (struct aux_bytes){0};
+    if (is_kernel_interface(path))
+        return aux_error_create(AUX_ERROR_INPUT,
+                                "%s is not a regular file, but an interface of the kernel", path);
     int fd = -1;
     AUX_TRY(open_file(path, false, &fd));
     struct aux_error *error = aux_file_map_descriptor(fd, path, bytes);
