@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,8 +43,9 @@ struct aux_error *aux_error_system(int errnum, const char *format, ...)
         return aux_error_memory();
 
     char buffer[128];
-    struct aux_error *error = aux_error_create(AUX_ERROR_SYSTEM, "%s: %s", what,
-                                               strerror_r(errnum, buffer, sizeof buffer));
+    struct aux_error *error =
+        aux_error_create(errnum == ENOMEM ? AUX_ERROR_MEMORY : AUX_ERROR_SYSTEM, "%s: %s", what,
+                         strerror_r(errnum, buffer, sizeof buffer));
     free(what);
     if (error != &out_of_memory)
         error->errnum = errnum;

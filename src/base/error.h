@@ -23,7 +23,7 @@ struct aux_error {
 AUX_MUST_USE AUX_PRINTF(2, 3)
     __attribute__((returns_nonnull)) struct aux_error *aux_error_create(enum aux_error_code code,
                                                                         const char *format, ...);
-/* Appends ": " and the text of `errnum`. */
+/* Appends ": " and the text of `errnum`. ENOMEM gives AUX_ERROR_MEMORY. */
 AUX_MUST_USE AUX_PRINTF(2, 3)
     __attribute__((returns_nonnull)) struct aux_error *aux_error_system(int errnum,
                                                                         const char *format, ...);

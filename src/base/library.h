@@ -2,13 +2,18 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 
-/* NULL if it is not installed. dlclose() gives it back, but it stays loaded for the next user. */
+/*
+ * NULL if it is not installed or, with errno set to ENOMEM, if memory runs out. dlclose() gives it
+ * back, but it stays loaded for the next user.
+ */
 static inline void *aux_library_open(const char *name, unsigned major)
 {
     char soname[64];
     snprintf(soname, sizeof soname, "%s.so.%u", name, major);
+    errno = 0;
     return dlopen(soname, RTLD_NOW | RTLD_NODELETE);
 }
 

@@ -1,3 +1,3 @@
-sources += files('arena.c', 'error.c', 'file.c', 'draft.c', 'nearest.c', 'pool.c', 'table.c', 'text.c', 'vec.c')
-sources += files('number.c', 'store.c')
-sources += files('radix.c')
+sources += files(
+  'arena.c', 'draft.c', 'error.c', 'file.c', 'nearest.c', 'number.c', 'pool.c', 'radix.c',
+  'store.c', 'table.c', 'text.c', 'vec.c')

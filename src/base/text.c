@@ -79,10 +79,19 @@ void aux_text_utf8(struct aux_text *text, const char *name)
 const char *aux_text_string(struct aux_text *text)
 {
     char *end = aux_text_room(text, 0);
-    if (!end)
+    if (!end || text->failed)
         return "";
     *end = '\0';
     return text->items;
+}
+
+struct aux_error *aux_error_from_text(enum aux_error_code code, struct aux_text *text)
+{
+    const char *message = aux_text_string(text);
+    struct aux_error *error =
+        text->failed ? aux_error_memory() : aux_error_create(code, "%s", message);
+    aux_text_deinit(text);
+    return error;
 }
 
 struct aux_error *aux_text_flush(struct aux_text *text, const struct aux_writer *writer)

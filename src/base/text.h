@@ -69,8 +69,10 @@ void aux_text_escape(struct aux_text *text, const char *name);
 /* The same, but keeps control characters, for a format such as JSON that quotes them itself. */
 void aux_text_utf8(struct aux_text *text, const char *name);
 
-/* The text as a C string, valid until the next change. */
+/* The text as a C string, valid until the next change. It is "" if any of it has been lost. */
 const char *aux_text_string(struct aux_text *text);
+/* An error with the text as its message, or else that of memory. It ends the text's life. */
+AUX_MUST_USE struct aux_error *aux_error_from_text(enum aux_error_code code, struct aux_text *text);
 /* Hands the text to `writer` and empties it. */
 AUX_MUST_USE struct aux_error *aux_text_flush(struct aux_text *text,
                                               const struct aux_writer *writer);
