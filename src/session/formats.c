@@ -31,8 +31,9 @@ const struct aux_format *aux_format_by_name(const char *name)
 const char *aux_format_title(uint32_t type)
 {
     static const char *const others[] = {
-        [2] = "Intel BTS",     [3] = "Arm CoreSight", [4] = "Arm SPE",
-        [5] = "s390 sampling", [6] = "HiSilicon PTT", [7] = "PowerPC dispatch",
+        [5] = "s390 sampling",
+        [6] = "HiSilicon PTT",
+        [7] = "PowerPC dispatch",
     };
     const struct aux_format *format = aux_format_by_type(type);
     if (format)

@@ -181,8 +181,8 @@ static struct aux_error *explain_no_trace(const struct aux_session *session)
             ? "its AUX records tell of trace, but the recorder did not write that out; record again"
         : session->has_trace_type
             ? "tracing was set up, but nothing was saved; in snapshot mode, send perf SIGUSR2"
-            : "record one with `perf record -e intel_pt//u`, or list its samples with `auxtrace "
-              "script`";
+            : "record one with `auxtrace record -- COMMAND` or `perf record -e intel_pt//u`, or "
+              "list its samples with `auxtrace script`";
     return aux_error_create(AUX_ERROR_INPUT, "%s has no AUX data, that is, no hardware trace: %s",
                             session->name, advice);
 }
