@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import select
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -214,3 +215,18 @@ def test_an_input_that_shrinks_is_explained(auxtrace, long_source, command):
         pipe.read()
         status, stderr = finish(child)
     assert status == 1 and stderr.count("\n") == 1 and "probably truncated" in stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["HUP", "INT", "QUIT", "XCPU", "ABRT", "SEGV"])
+def test_a_fatal_signal_leaves_no_draft(auxtrace, work, tmp_path, name):
+    number = signal.Signals[f"SIG{name}"]
+    command = ["prlimit", "--core=0", "env", "--default-signal",
+               *auxtrace.command("inject", "-i", "-", "-o", tmp_path / "out")]
+    with subprocess.Popen(command, env=auxtrace.env, stdin=subprocess.PIPE, bufsize=0) as child:
+        child.stdin.write(work.record().pipe())
+        while child.poll() is None and not any(f.stat().st_size for f in tmp_path.iterdir()):
+            time.sleep(0.01)
+        child.send_signal(number)
+        assert child.wait() == -number
+    assert list(tmp_path.iterdir()) == []

@@ -112,7 +112,7 @@ static struct aux_error *write_file(struct cli_reader *reader, const struct requ
     struct aux_draft *draft;
     AUX_TRY(cli_draft_open(request->output, &draft));
     const struct aux_data_output output = {.descriptor = draft->fd, .name = request->output};
-    return aux_draft_close(draft, write_to(reader, request, output, gaps));
+    return cli_draft_close(write_to(reader, request, output, gaps));
 }
 
 static struct aux_error *run(struct cli_reader *reader, const struct request *request,

@@ -23,7 +23,7 @@ struct aux_error *cli_output_open(struct cli_output *output, const char *path)
 
 struct aux_error *cli_output_close(struct cli_output *output, struct aux_error *error)
 {
-    return output->draft ? aux_draft_close(output->draft, error) : error;
+    return output->draft ? cli_draft_close(error) : error;
 }
 
 struct aux_error *cli_print_to(const char *path, struct aux_text *text)

@@ -95,8 +95,7 @@ static void warn_of_gaps(const struct aux_gap_log *gaps)
         aux_text_gap_place(&text, &kind->first);
         aux_text_add(&text, ": ");
         aux_gap_explain(&kind->first, &text);
-        cli_warn("%s", aux_text_string(&text));
-        aux_text_deinit(&text);
+        cli_warn_text(&text);
     }
 }
 

@@ -123,7 +123,7 @@ static struct aux_error *fill_result(struct shard *shard, struct cli_reader *rea
         reader->yield = CLI_YIELD_NONE;
     cli_describe_unmatched(reader, &shard->unmatched);
     result->unmatched = aux_text_string(&shard->unmatched);
-    return NULL;
+    return shard->unmatched.failed ? aux_error_memory() : NULL;
 }
 
 static struct aux_error *make(struct shard *shard, struct cli_reader *reader,

@@ -98,7 +98,10 @@ void cli_shard_parse(struct cli_reader *reader, const struct argp *own, void *ow
     struct argp heard = *own;
     heard.parser = listen_in;
     if (reader->merged) {
-        if (argp_parse(&heard, argc, argv, ARGP_SILENT, &(int){0}, &listener))
+        const error_t failure = argp_parse(&heard, argc, argv, ARGP_SILENT, &(int){0}, &listener);
+        if (failure == ENOMEM)
+            cli_check_option(aux_error_memory());
+        if (failure)
             cli_check_option(aux_error_create(
                 AUX_ERROR_UNSUPPORTED, "the shards have an option that this auxtrace lacks"));
         return;

@@ -47,13 +47,31 @@ void cli_explain_bus_errors(void)
     sigaction(SIGBUS, &action, NULL);
 }
 
+/* Leaves alone a signal that is ignored, as under nohup, or that has a handler already. */
+static void remove_draft_on(int number)
+{
+    struct sigaction old;
+    if (!sigaction(number, NULL, &old) && old.sa_handler == SIG_DFL)
+        signal(number, die_of);
+}
+
 struct aux_error *cli_draft_open(const char *path, struct aux_draft **result)
 {
-    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
-    AUX_TRY(aux_draft_open(&draft, path));
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGABRT, SIGSEGV};
+    /* When memory runs out, libdw exits, and other libraries crash. */
+    AUX_TRY_ALLOC(!atexit(remove_draft));
     for (size_t i = 0; i < AUX_COUNT(signals); i++)
-        if (signal(signals[i], die_of) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
+        remove_draft_on(signals[i]);
+    struct aux_error *error = aux_draft_open(&draft, path);
+    if (error)
+        draft.path = NULL;
     *result = &draft;
-    return NULL;
+    return error;
+}
+
+struct aux_error *cli_draft_close(struct aux_error *error)
+{
+    error = aux_draft_close(&draft, error);
+    draft.path = NULL;
+    return error;
 }

@@ -65,6 +65,13 @@ void cli_warn(const char *format, ...)
     va_end(arguments);
 }
 
+void cli_warn_text(struct aux_text *text)
+{
+    const char *message = aux_text_string(text);
+    say("warning: ", text->failed ? "out of memory" : message);
+    aux_text_deinit(text);
+}
+
 void cli_note(const char *format, ...)
 {
     va_list arguments;

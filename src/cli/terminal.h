@@ -11,7 +11,9 @@ AUX_MUST_USE struct aux_error *cli_print(struct aux_text *text);
 
 /* One line on stderr, with anything from a trace escaped. */
 AUX_PRINTF(1, 2) void cli_warn(const char *format, ...);
-/* The same, for what is not a problem. */
+/* The same, of a text that may have lacked memory. Frees it. */
+void cli_warn_text(struct aux_text *text);
+/* As cli_warn(), for what is not a problem. */
 AUX_PRINTF(1, 2) void cli_note(const char *format, ...);
 
 /* An error of usage with this message, which it frees. */

@@ -80,9 +80,10 @@ void cli_warn_if_unmatched(const struct cli_reader *reader)
         aux_text_add(&text, reader->merged->unmatched);
     else
         cli_describe_unmatched(reader, &text);
-    if (text.count)
-        cli_warn("%s", aux_text_string(&text));
-    aux_text_deinit(&text);
+    if (text.count || text.failed)
+        cli_warn_text(&text);
+    else
+        aux_text_deinit(&text);
 }
 
 struct aux_error *cli_nothing_decoded(const struct cli_reader *reader, const char *ending)
