@@ -101,7 +101,7 @@ struct aux_error *aux_explain(struct aux_explanation *explanation,
     struct aux_error *error = inquire(&inquiry);
     for (size_t side = 0; side < AUX_SIDES; side++) {
         aux_revisit_deinit(&inquiry.revisits[side]);
-        free(inquiry.paths[side].items);
+        aux_path_deinit(&inquiry.paths[side]);
     }
     aux_ledger_deinit(&inquiry.ledger);
     aux_sites_deinit(&inquiry.sites);

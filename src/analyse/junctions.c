@@ -8,8 +8,8 @@ struct edge {
 
 struct node {
     const struct edge *into;
-    uint32_t last_to; /* Of its latest edge out, which spares most look-ups. */
-    uint32_t rank;    /* From 1, in a search back from the way out. 0 if that never came here. */
+    uint32_t known[2]; /* Where two of its edges lead, inverted. Few branches have more. */
+    uint32_t rank;     /* From 1, in a search back from the way out. 0 if that never came here. */
 };
 
 struct graph {
@@ -21,12 +21,13 @@ struct graph {
     AUX_VEC(uint32_t) last; /* The latest site of each open frame. */
 };
 
-static bool add_edge(struct graph *graph, uint32_t from, uint32_t to)
+static AUX_COLD bool add_rare_edge(struct graph *graph, uint32_t from, uint32_t to)
 {
     const uint64_t key = (uint64_t)from << 32 | to;
-    const bool is_again = to != AUX_NO_SITE && graph->nodes[from].last_to == to;
-    graph->nodes[from].last_to = to;
-    if (from == AUX_NO_SITE || is_again || aux_table_get(&graph->edges, key))
+    uint32_t *known = graph->nodes[from].known;
+    known[1] = known[0];
+    known[0] = ~to;
+    if (aux_table_get(&graph->edges, key))
         return true;
     struct edge *edge = aux_arena_alloc(&graph->arena, sizeof *edge);
     if (!edge)
@@ -36,12 +37,19 @@ static bool add_edge(struct graph *graph, uint32_t from, uint32_t to)
     return aux_table_put(&graph->edges, key, edge);
 }
 
+static inline bool add_edge(struct graph *graph, uint32_t from, uint32_t to)
+{
+    const uint32_t *known = graph->nodes[from].known;
+    return (from == AUX_NO_SITE) | (known[0] == ~to) | (known[1] == ~to) ||
+           add_rare_edge(graph, from, to);
+}
+
 static bool add_path(struct graph *graph, const struct aux_path *path)
 {
     graph->last.count = 0;
     for (size_t i = 0; i + !path->is_whole < path->count; i++) {
         const struct aux_path_step *step = &path->items[i];
-        while (graph->last.count > step->depth + 1)
+        while (graph->last.count > step->depth + 1U)
             if (!add_edge(graph, graph->last.items[--graph->last.count], AUX_NO_SITE))
                 return false;
         while (graph->last.count <= step->depth)

@@ -149,10 +149,8 @@ static bool go_away(struct clerk *clerk, const struct aux_revisited *revisited, 
     return true;
 }
 
-static struct aux_error *see(void *self, const struct aux_revisited *revisited, bool *enough)
+static bool take(struct clerk *clerk, const struct aux_revisited *revisited)
 {
-    (void)enough;
-    struct clerk *clerk = self;
     const struct aux_call_event *event = revisited->event;
     if (clerk->payer)
         clerk->payer->row.cost[clerk->side] += revisited->elapsed;
@@ -162,11 +160,17 @@ static struct aux_error *see(void *self, const struct aux_revisited *revisited, 
 
     const bool was_off_cpu = clerk->was_off_cpu;
     clerk->was_off_cpu = event->type == AUX_CALL_BACK && is_off_cpu(event->absence);
-    AUX_TRY_ALLOC(event->type == AUX_CALL_ENTER   ? enter(clerk, revisited)
-                  : event->type == AUX_CALL_LEAVE ? leave(clerk)
-                  : event->type == AUX_CALL_AWAY  ? go_away(clerk, revisited, was_off_cpu)
-                  : event->type == AUX_CALL_BACK  ? run_in_frame(clerk)
-                                                  : true);
+    return event->type == AUX_CALL_ENTER   ? enter(clerk, revisited)
+           : event->type == AUX_CALL_LEAVE ? leave(clerk)
+           : event->type == AUX_CALL_AWAY  ? go_away(clerk, revisited, was_off_cpu)
+           : event->type == AUX_CALL_BACK  ? run_in_frame(clerk)
+                                           : true;
+}
+
+static struct aux_error *see(void *self, struct aux_replay *replay)
+{
+    for (struct aux_revisited revisited; aux_replay_next(replay, &revisited);)
+        AUX_TRY_ALLOC(take(self, &revisited));
     return NULL;
 }
 

@@ -35,8 +35,8 @@ static bool stops_short(const struct walk *walk, enum aux_side side)
 static void step_together(struct walk *walk)
 {
     const struct aux_path_step *slow = walk->at[AUX_SLOW]++, *median = walk->at[AUX_MEDIAN]++;
-    const int64_t stall =
-        (int64_t)((slow[1].running - slow->running) - (median[1].running - median->running));
+    const int64_t stall = (int64_t)(aux_path_running_after(&walk->paths[AUX_SLOW], slow) -
+                                    aux_path_running_after(&walk->paths[AUX_MEDIAN], median));
     walk->tallies[slow[1].depth ? slow[1].site : slow->site].stall += stall;
     walk->explanation->stall += stall;
 }
@@ -74,13 +74,22 @@ static bool comes_round(const struct aux_path_step *from, const struct aux_path_
     return false;
 }
 
+/* What one call has spent between `from` and where the walk is. */
+static struct aux_path_reading spent_since(const struct walk *walk, enum aux_side side,
+                                           const struct aux_path_step *from)
+{
+    const struct aux_path_reading then = aux_path_read(&walk->paths[side], from);
+    const struct aux_path_reading now = aux_path_read(&walk->paths[side], walk->at[side]);
+    return (struct aux_path_reading){now.chosen - then.chosen, now.running - then.running,
+                                     now.syscalls - then.syscalls};
+}
+
 static void give_up(struct walk *walk, const struct aux_path_step *const from[AUX_SIDES])
 {
     uint64_t rest[AUX_SIDES];
-    for (size_t side = 0; side < AUX_SIDES; side++) {
-        const struct aux_path_step *end = &AUX_LAST(&walk->paths[side]);
-        rest[side] = end->chosen - from[side]->chosen;
-        walk->at[side] = end;
+    for (enum aux_side side = 0; side < AUX_SIDES; side++) {
+        walk->at[side] = &AUX_LAST(&walk->paths[side]);
+        rest[side] = spent_since(walk, side, from[side]).chosen;
     }
     walk->extras->uncompared = aux_extra(rest);
 }
@@ -97,13 +106,11 @@ static bool is_cut_off(const struct walk *walk, const struct aux_path_step *cons
     return false;
 }
 
-/* Then the branch did not choose the wait. glibc's wrappers have one way for threads, one without.
- */
+/* Then the branch did not choose the wait: glibc's wrappers have a way of their own for threads. */
 static bool make_same_syscalls(const struct walk *walk,
-                               const struct aux_path_step *const from[AUX_SIDES])
+                               const struct aux_path_reading spent[AUX_SIDES])
 {
-    const uint32_t made = walk->at[AUX_SLOW]->syscalls - from[AUX_SLOW]->syscalls;
-    return made && made == walk->at[AUX_MEDIAN]->syscalls - from[AUX_MEDIAN]->syscalls &&
+    return spent[AUX_SLOW].syscalls && spent[AUX_SLOW].syscalls == spent[AUX_MEDIAN].syscalls &&
            walk->paths[AUX_SLOW].is_whole && walk->paths[AUX_MEDIAN].is_whole;
 }
 
@@ -120,11 +127,13 @@ static void part(struct walk *walk)
         walk->first_parting = from[AUX_SLOW]->site;
     walk->explanation->parting_count += !tally->times;
 
-    const bool waits_alike = make_same_syscalls(walk, from);
+    const struct aux_path_reading spent[AUX_SIDES] = {
+        spent_since(walk, AUX_SLOW, from[AUX_SLOW]),
+        spent_since(walk, AUX_MEDIAN, from[AUX_MEDIAN])};
+    const bool waits_alike = make_same_syscalls(walk, spent);
     uint64_t cost[AUX_SIDES];
     for (size_t side = 0; side < AUX_SIDES; side++) {
-        cost[side] = waits_alike ? walk->at[side]->running - from[side]->running
-                                 : walk->at[side]->chosen - from[side]->chosen;
+        cost[side] = waits_alike ? spent[side].running : spent[side].chosen;
         tally->cost[side] += cost[side];
     }
     walk->extras->parted += aux_extra(cost);
@@ -151,7 +160,7 @@ static bool walk_paths(struct walk *walk)
         while (walk->anchors.count <= slow->depth)
             if (!AUX_PUSH(&walk->anchors, AUX_NO_SITE))
                 return false;
-        walk->anchors.count = slow->depth + 1;
+        walk->anchors.count = slow->depth + 1U;
         AUX_LAST(&walk->anchors) = slow->site;
         if (slow->target == median->target && slow[1].site == median[1].site &&
             slow[1].depth == median[1].depth)

@@ -105,8 +105,7 @@ struct player {
     const struct aux_revisit_visitor *visitor;
     struct aux_entry_counter entries;
     bool is_inside, is_whole, has_stopped;
-    uint32_t depth;
-    uint64_t clock;
+    struct aux_replay replay;
 };
 
 static bool begins_call(struct player *player, const struct aux_call_event *event)
@@ -122,30 +121,37 @@ static bool begins_call(struct player *player, const struct aux_call_event *even
            event->time == call->start;
 }
 
-static struct aux_error *play(struct player *player, const struct aux_strand *strand,
-                              const struct aux_call_event *event)
+/* Passes over the events before the call. */
+static void look_for_call(struct player *player)
 {
     struct aux_revisit *revisit = player->revisit;
-    const struct aux_call *call = revisit->call;
-    const uint64_t clock = revisit->source->in_instructions ? event->instructions : event->time;
-    if (!player->is_inside) {
-        if (!begins_call(player, event))
-            return NULL;
-        player->is_inside = true;
-        player->depth = event->depth;
-        player->clock = clock;
-        revisit->goes_by_time = false;
-        revisit->instructions = call->first_instruction - event->instructions;
-    }
-    const struct aux_revisited revisited = {event, &strand->context.view,
-                                            event->depth - player->depth, clock - player->clock};
-    player->clock = clock;
-    bool enough = false;
-    AUX_TRY(player->visitor->see(player->visitor->self, &revisited, &enough));
-    const bool ends = aux_ends_call(event, player->depth);
-    player->is_whole = ends && revisit->instructions + event->instructions ==
-                                   call->first_instruction + call->instructions;
-    player->has_stopped = ends || enough;
+    struct aux_replay *replay = &player->replay;
+    while (replay->next < replay->end && !begins_call(player, replay->next))
+        replay->next++;
+    if (replay->next == replay->end)
+        return;
+    player->is_inside = true;
+    replay->depth = replay->next->depth;
+    replay->clock = aux_replay_clock(replay, replay->next);
+    revisit->goes_by_time = false;
+    revisit->instructions = revisit->call->first_instruction - replay->next->instructions;
+}
+
+static struct aux_error *play(struct player *player)
+{
+    const struct aux_revisit *revisit = player->revisit;
+    struct aux_replay *replay = &player->replay;
+    const struct aux_call_event *leave = replay->next;
+    while (leave < replay->end && !aux_ends_call(leave, replay->depth))
+        leave++;
+    const bool ends = leave < replay->end;
+    replay->end = leave + ends;
+    AUX_TRY(player->visitor->see(player->visitor->self, replay));
+    const bool had_enough = replay->next < replay->end;
+    player->is_whole = ends && !had_enough &&
+                       revisit->instructions + leave->instructions ==
+                           revisit->call->first_instruction + revisit->call->instructions;
+    player->has_stopped = ends || had_enough;
     /* Only an error stops the engine. */
     return player->has_stopped ? aux_error_create(AUX_ERROR_USAGE, "the call is over") : NULL;
 }
@@ -154,17 +160,23 @@ static struct aux_error *take(void *self, const struct aux_strand *strand,
                               const struct aux_call_event *events, size_t count)
 {
     struct player *player = self;
-    if (aux_call_is_of(player->revisit->call, strand->context.thread, strand->queue))
-        for (size_t i = 0; i < count && !player->has_stopped; i++)
-            AUX_TRY(play(player, strand, &events[i]));
-    return NULL;
+    if (player->has_stopped ||
+        !aux_call_is_of(player->revisit->call, strand->context.thread, strand->queue))
+        return NULL;
+    player->replay.next = events;
+    player->replay.end = events + count;
+    player->replay.view = &strand->context.view;
+    if (!player->is_inside)
+        look_for_call(player);
+    return player->is_inside ? play(player) : NULL;
 }
 
 struct aux_error *aux_revisit_run(struct aux_revisit *revisit,
                                   const struct aux_revisit_visitor *visitor, bool *is_whole)
 {
     const struct aux_revisit_source *source = revisit->source;
-    struct player player = {.revisit = revisit, .visitor = visitor};
+    struct player player = {
+        .revisit = revisit, .visitor = visitor, .replay.in_instructions = source->in_instructions};
     struct aux_run_options options = quietly(source->run);
     options.portions = revisit->seeks ? &revisit->portions : NULL;
     const struct aux_call_sink sink = {

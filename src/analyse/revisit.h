@@ -32,11 +32,39 @@ struct aux_revisited {
     uint64_t elapsed; /* Since the event before, in the unit of latencies. */
 };
 
+/* Some of those in a row. */
+struct aux_replay {
+    const struct aux_call_event *next, *end;
+    const struct aux_view *view;
+    uint32_t depth; /* Of the call's own frame. */
+    bool in_instructions;
+    uint64_t clock; /* At the event before `next`. */
+};
+
+static inline uint64_t aux_replay_clock(const struct aux_replay *replay,
+                                        const struct aux_call_event *event)
+{
+    return replay->in_instructions ? event->instructions : event->time;
+}
+
+/* False after the last. */
+static inline bool aux_replay_next(struct aux_replay *replay, struct aux_revisited *revisited)
+{
+    if (replay->next == replay->end)
+        return false;
+    const struct aux_call_event *event = replay->next++;
+    const uint64_t clock = aux_replay_clock(replay, event);
+    *revisited = (struct aux_revisited){event, replay->view, event->depth - replay->depth,
+                                        clock - replay->clock};
+    replay->clock = clock;
+    return true;
+}
+
 struct aux_revisit_visitor {
     void *self;
     bool wants_runs;
-    /* May set `enough` to end the revisit. */
-    struct aux_error *(*see)(void *self, const struct aux_revisited *revisited, bool *enough);
+    /* Takes the events of `replay`. To leave some is to end the revisit. */
+    struct aux_error *(*see)(void *self, struct aux_replay *replay);
 };
 
 void aux_revisit_deinit(struct aux_revisit *revisit);

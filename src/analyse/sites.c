@@ -1,9 +1,8 @@
 #include "analyse/sites.h"
 
 struct aux_site_place {
-    const struct aux_binary
-        *binary; /* NULL if nothing is mapped, and then `offset` is an address. */
-    uint64_t offset;
+    const struct aux_binary *binary; /* NULL if nothing is mapped. */
+    uint64_t offset;                 /* In that, or else the address. */
     struct aux_whence whence;
     uint32_t site;
 };
@@ -15,8 +14,10 @@ void aux_sites_deinit(struct aux_sites *sites)
     aux_arena_deinit(&sites->arena);
 }
 
-static uint32_t find_or_add(struct aux_sites *sites, const struct aux_view *view, uint64_t address)
+uint32_t aux_site_find(struct aux_sites *sites, const struct aux_view *view, uint64_t address)
 {
+    if (!address)
+        return AUX_NO_SITE;
     const struct aux_mapping *mapping = aux_view_find(view, address);
     const struct aux_binary *binary = mapping ? mapping->region->binary : NULL;
     const uint64_t offset =
@@ -35,16 +36,6 @@ static uint32_t find_or_add(struct aux_sites *sites, const struct aux_view *view
     *place = (struct aux_site_place){
         binary, offset, {.view = *view, .address = address}, (uint32_t)sites->places.count};
     return place->site;
-}
-
-uint32_t aux_site_number(struct aux_sites *sites, const struct aux_view *view, uint64_t address)
-{
-    if (!address)
-        return AUX_NO_SITE;
-    struct aux_cached_site *cached = &sites->cache[aux_hash(address, AUX_SITE_CACHE_BITS)];
-    if (cached->address != address || cached->view != view->id)
-        *cached = (struct aux_cached_site){address, view->id, find_or_add(sites, view, address)};
-    return cached->site;
 }
 
 struct aux_whence aux_site_whence(const struct aux_sites *sites, uint32_t site)

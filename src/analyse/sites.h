@@ -5,7 +5,7 @@
 
 enum {
     AUX_NO_SITE = 0, /* Of the address 0, and of all once memory has run out. */
-    AUX_SITE_CACHE_BITS = 10,
+    AUX_SITE_CACHE_BITS = 12,
 };
 
 /* All zeros has none. */
@@ -22,7 +22,18 @@ struct aux_sites {
 
 void aux_sites_deinit(struct aux_sites *sites);
 
-uint32_t aux_site_number(struct aux_sites *sites, const struct aux_view *view, uint64_t address);
+/* The same as aux_site_number(), without the cache. */
+uint32_t aux_site_find(struct aux_sites *sites, const struct aux_view *view, uint64_t address);
+
+static inline uint32_t aux_site_number(struct aux_sites *sites, const struct aux_view *view,
+                                       uint64_t address)
+{
+    struct aux_cached_site *cached = &sites->cache[aux_hash(address, AUX_SITE_CACHE_BITS)];
+    if (AUX_UNLIKELY(cached->address != address || cached->view != view->id))
+        *cached = (struct aux_cached_site){address, view->id, aux_site_find(sites, view, address)};
+    return cached->site;
+}
+
 /* Where the site was first seen. */
 struct aux_whence aux_site_whence(const struct aux_sites *sites, uint32_t site);
 
