@@ -2,6 +2,9 @@
 
 enum {
     PREFETCH_EVENTS = 16,
+    /* A few bytes of trace can bring back a whole stack, and each of its frames is two events. */
+    SHALLOW_FRAMES = 1000,
+    MOST_FRAMES_REOPENED = 1 << 24,
     PLAIN_FLAGS = AUX_FLAG_BRANCH | AUX_FLAG_CALL | AUX_FLAG_RETURN | AUX_FLAG_CONDITIONAL |
                   AUX_FLAG_INTERRUPTS_OFF,
 };
@@ -80,11 +83,32 @@ static AUX_ALWAYS_INLINE void leave(struct aux_follower *follower, enum aux_call
     follower->open.count--;
 }
 
+/* Frames are free if they are few, or if the thread has run as many instructions since the last. */
+static bool may_reopen(struct aux_follower *follower, size_t frames)
+{
+    struct aux_call_outlet *outlet = follower->outlet;
+    const uint64_t free_frames = SHALLOW_FRAMES + follower->instructions - follower->reopened_at;
+    follower->reopened_at = follower->instructions;
+    outlet->frames_reopened += frames - AUX_MIN(frames, free_frames);
+    if (outlet->frames_reopened <= MOST_FRAMES_REOPENED)
+        return true;
+    aux_outlet_fail(
+        outlet,
+        aux_error_create(
+            AUX_ERROR_UNSUPPORTED,
+            "gaps or switches of stack keep cutting a very deep stack, past the limit of %d frames "
+            "reopened; choose a part of the trace with --time or --tid",
+            MOST_FRAMES_REOPENED));
+    return false;
+}
+
 /* Opens the frames that wait on the stack, and whose calls we did not see. */
 static AUX_COLD bool enter_waiting(struct aux_follower *follower)
 {
     const struct aux_frames *frames = &follower->stack->frames;
     follower->called = false;
+    if (!may_reopen(follower, frames->list.count - follower->open.count))
+        return false;
     while (follower->open.count < frames->list.count) {
         const uint64_t address = aux_frame_waits_at(&frames->list.items[follower->open.count]);
         if (!enter(follower, place_at(follower, address)->scope, AUX_BY_CUT))
@@ -312,6 +336,13 @@ static AUX_COLD bool ends_by_jump(struct aux_follower *follower, const struct au
                            !follower->returned && place_at(follower, end->ip)->starts_function);
 }
 
+static AUX_ALWAYS_INLINE void fall_through(struct aux_follower *follower,
+                                           const struct aux_event *run)
+{
+    follower->next_ip = run->ip + aux_block_insn_length(run->block, run->at);
+    follower->returned = false;
+}
+
 static void take_run(struct aux_follower *follower, const struct aux_event *event, uint64_t ran)
 {
     const bool is_branch = event->type == AUX_EVENT_BRANCH;
@@ -328,8 +359,7 @@ static void take_run(struct aux_follower *follower, const struct aux_event *even
         if (event->flags & AUX_FLAG_TRACE_END)
             end_tracing(follower, event);
     } else if (event->instructions && event->block) {
-        follower->next_ip = event->ip + aux_block_insn_length(event->block, event->at);
-        follower->returned = false;
+        fall_through(follower, event);
     }
 }
 
@@ -342,7 +372,7 @@ static void take_time_mark(struct aux_follower *follower, const struct aux_event
     follower->next_ip = mark->ip;
 }
 
-/* The plain twin of the loop below. */
+/* The plain twin of aux_follower_show(). */
 static void take_any(struct aux_follower *follower, const struct aux_batch *batch,
                      const struct aux_event *event, bool every_run)
 {
@@ -386,28 +416,49 @@ static AUX_ALWAYS_INLINE bool take_call_or_return(struct aux_follower *follower,
     return true;
 }
 
-/* A plain branch in a thread that is running reads its block's scope, and nothing else. */
-void aux_follower_show(struct aux_follower *follower, const struct aux_batch *batch,
-                       const struct aux_event *events, size_t count)
+/* Whether the thread runs in an open frame, and `event` has no more to it than its block. */
+static AUX_ALWAYS_INLINE bool is_plain(const struct aux_follower *follower,
+                                       const struct aux_event *event, bool every_run)
 {
-    const bool every_run = follower->outlet->has_every_run;
-    if (!follower->stack->frames.kept)
-        aux_follower_cut(follower);
+    const bool fits = every_run ? aux_event_has_run(event) && event->instructions
+                                : event->type == AUX_EVENT_BRANCH;
+    return fits && !(event->flags & ~PLAIN_FLAGS) && event->block && !follower->is_away &&
+           follower->open.count;
+}
+
+/* A plain event reads its block's scope, and nothing else. */
+static AUX_ALWAYS_INLINE void show(struct aux_follower *follower, const struct aux_batch *batch,
+                                   const struct aux_event *events, size_t count, bool every_run)
+{
+    const bool wants_runs = every_run && follower->outlet->sink->wants_runs;
     for (const struct aux_event *event = events; event < events + count; event++) {
         if (events + count - event > PREFETCH_EVENTS)
             __builtin_prefetch(event[PREFETCH_EVENTS].block);
-        if (AUX_UNLIKELY(every_run || event->type != AUX_EVENT_BRANCH ||
-                         event->flags & ~PLAIN_FLAGS || !event->block || follower->is_away ||
-                         !follower->open.count)) {
+        if (AUX_UNLIKELY(!is_plain(follower, event, every_run))) {
             take_any(follower, batch, event, every_run);
             continue;
         }
         settle(follower, event->block->scope);
         advance(follower, event->time);
-        follower->instructions += event->ran;
-        if (!take_call_or_return(follower, event))
+        follower->instructions += every_run ? event->instructions : event->ran;
+        if (wants_runs)
+            emit(follower, AUX_CALL_RUN, 0)->source = event;
+        if (event->type != AUX_EVENT_BRANCH)
+            fall_through(follower, event);
+        else if (!take_call_or_return(follower, event))
             branch(follower, event);
     }
+}
+
+void aux_follower_show(struct aux_follower *follower, const struct aux_batch *batch,
+                       const struct aux_event *events, size_t count)
+{
+    if (!follower->stack->frames.kept)
+        aux_follower_cut(follower);
+    if (follower->outlet->has_every_run)
+        show(follower, batch, events, count, true);
+    else
+        show(follower, batch, events, count, false);
 }
 
 void aux_follower_hide(struct aux_follower *follower, const struct aux_event *event)

@@ -22,6 +22,7 @@ struct aux_call_outlet {
     bool has_every_run;      /* The flow gives every block, in place of the counts in `ran`. */
     struct aux_error *error; /* The first. After it, the sink gets nothing. */
     const struct aux_strand *strand; /* Whose `events` are. */
+    uint64_t frames_reopened;        /* That count against the limit. */
     size_t count;
     struct aux_call_event events[AUX_OUTLET_EVENTS];
     struct aux_call_place {
@@ -45,9 +46,10 @@ struct aux_follower {
     /* Outermost first. Those of the stack that are not here yet open when they are needed. */
     AUX_VEC(const struct aux_scope *) open;
     uint64_t time, instructions;
-    uint64_t next_ip; /* Where the last event led, until its scope has been taken in. Else 0. */
-    bool called;      /* The last event pushed the innermost frame. */
-    bool returned;    /* It was a return. */
+    uint64_t reopened_at; /* Its instructions when it last opened frames that were waiting. */
+    uint64_t next_ip;     /* Where the last event led, until its scope has been taken in. Else 0. */
+    bool called;          /* The last event pushed the innermost frame. */
+    bool returned;        /* It was a return. */
 
     bool is_away;
     enum aux_absence absence;
