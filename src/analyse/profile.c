@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    FIRST_BITS = 8
+    FIRST_BITS = 8,
+    NEAR_SLOTS = 16,
 };
 
 void aux_profile_deinit(struct aux_profile *profile)
@@ -71,7 +72,8 @@ static bool keep_string(struct aux_profile *profile, const char **string)
 uint32_t aux_profile_site(struct aux_profile_builder *builder, struct aux_profile_site site)
 {
     struct aux_profile *profile = &builder->profile;
-    uint64_t key = hash_string(site.name) + 3 * hash_string(site.binary) + (uint64_t)site.line * 16;
+    uint64_t key = hash_string(site.name) + 3 * hash_string(site.binary) +
+                   5 * hash_string(site.file) + (uint64_t)site.line * 16;
     for (const uint32_t *index; (index = aux_table_get(&builder->index_of_site, key)); key++)
         if (compare_sites(&profile->sites.items[*index], &site) == 0)
             return *index;
@@ -80,6 +82,42 @@ uint32_t aux_profile_site(struct aux_profile_builder *builder, struct aux_profil
                    note_index(builder, &builder->index_of_site, key, profile->sites.count - 1)
                ? (uint32_t)(profile->sites.count - 1)
                : AUX_NO_NODE;
+}
+
+/* Where a node is in the table or, if that slot is 0, where it goes. */
+struct probe {
+    uint32_t *slot;
+    uint32_t tag;
+};
+
+/*
+ * New nodes mostly have new parents, so the search starts by the parent's number, where the table
+ * is still in the cache. Past those slots it strides by the hash. The tag saves reading other
+ * nodes.
+ */
+static struct probe probe(const struct aux_profile_builder *builder, uint32_t parent, uint32_t site)
+{
+    const struct aux_profile_node *nodes = builder->profile.nodes.items;
+    const uint32_t hash = (uint32_t)aux_hash((uint64_t)site << 32 | parent, 32);
+    const uint32_t mask = UINT32_MAX >> (32 - builder->bits);
+    const uint32_t tag = hash & ~mask;
+    uint32_t at = 2 * parent;
+    for (size_t tries = 1; builder->slots[at]; tries++) {
+        const uint32_t node = builder->slots[at] ^ tag;
+        if (node <= mask && nodes[node].parent == parent && nodes[node].site == site)
+            break;
+        at = (at + (tries < NEAR_SLOTS ? 1 : hash | 1)) & mask;
+    }
+    return (struct probe){&builder->slots[at], tag};
+}
+
+static void enlist(struct aux_profile_builder *builder, uint32_t index)
+{
+    const struct aux_profile_node *node = &builder->profile.nodes.items[index];
+    if (node->parent == AUX_NO_NODE)
+        return;
+    const struct probe vacancy = probe(builder, node->parent, node->site);
+    *vacancy.slot = vacancy.tag | index;
 }
 
 /* Doubles the room for nodes, and keeps the table at twice that. */
@@ -104,11 +142,8 @@ static bool grow(struct aux_profile_builder *builder)
     free(builder->slots);
     builder->slots = slots;
     builder->bits = bits;
-    for (uint32_t i = 0; i < profile->nodes.count; i++) {
-        const struct aux_profile_node *node = &profile->nodes.items[i];
-        if (node->parent != AUX_NO_NODE)
-            *aux_profile_slot(builder, node->parent, node->site) = i;
-    }
+    for (uint32_t i = 0; i < profile->nodes.count; i++)
+        enlist(builder, i);
     return true;
 }
 
@@ -117,15 +152,17 @@ static uint32_t add_node(struct aux_profile_builder *builder, uint32_t parent, u
     struct aux_profile *profile = &builder->profile;
     if (profile->nodes.count == profile->nodes.capacity && !grow(builder))
         return AUX_NO_NODE;
-    profile->nodes.items[profile->nodes.count] =
-        (struct aux_profile_node){.parent = parent, .site = site};
-    return (uint32_t)profile->nodes.count++;
+    const uint32_t index = (uint32_t)profile->nodes.count++;
+    profile->nodes.items[index] = (struct aux_profile_node){.parent = parent, .site = site};
+    enlist(builder, index);
+    return index;
 }
 
 uint32_t aux_profile_thread(struct aux_profile_builder *builder, struct aux_profile_thread thread)
 {
     struct aux_profile *profile = &builder->profile;
-    uint64_t key = hash_string(thread.name) + ((uint64_t)(uint32_t)thread.tid << 32) + thread.rank;
+    const uint64_t ids[] = {(uint64_t)thread.pid, (uint64_t)thread.tid, thread.rank};
+    uint64_t key = hash_string(thread.name) + aux_hash_bytes(ids, sizeof ids);
     for (const uint32_t *index; (index = aux_table_get(&builder->index_of_thread, key)); key++)
         if (compare_threads(&profile->threads.items[*index], &thread) == 0)
             return profile->threads.items[*index].root;
@@ -138,14 +175,12 @@ uint32_t aux_profile_thread(struct aux_profile_builder *builder, struct aux_prof
                : AUX_NO_NODE;
 }
 
-uint32_t aux_profile_add_child(struct aux_profile_builder *builder, uint32_t parent, uint32_t site)
+uint32_t aux_profile_child(struct aux_profile_builder *builder, uint32_t parent, uint32_t site)
 {
-    const uint32_t node = parent != AUX_NO_NODE && site != AUX_NO_NODE
-                              ? add_node(builder, parent, site)
-                              : AUX_NO_NODE;
-    if (node != AUX_NO_NODE)
-        *aux_profile_slot(builder, parent, site) = node;
-    return node;
+    if (parent == AUX_NO_NODE || site == AUX_NO_NODE)
+        return AUX_NO_NODE;
+    const struct probe found = probe(builder, parent, site);
+    return *found.slot ? *found.slot ^ found.tag : add_node(builder, parent, site);
 }
 
 /* `sites` and `nodes` have room for where each of the other's goes. */

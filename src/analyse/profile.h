@@ -46,10 +46,9 @@ struct aux_profile_node {
 
 /* All zeros is an empty one. */
 struct aux_profile {
-    AUX_VEC(struct aux_profile_site) sites; /* By binary, name, file, line and kind. */
-    AUX_VEC(struct aux_profile_thread)
-    threads;                                /* By ids, rank and name. The threadless are last. */
-    AUX_VEC(struct aux_profile_node) nodes; /* In preorder, with siblings by `site`. */
+    AUX_VEC(struct aux_profile_site) sites;     /* By binary, name, file, line and kind. */
+    AUX_VEC(struct aux_profile_thread) threads; /* By ids, rank and name; the threadless last. */
+    AUX_VEC(struct aux_profile_node) nodes;     /* In preorder, with siblings by `site`. */
     struct aux_arena strings;
 };
 
@@ -66,7 +65,8 @@ static inline void aux_cost_add(struct aux_cost *sum, struct aux_cost cost)
 struct aux_profile_builder {
     struct aux_profile profile;
     struct aux_table index_of_site, index_of_thread; /* By a hash, or the next free number. */
-    uint32_t *slots; /* A hash table of the nodes but for roots, by parent and site. 0 is free. */
+    /* The nodes but for roots, by parent and site. Each is 0, or a node and a tag above `bits`. */
+    uint32_t *slots;
     unsigned bits;
     struct aux_arena indices;
 };
@@ -77,27 +77,7 @@ void aux_profile_builder_deinit(struct aux_profile_builder *builder);
 uint32_t aux_profile_site(struct aux_profile_builder *builder, struct aux_profile_site site);
 /* Gives its root. */
 uint32_t aux_profile_thread(struct aux_profile_builder *builder, struct aux_profile_thread thread);
-uint32_t aux_profile_add_child(struct aux_profile_builder *builder, uint32_t parent, uint32_t site);
-
-static inline uint32_t *aux_profile_slot(const struct aux_profile_builder *builder, uint32_t parent,
-                                         uint32_t site)
-{
-    const struct aux_profile_node *nodes = builder->profile.nodes.items;
-    size_t at = aux_hash((uint64_t)site << 32 | parent, builder->bits);
-    for (uint32_t node; (node = builder->slots[at]);) {
-        if (nodes[node].parent == parent && nodes[node].site == site)
-            break;
-        at = (at + 1) & (((size_t)1 << builder->bits) - 1);
-    }
-    return &builder->slots[at];
-}
-
-static inline uint32_t aux_profile_child(struct aux_profile_builder *builder, uint32_t parent,
-                                         uint32_t site)
-{
-    const uint32_t node = *aux_profile_slot(builder, parent, site);
-    return AUX_LIKELY(node) ? node : aux_profile_add_child(builder, parent, site);
-}
+uint32_t aux_profile_child(struct aux_profile_builder *builder, uint32_t parent, uint32_t site);
 
 /*
  * Adds all of `other`. Threads are joined if they are equal or, `by_name`, if their names are, and

@@ -9,7 +9,7 @@
 enum {
     PASS_EVENTS = 128,
     MIN_SHORTCUT_BITS = 10,
-    MAX_SHORTCUT_BITS = 20,
+    MAX_SHORTCUT_BITS = 18,
 };
 
 /* A thread's root, or one of its open frames. */
@@ -117,7 +117,7 @@ static bool take_root(struct aux_profiler *profiler, struct climber *climber)
            AUX_PUSH(&climber->path, (struct level){climber->top + 1, climber->top});
 }
 
-/* Keeps about two for each node. */
+/* Keeps two or more for each node, until a larger cache would be no nearer than the tree. */
 static bool grow_shortcuts(struct aux_profiler *profiler)
 {
     const unsigned bits = AUX_MAX(profiler->shortcut_bits + 2, MIN_SHORTCUT_BITS);
@@ -225,8 +225,7 @@ struct aux_error *aux_profiler_take(void *self, const struct aux_strand *strand,
     return NULL;
 }
 
-/* A root has gathered the time in gaps, and inlined code the calls of the function that it starts.
- */
+/* A root has gathered the time in gaps, and inlined code the calls of the function it starts. */
 static void tidy(struct aux_profile *profile)
 {
     for (size_t i = profile->nodes.count; i--;) {

@@ -15,8 +15,7 @@ AUX_MUST_USE struct aux_error *aux_profiler_take(void *self, const struct aux_st
 AUX_MUST_USE struct aux_error *aux_profiler_finish(struct aux_profiler *profiler,
                                                    struct aux_profile *profile);
 
-/* Does it all. Fills the empty `profile`, which must be deinitialised even on failure, and adds to
- * `gaps`. */
+/* Fills the empty `profile`, which must be deinitialised even on failure, and adds to `gaps`. */
 AUX_MUST_USE struct aux_error *
 aux_profile_compute(struct aux_profile *profile, struct aux_session *session,
                     const struct aux_selection *selection, const struct aux_run_options *options,
