@@ -4,8 +4,7 @@
 
 struct annotator {
     struct aux_annotation *result;
-    const struct aux_edges *edges;
-    struct aux_catalog *catalog;
+    const struct aux_edge_binaries *binaries;
     struct aux_binary *binary;
     const struct aux_binary_edges *counts;
     struct aux_load_segments segments; /* None unless it is a file. */
@@ -23,8 +22,7 @@ static bool add_target(struct annotator *annotator, const struct aux_edge *edge)
 {
     struct aux_annotated_target target = {.count = edge->count, .offset = edge->to};
     if (edge->to_binary != AUX_NOWHERE) {
-        struct aux_binary *binary = aux_binary_id_open(
-            &annotator->edges->binaries.items[edge->to_binary].id, annotator->catalog);
+        struct aux_binary *binary = aux_edge_binary(annotator->binaries, edge->to_binary);
         if (!binary)
             return false;
         target.binary = aux_binary_name(binary);
@@ -113,7 +111,7 @@ static bool add_insns(struct annotator *annotator, const struct aux_symbol *symb
 static struct aux_error *annotate(struct annotator *annotator, const struct aux_symbol *symbol)
 {
     const struct aux_binary_id id = aux_binary_id_of(annotator->binary);
-    annotator->counts = aux_edges_of(annotator->edges, &id);
+    annotator->counts = aux_edges_of(annotator->binaries->edges, &id);
     if (!annotator->counts)
         return NULL;
     AUX_TRY_ALLOC(aux_binary_file(annotator->binary));
@@ -123,24 +121,33 @@ static struct aux_error *annotate(struct annotator *annotator, const struct aux_
     return NULL;
 }
 
-struct aux_error *aux_annotate(struct aux_annotations *annotations, const struct aux_edges *edges,
-                               struct aux_catalog *catalog,
-                               const struct aux_named_functions *functions)
+static struct aux_error *annotate_all(struct aux_annotations *annotations,
+                                      const struct aux_edge_binaries *binaries,
+                                      const struct aux_named_functions *functions)
 {
     AUX_EACH (function, functions) {
         AUX_TRY_ALLOC(AUX_PUSH(
             annotations, (struct aux_annotation){.name = function->symbol.name,
                                                  .binary = aux_binary_name(function->binary),
                                                  .is_cold = function->role == AUX_ROLE_COLD}));
-        struct annotator annotator = {.result = &AUX_LAST(annotations),
-                                      .edges = edges,
-                                      .catalog = catalog,
-                                      .binary = function->binary};
+        struct annotator annotator = {
+            .result = &AUX_LAST(annotations), .binaries = binaries, .binary = function->binary};
         struct aux_error *error = annotate(&annotator, &function->symbol);
         free(annotator.segments.items);
         AUX_TRY(error);
     }
     return NULL;
+}
+
+struct aux_error *aux_annotate(struct aux_annotations *annotations, const struct aux_edges *edges,
+                               struct aux_catalog *catalog,
+                               const struct aux_named_functions *functions)
+{
+    struct aux_edge_binaries binaries;
+    AUX_TRY_ALLOC(aux_edge_binaries_init(&binaries, edges, catalog));
+    struct aux_error *error = annotate_all(annotations, &binaries, functions);
+    aux_edge_binaries_deinit(&binaries);
+    return error;
 }
 
 void aux_annotations_deinit(struct aux_annotations *annotations)

@@ -91,9 +91,10 @@ struct aux_arrival *aux_arrivals_create(const struct aux_edges *edges, uint32_t 
     const struct aux_binary_edges *counts = &edges->binaries.items[index];
     const struct aux_insn_count *insns = counts->instructions.items;
     struct incomings incoming = {0};
-    struct aux_arrival *arrivals = list_incoming(&incoming, edges, index)
-                                       ? calloc(counts->instructions.count + 1, sizeof *arrivals)
-                                       : NULL;
+    struct aux_arrival *arrivals =
+        list_incoming(&incoming, edges, index)
+            ? aux_alloc_scattered(counts->instructions.count * sizeof *arrivals)
+            : NULL;
     uint64_t offered = 0;
     for (size_t i = 0, in = 0, out = 0; arrivals && i < counts->instructions.count; i++) {
         const bool follows = i && insns[i - 1].offset + insns[i - 1].length == insns[i].offset;

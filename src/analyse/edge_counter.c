@@ -4,6 +4,12 @@
 #include "base/radix.h"
 #include "flow/tally.h"
 
+enum {
+    INSTRUCTION_LISTS,
+    EDGE_LISTS,
+    LIST_KINDS,
+};
+
 /* The first instructions of a block. */
 struct stretch {
     uint64_t offset, count;
@@ -29,7 +35,10 @@ struct counter {
     size_t tally_count;
     AUX_VEC(struct pile *) piles; /* By number. */
     struct aux_table pile_of;     /* By the address of a binary. */
+    struct pile **pile_by_index;  /* The one that takes in all of that binary. */
     struct aux_arena arena;
+    _Atomic unsigned jobs_taken;
+    _Atomic bool failed;
 };
 
 static bool selects(const void *self, const struct aux_context *context)
@@ -162,9 +171,13 @@ static bool add_stretch(struct aux_insn_counts *list, const struct stretch *stre
 static bool fill_instructions(struct aux_insn_counts *list, struct pile *pile)
 {
     enum {
-        AHEAD = 8
+        AHEAD = 8,
+        USUAL_INSTRUCTIONS = 8, /* More than a block has on average. */
     };
-    bool sound = AUX_SORT_BY(&pile->stretches, offset);
+    /* Room costs nothing until it is used, and so much of it comes in huge pages. */
+    list->capacity = pile->stretches.count * USUAL_INSTRUCTIONS;
+    list->items = aux_alloc_scattered(list->capacity * sizeof *list->items);
+    bool sound = list->items && AUX_SORT_BY(&pile->stretches, offset);
     for (size_t i = 0; i < pile->stretches.count && sound; i++) {
         __builtin_prefetch(
             pile->stretches.items[AUX_MIN(i + AHEAD, pile->stretches.count - 1)].block);
@@ -173,44 +186,51 @@ static bool fill_instructions(struct aux_insn_counts *list, struct pile *pile)
     return sound;
 }
 
-static int by_edge(const void *a, const void *b)
-{
-    return aux_edge_compare(a, b);
-}
-
 static bool fill_edges(struct aux_edge_list *list, const struct counter *counter, struct pile *pile)
 {
     AUX_EACH (edge, &pile->edges)
         if (edge->to_binary != AUX_NOWHERE)
             edge->to_binary = counter->piles.items[edge->to_binary]->index;
     bool sound = AUX_SORT_BY(&pile->edges, from);
-    struct aux_edge *edges = pile->edges.items;
-    for (size_t first = 0, end = 0; first < pile->edges.count && sound; first = end) {
-        while (end < pile->edges.count && edges[end].from == edges[first].from)
+    /* The sums take the place of their parts. */
+    const struct aux_edge_list parts = pile->edges;
+    *list = (struct aux_edge_list){parts.items, 0, parts.capacity};
+    pile->edges = (struct aux_edge_list){0};
+    for (size_t first = 0, end = 0; first < parts.count && sound; first = end) {
+        while (end < parts.count && parts.items[end].from == parts.items[first].from)
             end++;
         if (end - first > 1)
-            qsort(edges + first, end - first, sizeof *edges, by_edge);
+            aux_edge_list_sort(&(struct aux_edge_list){parts.items + first, end - first, 0});
         for (size_t i = first; i < end && sound; i++)
-            sound = aux_edge_list_add(list, edges[i]);
+            sound = aux_edge_list_add(list, parts.items[i]);
     }
     return sound;
 }
 
-/* Moves what a pile has to the first one of the same binary, so that it is sorted with the rest. */
-static bool join_piles(struct counter *counter, struct pile *pile)
+/* Moves what `pile` has to `first`, which is of the same binary, to be sorted with the rest. */
+static bool join_piles(struct pile *first, struct pile *pile)
 {
-    struct pile *const *first = counter->piles.items;
-    while ((*first)->index != pile->index)
-        first++;
-    if (*first == pile)
-        return true;
     bool sound = true;
     AUX_EACH (stretch, &pile->stretches)
-        sound = sound && AUX_PUSH(&(*first)->stretches, *stretch);
+        sound = sound && AUX_PUSH(&first->stretches, *stretch);
     AUX_EACH (edge, &pile->edges)
-        sound = sound && AUX_PUSH(&(*first)->edges, *edge);
-    pile->stretches.count = pile->edges.count = 0;
+        sound = sound && AUX_PUSH(&first->edges, *edge);
     return sound;
+}
+
+/* The two lists of a binary share nothing, so two workers can fill them. */
+static void fill_lists(void *self, unsigned worker)
+{
+    (void)worker;
+    struct counter *counter = self;
+    for (unsigned job; (job = counter->jobs_taken++) < LIST_KINDS;)
+        for (size_t i = 0; i < counter->edges->binaries.count && !counter->failed; i++) {
+            struct aux_binary_edges *binary = &counter->edges->binaries.items[i];
+            struct pile *pile = counter->pile_by_index[i];
+            if (!(job == INSTRUCTION_LISTS ? fill_instructions(&binary->instructions, pile)
+                                           : fill_edges(&binary->edges, counter, pile)))
+                counter->failed = true;
+        }
 }
 
 static struct aux_error *end(void *self)
@@ -218,13 +238,17 @@ static struct aux_error *end(void *self)
     struct counter *counter = self;
     AUX_TRY_ALLOC(aux_tallies_visit(counter->tallies, counter->tally_count, gather, counter) &&
                   list_binaries(counter));
-    AUX_EACH (pile, &counter->piles)
-        AUX_TRY_ALLOC(join_piles(counter, *pile));
+    counter->pile_by_index = calloc(counter->edges->binaries.count + 1, sizeof(struct pile *));
+    AUX_TRY_ALLOC(counter->pile_by_index);
     AUX_EACH (pile, &counter->piles) {
-        struct aux_binary_edges *binary = &counter->edges->binaries.items[(*pile)->index];
-        AUX_TRY_ALLOC(fill_instructions(&binary->instructions, *pile) &&
-                      fill_edges(&binary->edges, counter, *pile));
+        struct pile **first = &counter->pile_by_index[(*pile)->index];
+        if (*first)
+            AUX_TRY_ALLOC(join_piles(*first, *pile));
+        else
+            *first = *pile;
     }
+    aux_pool_run((unsigned)AUX_MIN(counter->tally_count, LIST_KINDS), fill_lists, counter);
+    AUX_TRY_ALLOC(!counter->failed);
     return aux_session_check_flow(counter->session);
 }
 
@@ -261,6 +285,7 @@ struct aux_error *aux_count_edges(struct aux_edges *edges, struct aux_gap_log *g
         free((*pile)->edges.items);
     }
     free(counter.piles.items);
+    free(counter.pile_by_index);
     aux_table_deinit(&counter.pile_of);
     aux_arena_deinit(&counter.arena);
     return error;

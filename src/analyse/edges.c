@@ -54,15 +54,8 @@ int aux_binary_id_compare(const struct aux_binary_id *a, const struct aux_binary
     return 0;
 }
 
-struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux_catalog *catalog)
+static struct aux_binary *add_as_file(const struct aux_binary_id *id, struct aux_catalog *catalog)
 {
-    AUX_EACH (binary, &catalog->binaries) {
-        if (strcmp(aux_binary_path(*binary), id->path) != 0)
-            continue;
-        const struct aux_binary_id known = aux_binary_id_of(*binary);
-        if (!aux_binary_id_compare(&known, id))
-            return *binary;
-    }
     const struct aux_wanted_file wanted = {
         .path = id->path, .build_id = id->build_id, .owner = id->owner, .search = catalog->search};
     /* A pack lists a file under the build id that the recording gave, which may be none. */
@@ -75,6 +68,57 @@ struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux
             return binary;
     }
     return aux_catalog_binary(catalog, &wanted);
+}
+
+struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux_catalog *catalog)
+{
+    AUX_EACH (binary, &catalog->binaries) {
+        if (strcmp(aux_binary_path(*binary), id->path) != 0)
+            continue;
+        const struct aux_binary_id known = aux_binary_id_of(*binary);
+        if (!aux_binary_id_compare(&known, id))
+            return *binary;
+    }
+    return add_as_file(id, catalog);
+}
+
+static int by_path(const void *path, const void *binary)
+{
+    return strcmp(path, ((const struct aux_binary_edges *)binary)->id.path);
+}
+
+bool aux_edge_binaries_init(struct aux_edge_binaries *binaries, const struct aux_edges *edges,
+                            struct aux_catalog *catalog)
+{
+    const size_t count = edges->binaries.count;
+    *binaries =
+        (struct aux_edge_binaries){edges, catalog, calloc(count + 1, sizeof(struct aux_binary *))};
+    if (!binaries->items || !count)
+        return binaries->items;
+    AUX_EACH (binary, &catalog->binaries) {
+        /* To learn an id can be to open a file. */
+        if (!bsearch(aux_binary_path(*binary), edges->binaries.items, count,
+                     sizeof *edges->binaries.items, by_path))
+            continue;
+        const struct aux_binary_id id = aux_binary_id_of(*binary);
+        const struct aux_binary_edges *counts = aux_edges_of(edges, &id);
+        if (counts && !binaries->items[counts - edges->binaries.items])
+            binaries->items[counts - edges->binaries.items] = *binary;
+    }
+    return true;
+}
+
+void aux_edge_binaries_deinit(struct aux_edge_binaries *binaries)
+{
+    free(binaries->items);
+}
+
+struct aux_binary *aux_edge_binary(const struct aux_edge_binaries *binaries, uint32_t index)
+{
+    if (!binaries->items[index])
+        binaries->items[index] =
+            add_as_file(&binaries->edges->binaries.items[index].id, binaries->catalog);
+    return binaries->items[index];
 }
 
 static int by_id(const void *id, const void *binary)
@@ -105,10 +149,11 @@ static uint64_t form_of(const struct aux_insn_count *item)
            item->flags;
 }
 
-static int compare_instructions(const struct aux_insn_count *a, const struct aux_insn_count *b)
+static int by_instruction(const void *a, const void *b)
 {
-    return a->offset != b->offset ? AUX_COMPARE(a->offset, b->offset)
-                                  : AUX_COMPARE(form_of(a), form_of(b));
+    const struct aux_insn_count *one = a, *other = b;
+    return one->offset != other->offset ? AUX_COMPARE(one->offset, other->offset)
+                                        : AUX_COMPARE(form_of(one), form_of(other));
 }
 
 int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b)
@@ -120,20 +165,41 @@ int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b)
     return a->to != b->to ? AUX_COMPARE(a->to, b->to) : AUX_COMPARE(a->flags, b->flags);
 }
 
+static int by_edge(const void *a, const void *b)
+{
+    return aux_edge_compare(a, b);
+}
+
+/* Gives the item of a sorted array that equals `item`, or else NULL, and inserts it. There is room.
+ */
+static AUX_ALWAYS_INLINE void *find_or_insert(void *items, size_t *count, const void *item,
+                                              size_t size,
+                                              int (*compare)(const void *, const void *))
+{
+    char *const end = (char *)items + *count * size;
+    char *at = end;
+    for (; at > (char *)items; at -= size) {
+        const int order = compare(at - size, item);
+        if (!order)
+            return at - size;
+        if (order < 0)
+            break;
+    }
+    if (at < end)
+        memmove(at + size, at, (size_t)(end - at));
+    memcpy(at, item, size);
+    ++*count;
+    return NULL;
+}
+
 bool aux_insn_counts_add(struct aux_insn_counts *list, struct aux_insn_count item)
 {
     if (!AUX_RESERVE(list, 1))
         return false;
-    size_t at = list->count;
-    while (at && compare_instructions(&list->items[at - 1], &item) > 0)
-        at--;
-    if (at && !compare_instructions(&list->items[at - 1], &item)) {
-        list->items[at - 1].count += item.count;
-        return true;
-    }
-    for (size_t i = list->count++; i > at; i--)
-        list->items[i] = list->items[i - 1];
-    list->items[at] = item;
+    struct aux_insn_count *known =
+        find_or_insert(list->items, &list->count, &item, sizeof item, by_instruction);
+    if (known)
+        known->count += item.count;
     return true;
 }
 
@@ -141,17 +207,15 @@ bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item)
 {
     if (!AUX_RESERVE(list, 1))
         return false;
-    size_t at = list->count;
-    while (at && aux_edge_compare(&list->items[at - 1], &item) > 0)
-        at--;
-    if (at && !aux_edge_compare(&list->items[at - 1], &item)) {
-        list->items[at - 1].count += item.count;
-        return true;
-    }
-    for (size_t i = list->count++; i > at; i--)
-        list->items[i] = list->items[i - 1];
-    list->items[at] = item;
+    struct aux_edge *known = find_or_insert(list->items, &list->count, &item, sizeof item, by_edge);
+    if (known)
+        known->count += item.count;
     return true;
+}
+
+void aux_edge_list_sort(struct aux_edge_list *list)
+{
+    AUX_SORT(list, by_edge);
 }
 
 uint64_t aux_edges_count_at(const struct aux_binary_edges *binary, uint64_t offset)

@@ -66,6 +66,20 @@ int aux_binary_id_compare(const struct aux_binary_id *a, const struct aux_binary
 /* Finds the binary in `catalog`, or adds it as a file to look for. NULL when memory runs out. */
 struct aux_binary *aux_binary_id_open(const struct aux_binary_id *id, struct aux_catalog *catalog);
 
+/* The same for all the binaries of some edges, with one pass over the catalog. */
+struct aux_edge_binaries {
+    const struct aux_edges *edges;
+    struct aux_catalog *catalog;
+    struct aux_binary **items; /* NULL until it is asked for, if the catalog lacked it. */
+};
+
+/* False when memory runs out. */
+AUX_MUST_USE bool aux_edge_binaries_init(struct aux_edge_binaries *binaries,
+                                         const struct aux_edges *edges,
+                                         struct aux_catalog *catalog);
+void aux_edge_binaries_deinit(struct aux_edge_binaries *binaries);
+struct aux_binary *aux_edge_binary(const struct aux_edge_binaries *binaries, uint32_t index);
+
 /* NULL if nothing of it ran. */
 const struct aux_binary_edges *aux_edges_of(const struct aux_edges *edges,
                                             const struct aux_binary_id *id);
@@ -75,6 +89,7 @@ uint64_t aux_edges_instructions(const struct aux_binary_edges *binary);
 AUX_MUST_USE bool aux_insn_counts_add(struct aux_insn_counts *list, struct aux_insn_count item);
 AUX_MUST_USE bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item);
 int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b);
+void aux_edge_list_sort(struct aux_edge_list *list);
 
 /* How often the instruction at `offset` ran. */
 uint64_t aux_edges_count_at(const struct aux_binary_edges *binary, uint64_t offset);

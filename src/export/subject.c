@@ -49,15 +49,17 @@ static int by_instructions(const void *a, const void *b)
 }
 
 /* A file that is no longer there stays in, so that choosing it tells why. */
-static struct aux_error *list(const struct aux_edges *edges, struct aux_catalog *catalog,
+static struct aux_error *list(const struct aux_edge_binaries *binaries,
                               struct candidates *candidates)
 {
+    const struct aux_edges *edges = binaries->edges;
     AUX_EACH (counts, &edges->binaries) {
         if (counts->id.kind != AUX_KIND_FILE || !counts->instructions.count)
             continue;
-        struct candidate candidate = {.index = (uint32_t)(counts - edges->binaries.items),
+        const uint32_t index = (uint32_t)(counts - edges->binaries.items);
+        struct candidate candidate = {.index = index,
                                       .id = &counts->id,
-                                      .binary = aux_binary_id_open(&counts->id, catalog),
+                                      .binary = aux_edge_binary(binaries, index),
                                       .instructions = aux_edges_instructions(counts)};
         const struct aux_binary_file *file =
             candidate.binary ? aux_binary_file(candidate.binary) : NULL;
@@ -73,12 +75,6 @@ static struct aux_error *list(const struct aux_edges *edges, struct aux_catalog 
     }
     AUX_SORT(candidates, by_instructions);
     return NULL;
-}
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 /* Empty unless `path` is an ELF file that has one. */
@@ -118,7 +114,7 @@ static bool matches(const struct candidate *candidate, enum match match, const c
                     const struct aux_build_id *named_id)
 {
     const struct aux_binary_id *id = candidate->id;
-    const char *own = base_name(id->path);
+    const char *own = basename(id->path);
     char text[AUX_BUILD_ID_TEXT];
     switch (match) {
     case BY_BUILD_ID_TEXT:
@@ -200,7 +196,9 @@ static struct aux_error *refuse(const struct candidates *candidates, size_t chos
         aux_text_printf(&text, "nothing ran in an ELF file called %s", name);
     aux_text_add(&text, "; give --binary one of ");
     describe(&text, candidates, chosen);
-    struct aux_error *error = aux_error_create(AUX_ERROR_INPUT, "%s", aux_text_string(&text));
+    struct aux_error *error = text.failed
+                                  ? aux_error_memory()
+                                  : aux_error_create(AUX_ERROR_INPUT, "%s", aux_text_string(&text));
     aux_text_deinit(&text);
     return error;
 }
@@ -242,7 +240,10 @@ struct aux_error *aux_subject_init(struct aux_subject *subject, const struct aux
 {
     *subject = (struct aux_subject){.edges = edges, .remarks = remarks};
     struct candidates candidates = {0};
-    struct aux_error *error = list(edges, catalog, &candidates);
+    struct aux_edge_binaries binaries;
+    AUX_TRY_ALLOC(aux_edge_binaries_init(&binaries, edges, catalog));
+    struct aux_error *error = list(&binaries, &candidates);
+    aux_edge_binaries_deinit(&binaries);
     if (!error)
         error = choose(subject, &candidates, name, remarks);
     free(candidates.items);
