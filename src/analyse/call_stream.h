@@ -14,8 +14,7 @@
 enum aux_call_type {
     AUX_CALL_ENTER,
     AUX_CALL_LEAVE,
-    AUX_CALL_MOVE, /* To another scope of the innermost function. Never with AUX_DETAIL_FUNCTIONS.
-                    */
+    AUX_CALL_MOVE, /* To another scope of the innermost function. */
     AUX_CALL_AWAY, /* Time passes out of sight. The frames stay open. */
     AUX_CALL_BACK,
     AUX_CALL_GAP, /* No frame is open. */

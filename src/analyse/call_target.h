@@ -38,8 +38,7 @@ static inline enum aux_kinship aux_call_target_kinship(struct aux_call_target *t
                : aux_call_target_learn(target, function);
 }
 
-/* Numbers a thread's entries within each time, since a clock can be too coarse to tell them apart.
- */
+/* Numbers a thread's entries within each time, which a coarse clock does not tell apart. */
 struct aux_entry_counter {
     uint64_t time;
     uint32_t count;

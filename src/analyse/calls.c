@@ -123,6 +123,8 @@ static struct aux_error *time_calls(struct aux_calls *calls,
         free(caller->open.items);
     free(timer.callers.items);
     aux_latencies_finish(&calls->latencies);
+    aux_longest_calls_finish(&calls->slowest);
+    aux_longest_calls_finish(&calls->cut);
     return error;
 }
 

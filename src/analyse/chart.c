@@ -186,7 +186,9 @@ struct aux_error *aux_chart_take(void *self, const struct aux_strand *strand,
         chart->last = AUX_MAX(chart->last, place);
         AUX_TRY_ALLOC(take(chart, thread, event, place));
     }
-    if (aux_chart_size(chart) > chart->room + chart->room / 2 + chart->unfoldable)
+    /* A fold visits every thread, so at least as many bars must have come since the last. */
+    const size_t slack = AUX_MAX(chart->room / 2, chart->threads.count);
+    if (aux_chart_size(chart) > chart->room + slack + chart->unfoldable)
         aux_chart_fold(chart, chart->room);
     return NULL;
 }

@@ -78,7 +78,7 @@ struct aux_chart {
     bool keeps_values;
 
     AUX_VEC(struct aux_chart_thread) threads; /* In the order of their first events. */
-    bool has_clock;                           /* A bare trace shows that only by its events. */
+    bool has_clock;                           /* By its events: a pipe cannot be asked first. */
     bool has_instructions;
     uint64_t first, last;         /* The places of the first and last events. */
     uint64_t shortest;            /* No call or absence that is kept is shorter. */

@@ -1,5 +1,4 @@
-/* Makes a chart smaller. A bar is no longer than the one that holds it, so none loses its parent.
- */
+/* Makes a chart smaller. No bar is longer than its parent, so none loses that. */
 #include "analyse/chart.h"
 
 /* Lengths are ranked by their first two digits, so that the least one kept is a round number. */

@@ -52,10 +52,33 @@ void aux_gap_log_deinit(struct aux_gap_log *log)
     free(log->kinds.items);
 }
 
-static bool is_of_kind(const struct aux_gap *gap, const struct aux_gap_kind *kind)
+static const char in_other_binaries[] =
+    "they are in more binaries than the 1,000 that are told apart; `auxtrace info` lists those "
+    "that are missing, and --symfs DIR gives them";
+_Static_assert(AUX_GAP_KINDS_KEPT == 1000, "the message names the limit");
+
+static size_t find_kind(const struct aux_gap_log *log, const struct aux_gap *gap)
 {
-    return kind->first.cause == gap->cause && kind->first.binary == gap->binary &&
-           kind->first.doubt == gap->doubt;
+    size_t index = 0;
+    for (; index < log->kinds.count; index++) {
+        const struct aux_gap *first = &log->kinds.items[index].first;
+        if (first->binary == gap->binary && first->cause == gap->cause &&
+            first->doubt == gap->doubt &&
+            (first->explanation == in_other_binaries) == (gap->explanation == in_other_binaries))
+            break;
+    }
+    return index;
+}
+
+/* The index of the kind that `gap` counts for, or the next. It loses its binary if it must. */
+static size_t classify(const struct aux_gap_log *log, struct aux_gap *gap)
+{
+    const size_t index = find_kind(log, gap);
+    if (index < log->kinds.count || index < AUX_GAP_KINDS_KEPT || !gap->binary)
+        return index;
+    gap->binary = NULL;
+    gap->explanation = in_other_binaries;
+    return find_kind(log, gap);
 }
 
 static bool precedes(const struct aux_gap *a, const struct aux_gap *b)
@@ -67,15 +90,13 @@ static bool precedes(const struct aux_gap *a, const struct aux_gap *b)
 
 bool aux_gap_log_count(struct aux_gap_log *log, const struct aux_gap *first, uint64_t count)
 {
-    size_t index = 0;
-    while (index < log->kinds.count && !is_of_kind(first, &log->kinds.items[index]))
-        index++;
-    if (index == log->kinds.count && !AUX_PUSH(&log->kinds, (struct aux_gap_kind){*first, 0}))
+    struct aux_gap gap = *first;
+    size_t index = classify(log, &gap);
+    if (index == log->kinds.count && !AUX_PUSH(&log->kinds, (struct aux_gap_kind){gap, 0}))
         return false;
     struct aux_gap_kind *kinds = log->kinds.items;
-    const struct aux_gap_kind kind = {precedes(first, &kinds[index].first) ? *first
-                                                                           : kinds[index].first,
-                                      kinds[index].count + count};
+    const struct aux_gap_kind kind = {
+        precedes(&gap, &kinds[index].first) ? gap : kinds[index].first, kinds[index].count + count};
     for (; index && precedes(&kind.first, &kinds[index - 1].first); index--)
         kinds[index] = kinds[index - 1];
     kinds[index] = kind;
@@ -142,8 +163,7 @@ bool aux_gap_log_join(struct aux_gap_log *log, struct aux_gap_log *more)
         if (!is_listed(log, gap))
             more->earliest.items[fresh++] = *gap;
         else
-            AUX_EACH (kind, &more->kinds)
-                kind->count -= is_of_kind(gap, kind);
+            more->kinds.items[classify(more, gap)].count--;
     }
     more->earliest.count = fresh;
     AUX_EACH (gap, &more->earliest)

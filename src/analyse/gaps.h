@@ -6,7 +6,9 @@
 #include "session/session.h"
 
 enum {
-    AUX_GAPS_KEPT = 1000
+    AUX_GAPS_KEPT = 1000,
+    AUX_GAP_KINDS_KEPT =
+        1000, /* Past it, those of further binaries make one kind for each cause. */
 };
 
 /* What a trace with no clock left unknown, if that is why code is missing. */

@@ -10,6 +10,9 @@ enum {
     TAIL_GROWTH = 8,
     LONGEST_TAIL_BYTES = 1 << 20,
     BYTES_PER_STEP = 256,
+    /* Each thread's tail costs a search of the sideband, and about as much as so many bytes. */
+    FEW_THREADS = 1024,
+    BYTES_PER_THREAD = 64 << 10,
 };
 
 struct search {
@@ -18,6 +21,7 @@ struct search {
     const struct aux_selection *selection;
     const struct aux_run_options *run;
     const struct aux_last_options *options;
+    bool takes_all; /* Of the trace, in place of tails. */
 };
 
 /* One decoding of a tail. */
@@ -93,7 +97,7 @@ static struct aux_error *decode(struct attempt *attempt, uint64_t most_bytes)
         selection.tids = (struct aux_intervals){&only_tid, 1, 1};
     struct aux_run_options run = *search->run;
     run.portions = &attempt->portions;
-    if (!search->options->full)
+    if (!search->takes_all)
         run.progress = NULL;
     return aux_call_stream_run(
         search->session, &selection, &run, search->last->scopes,
@@ -134,7 +138,7 @@ static struct aux_error *follow(const struct search *search, const struct aux_th
 {
     struct aux_error *error = NULL;
     bool is_done = false;
-    for (uint64_t bytes = search->options->full ? UINT64_MAX : FIRST_TAIL_BYTES; !error && !is_done;
+    for (uint64_t bytes = search->takes_all ? UINT64_MAX : FIRST_TAIL_BYTES; !error && !is_done;
          bytes *= TAIL_GROWTH) {
         struct attempt attempt = {.search = search, .thread = thread};
         error = decode(&attempt, bytes);
@@ -154,10 +158,19 @@ static bool is_selected(const struct aux_selection *selection, const struct aux_
     return false;
 }
 
+static bool is_crowded(const struct aux_session *session, const struct aux_selection *selection)
+{
+    uint64_t threads = 0;
+    AUX_EACH (thread, &session->machine.threads)
+        threads += is_selected(selection, *thread);
+    return threads > FEW_THREADS && session->queues.size <= threads * BYTES_PER_THREAD &&
+           aux_session_places_threads(session);
+}
+
 /* A thread that has long been asleep has nothing in the tail of any CPU, so each gets its own. */
 static struct aux_error *follow_all(const struct search *search)
 {
-    if (search->options->full || !aux_session_places_threads(search->session))
+    if (search->takes_all || !aux_session_places_threads(search->session))
         return follow(search, NULL);
     AUX_EACH (thread, &search->session->machine.threads)
         if (is_selected(search->selection, *thread))
@@ -272,7 +285,8 @@ struct aux_error *aux_last_compute(struct aux_last *last, struct aux_session *se
     last->scopes = aux_scopes_create(options->view == AUX_LAST_LINES ? AUX_DETAIL_LINES
                                                                      : AUX_DETAIL_FUNCTIONS);
     AUX_TRY_ALLOC(last->scopes);
-    const struct search search = {last, session, selection, run, options};
+    const struct search search = {last, session, selection,
+                                  run,  options, options->full || is_crowded(session, selection)};
     AUX_TRY(choose_end(&search));
     AUX_TRY(follow_all(&search));
     if (last->mark && last->mark->cause == AUX_MARK_CRASH && last->mark->tid < 0 &&

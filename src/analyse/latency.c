@@ -139,21 +139,28 @@ size_t aux_latencies_histogram(const struct aux_latencies *latencies,
     return count;
 }
 
-static bool ranks_higher(const struct aux_call *a, const struct aux_call *b)
+static int by_rank(const void *a, const void *b)
 {
-    return a->latency != b->latency ? a->latency > b->latency : is_earlier(a, b);
+    const struct aux_call *one = a, *other = b;
+    return one->latency != other->latency ? AUX_COMPARE(other->latency, one->latency)
+                                          : is_earlier(other, one) - is_earlier(one, other);
 }
 
+void aux_longest_calls_finish(struct aux_longest_calls *calls)
+{
+    AUX_SORT(calls, by_rank);
+    calls->is_full = calls->count >= calls->most;
+    calls->count = AUX_MIN(calls->count, calls->most);
+}
+
+/* As a recursion unwinds each call is the longest yet, so they are put in order in batches. */
 bool aux_longest_calls_offer(struct aux_longest_calls *calls, const struct aux_call *call)
 {
-    size_t rank = calls->count;
-    while (rank && ranks_higher(call, &calls->items[rank - 1]))
-        rank--;
-    if (rank == calls->most)
+    if (!calls->most || (calls->is_full && by_rank(call, &calls->items[calls->most - 1]) >= 0))
         return true;
-    if (calls->count < calls->most && !AUX_PUSH(calls, *call))
+    if (!AUX_PUSH(calls, *call))
         return false;
-    memmove(&calls->items[rank + 1], &calls->items[rank], (calls->count - 1 - rank) * sizeof *call);
-    calls->items[rank] = *call;
+    if (calls->count == 2 * calls->most)
+        aux_longest_calls_finish(calls);
     return true;
 }

@@ -61,13 +61,16 @@ const struct aux_call *aux_latencies_percentile(const struct aux_latencies *late
 size_t aux_latencies_histogram(const struct aux_latencies *latencies,
                                struct aux_histogram_row rows[AUX_HISTOGRAM_MOST_ROWS]);
 
-/* The longest calls, longest first. All zeros, and then `most`, has none yet. */
+/* The longest calls. All zeros, and then `most`, has none yet. */
 struct aux_longest_calls {
     struct aux_call *items;
     size_t count, capacity;
     size_t most;
+    bool is_full; /* The first `most` are in order. */
 };
 
 /* False when memory runs out. */
 AUX_MUST_USE bool aux_longest_calls_offer(struct aux_longest_calls *calls,
                                           const struct aux_call *call);
+/* Leaves no more than `most`, the longest first. */
+void aux_longest_calls_finish(struct aux_longest_calls *calls);

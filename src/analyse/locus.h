@@ -29,8 +29,7 @@ AUX_MUST_USE bool aux_locus_find(struct aux_scopes *scopes, const struct aux_whe
 size_t aux_whence_frames(const struct aux_whence *whence,
                          struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES]);
 
-/* Whether a frame that opens right after this run is an interrupt's or a signal's, and no call's.
- */
+/* Whether a frame that opens right after this run is an interrupt's or a signal's. */
 static inline bool aux_may_precede_handler(const struct aux_event *run)
 {
     return run->flags & AUX_FLAG_ASYNC || (run->flags & (AUX_FLAG_SYSCALL | AUX_FLAG_INTERRUPT) &&

@@ -10,8 +10,7 @@ struct aux_wake {
     struct aux_scopes *scopes;
 
     struct aux_strand strand;
-    AUX_VEC(struct aux_footprint)
-    ring; /* Holds the latest, once it has one more than are wanted. */
+    AUX_VEC(struct aux_footprint) ring; /* The latest: one more than are wanted. */
     uint64_t step_count;
     AUX_VEC(struct aux_wake_frame) frames; /* By depth. Those past `depth` are over. */
     int64_t base;                          /* The level of depth 0, which returns lower. */
