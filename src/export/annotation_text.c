@@ -22,13 +22,6 @@ static void add_disassembly(struct aux_text *text, struct aux_disassembler *disa
         (struct aux_instruction){.ip = insn->address, .isa = insn->isa, .bytes = insn->bytes});
 }
 
-static void add_path(struct aux_text *text, const struct aux_annotated_insn *insn)
-{
-    if (insn->folder && *insn->source.file != '/')
-        aux_text_printf(text, "%s/", insn->folder);
-    aux_text_add(text, insn->source.file);
-}
-
 /* Only all is 100%, and only none is 0%. */
 static void add_share(struct aux_text *text, uint64_t part, uint64_t whole)
 {
@@ -44,23 +37,20 @@ static bool is_same_line(const struct aux_source_frame *a, const struct aux_sour
     return a->line == b->line && a->file == b->file && a->inlined == b->inlined;
 }
 
-static void add_source(struct aux_text *text, const struct aux_annotated_insn *insn)
+static void add_source(struct aux_text *text, struct aux_sources *sources,
+                       const struct aux_annotated_insn *insn)
 {
-    const char *slash = strrchr(insn->source.file, '/');
-    aux_text_escape(text, slash ? slash + 1 : insn->source.file);
+    aux_text_escape(text, basename(insn->source.file));
     aux_text_printf(text, ":%u", insn->source.line);
     if (insn->source.inlined) {
         aux_text_add(text, " (");
         aux_text_escape(text, insn->source.inlined);
         aux_text_add(text, ")");
     }
-    struct aux_text path = {0};
-    add_path(&path, insn);
     const size_t end = text->count;
     aux_text_add(text, "  ");
-    if (!aux_text_source(text, aux_text_string(&path), insn->source.line))
+    if (!aux_text_source(text, sources, insn->folder, insn->source.file, insn->source.line))
         text->count = end;
-    aux_text_deinit(&path);
     aux_text_add(text, "\n");
 }
 
@@ -121,7 +111,7 @@ static void add_row(struct aux_text *text, struct aux_disassembler *disassembler
 }
 
 static void add_function(struct aux_text *text, struct aux_disassembler *disassembler,
-                         const struct aux_annotation *annotation)
+                         struct aux_sources *sources, const struct aux_annotation *annotation)
 {
     aux_text_escape(text, annotation->name);
     aux_text_add(text, annotation->is_cold ? " (cold part) in " : " in ");
@@ -137,7 +127,7 @@ static void add_function(struct aux_text *text, struct aux_disassembler *disasse
     AUX_EACH (insn, &annotation->insns) {
         if (insn->source.file && insn->source.line &&
             (insn == annotation->insns.items || !is_same_line(&insn[-1].source, &insn->source)))
-            add_source(text, insn);
+            add_source(text, sources, insn);
         add_row(text, disassembler, annotation, insn);
     }
 }
@@ -145,10 +135,12 @@ static void add_function(struct aux_text *text, struct aux_disassembler *disasse
 void aux_annotations_text(const struct aux_annotations *annotations, struct aux_text *text)
 {
     struct aux_disassembler disassembler = aux_disassembler_for(NULL);
+    struct aux_sources sources = {0};
     AUX_EACH (annotation, annotations) {
         aux_text_add(text, annotation == annotations->items ? "" : "\n");
-        add_function(text, &disassembler, annotation);
+        add_function(text, &disassembler, &sources, annotation);
     }
+    aux_sources_deinit(&sources);
     aux_disassembler_deinit(&disassembler);
 }
 
@@ -169,21 +161,28 @@ static json_t *targets_json(const struct aux_annotation *annotation,
     return targets;
 }
 
+static json_t *file_json(const struct aux_annotated_insn *insn)
+{
+    if (!insn->source.file)
+        return json_null();
+    struct aux_text path = {0};
+    aux_text_source_path(&path, insn->folder, insn->source.file);
+    json_t *file = path.failed ? NULL : aux_json_name(aux_text_string(&path));
+    aux_text_deinit(&path);
+    return file;
+}
+
 static json_t *insn_json(struct aux_disassembler *disassembler,
                          const struct aux_annotation *annotation,
                          const struct aux_annotated_insn *insn)
 {
-    struct aux_text words = {0}, path = {0};
+    struct aux_text words = {0};
     add_disassembly(&words, disassembler, insn);
-    if (insn->source.file)
-        add_path(&path, insn);
-    json_t *file = aux_json_name(insn->source.file ? aux_text_string(&path) : NULL);
-    aux_text_deinit(&path);
     return json_pack("{so so sI so so so so so}", "address",
                      json_sprintf("0x%" PRIx64, insn->address), "text",
                      aux_json_take_string(&words), "count", (json_int_t)insn->count, "taken",
                      aux_json_number(aux_is_plain_branch(insn->flags), (json_int_t)insn->taken),
-                     "targets", targets_json(annotation, insn), "file", file, "line",
+                     "targets", targets_json(annotation, insn), "file", file_json(insn), "line",
                      aux_json_number(insn->source.line, insn->source.line), "inlined",
                      aux_json_name(insn->source.inlined));
 }

@@ -98,8 +98,7 @@ static void add_outcome(struct listing *listing, const struct perf_branch_entry 
         aux_text_printf(listing->text, " %.2f IPC", (double)instructions / branch->cycles);
 }
 
-/* Returns the instruction's length, or 0 if we do not have it. `branch` is NULL unless it is one.
- */
+/* Returns its length, or 0 if we do not have it. `branch` is NULL unless it is one. */
 static size_t add_instruction(struct listing *listing, uint64_t ip,
                               const struct perf_branch_entry *branch, unsigned instructions)
 {

@@ -60,7 +60,7 @@ static void add_remarks(const struct aux_calls *calls, struct aux_text *text)
         !aux_latencies_percentile(&calls->latencies, 50)->latency)
         aux_text_add(text,
                      "Most are shorter than a step of the trace's clock: use --instructions, or "
-                     "record a finer clock.\n");
+                     "record a finer clock, as with -e intel_pt/cyc/u.\n");
 }
 
 static void add_percentiles(const struct aux_calls *calls, struct aux_text *text)
@@ -89,7 +89,8 @@ static void add_percentiles(const struct aux_calls *calls, struct aux_text *text
 static void add_bar(struct aux_text *text, uint64_t count, uint64_t most)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    const unsigned length = AUX_MAX((unsigned)(8.0 * BAR_WIDTH * (double)count / (double)most), 1);
+    const unsigned length =
+        AUX_MAX((unsigned)((double)(8 * BAR_WIDTH) * (double)count / (double)most), 1);
     for (unsigned i = 0; i < length / 8; i++)
         aux_text_add(text, "█");
     aux_text_add(text, eighths[length % 8]);

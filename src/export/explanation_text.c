@@ -42,10 +42,12 @@ static void add_source(const struct aux_locus *locus, struct aux_text *text)
 {
     const size_t start = text->count;
     aux_text_printf(text, "%*s", MARGIN + 4, "");
-    if (aux_text_locus_source(text, locus))
+    struct aux_sources sources = {0};
+    if (aux_text_locus_source(text, &sources, locus))
         aux_text_add(text, "\n");
     else
         text->count = start;
+    aux_sources_deinit(&sources);
 }
 
 /* Ends a finding's first line. */

@@ -3,6 +3,7 @@
 #include "analyse/edge_counter.h"
 #include "analyse/profiler.h"
 #include "analyse/shortening.h"
+#include "base/nearest.h"
 #include "export/chart_words.h"
 #include "export/edge_formats.h"
 #include "export/folded.h"
@@ -11,7 +12,7 @@
 #include "export/pprof.h"
 
 static const struct aux_export_format formats[] = {
-    {"html", "One page with a timeline, a flame graph and a table of functions",
+    {"html", "A page with a timeline, a flame graph and a function table",
      AUX_EXPORT_TAKES_MAX_SIZE | AUX_EXPORT_SHOWS_TIMES, .write = aux_export_html},
     {"perfetto", "A timeline of each thread's calls, for Perfetto",
      AUX_EXPORT_TAKES_MAX_SIZE | AUX_EXPORT_SHOWS_TIMES | AUX_EXPORT_IS_NOT_TEXT,
@@ -36,25 +37,36 @@ const struct aux_export_format *aux_export_format_at(size_t index)
     return formats[index].name ? &formats[index] : NULL;
 }
 
+static struct aux_error *refuse_format(const char *name)
+{
+    struct aux_nearest nearest = {.wanted = name};
+    struct aux_text text = {0};
+    aux_text_add(&text, name ? "--format takes one of " : "export needs --format, with one of ");
+    for (const struct aux_export_format *known = formats; known->name; known++) {
+        aux_text_printf(&text, "%s%s", known == formats ? "" : ", ", known->name);
+        text.failed |= name && !aux_nearest_offer(&nearest, known->name);
+    }
+    if (name)
+        aux_text_printf(&text, ", and not \"%s\"", name);
+    aux_nearest_suggest(&nearest, &text);
+    struct aux_error *error = text.failed
+                                  ? aux_error_memory()
+                                  : aux_error_create(AUX_ERROR_USAGE, "%s", aux_text_string(&text));
+    aux_text_deinit(&text);
+    aux_nearest_deinit(&nearest);
+    return error;
+}
+
 struct aux_error *aux_export_find_format(const char *name, const struct aux_export_format **format)
 {
     for (*format = formats; name && (*format)->name; ++*format)
         if (strcmp(name, (*format)->name) == 0)
             return NULL;
-    struct aux_text names = {0};
-    for (const struct aux_export_format *known = formats; known->name; known++)
-        aux_text_printf(&names, "%s%s", known == formats ? "" : ", ", known->name);
-    struct aux_error *error =
-        name ? aux_error_create(AUX_ERROR_USAGE, "--format takes one of %s, and not \"%s\"",
-                                aux_text_string(&names), name)
-             : aux_error_create(AUX_ERROR_USAGE, "export needs --format, with one of %s",
-                                aux_text_string(&names));
-    aux_text_deinit(&names);
-    return error;
+    return refuse_format(name);
 }
 
-struct aux_error *aux_export_edges(struct aux_export *job, const struct aux_export_format *format,
-                                   const struct aux_edges *edges, struct aux_catalog *catalog)
+static struct aux_error *write_edges(struct aux_export *job, const struct aux_export_format *format,
+                                     const struct aux_edges *edges, struct aux_catalog *catalog)
 {
     struct aux_subject subject;
     struct aux_text text = {0};
@@ -100,12 +112,9 @@ static struct aux_error *export_profile(struct aux_export *job,
     return error;
 }
 
-struct aux_error *aux_export_write(struct aux_export *job, const struct aux_export_format *format)
+static struct aux_error *export_edges(struct aux_export *job,
+                                      const struct aux_export_format *format)
 {
-    if (format->write)
-        return format->write(job);
-    if (format->from_profile)
-        return export_profile(job, format);
     struct aux_edges own = {0};
     const struct aux_edges *edges = job->edges ? job->edges : &own;
     struct aux_error *error =
@@ -113,10 +122,19 @@ struct aux_error *aux_export_write(struct aux_export *job, const struct aux_expo
                    : aux_count_edges(&own, &job->gaps, job->session, job->selection, job->run);
     if (!error)
         error = edges->binaries.count
-                    ? aux_export_edges(job, format, edges, &job->session->machine.catalog)
+                    ? write_edges(job, format, edges, &job->session->machine.catalog)
                     : aux_export_nothing(job);
     aux_edges_deinit(&own);
     return error;
+}
+
+struct aux_error *aux_export_write(struct aux_export *job, const struct aux_export_format *format)
+{
+    AUX_TRY(format->write          ? format->write(job)
+            : format->from_profile ? export_profile(job, format)
+                                   : export_edges(job, format));
+    AUX_TRY_ALLOC(!job->remarks.failed);
+    return NULL;
 }
 
 void aux_export_deinit(struct aux_export *job)

@@ -48,11 +48,6 @@ AUX_MUST_USE struct aux_error *aux_export_find_format(const char *name,
 
 AUX_MUST_USE struct aux_error *aux_export_write(struct aux_export *job,
                                                 const struct aux_export_format *format);
-/* Writes a format that has `from_edges`. It needs no session: `catalog` finds the binaries. */
-AUX_MUST_USE struct aux_error *aux_export_edges(struct aux_export *job,
-                                                const struct aux_export_format *format,
-                                                const struct aux_edges *edges,
-                                                struct aux_catalog *catalog);
 void aux_export_deinit(struct aux_export *job);
 
 /* What a format returns, before it writes anything, if the selection holds no instruction. */

@@ -1,5 +1,6 @@
 #include "export/fields.h"
 
+#include "base/nearest.h"
 #include "synth/attrs.h"
 
 enum {
@@ -37,6 +38,26 @@ static bool is_sign(char letter)
     return letter == '+' || letter == '-';
 }
 
+static struct aux_error *refuse_field(const char *name, size_t length)
+{
+    char *wanted = strndup(name, length);
+    AUX_TRY_ALLOC(wanted);
+    struct aux_nearest nearest = {.wanted = wanted};
+    struct aux_text cure = {0};
+    for (size_t i = 0; i < AUX_COUNT(names); i++)
+        cure.failed |= !aux_nearest_offer(&nearest, names[i]);
+    if (!aux_nearest_suggest(&nearest, &cure))
+        aux_text_add(&cure, "; --help lists those that are");
+    struct aux_error *error =
+        cure.failed ? aux_error_memory()
+                    : aux_error_create(AUX_ERROR_USAGE, "-F: the field \"%s\" is not supported%s",
+                                       wanted, aux_text_string(&cure));
+    aux_text_deinit(&cure);
+    aux_nearest_deinit(&nearest);
+    free(wanted);
+    return error;
+}
+
 static struct aux_error *parse_list(const char *list, struct aux_field_changes *changes)
 {
     const char *at = list + strspn(list, separators);
@@ -52,10 +73,7 @@ static struct aux_error *parse_list(const char *list, struct aux_field_changes *
         const size_t length = strcspn(at, separators);
         const int bit = index_of(names, AUX_COUNT(names), at, length);
         if (bit < 0)
-            return aux_error_create(
-                AUX_ERROR_USAGE,
-                "-F: the field \"%.*s\" is not supported; --help lists those that are", (int)length,
-                at);
+            return refuse_field(at, length);
         const uint64_t field = UINT64_C(1) << bit;
         changes->added = removes ? changes->added & ~field : changes->added | field;
         changes->removed |= field;
@@ -119,8 +137,7 @@ uint64_t aux_fields_of(const struct aux_field_request *request, const struct per
                        bool has_chain)
 {
     const struct aux_field_changes changes = request->by_type[type_of(attr)];
-    /* Once -F names any field but `flags`, perf shows a target or a tracepoint's chain only if
-     * asked. */
+    /* Once -F names a field but `flags`, perf shows a target or a tracepoint's chain if asked. */
     const bool chosen = changes.removed & ~(uint64_t)AUX_FIELD_FLAGS;
     uint64_t fields = default_fields(attr, has_chain && !chosen);
     if (chosen && aux_is_branch_event(attr))

@@ -84,13 +84,13 @@ static void put_gap(const struct aux_context *context, const struct aux_event *g
                     struct aux_text *out)
 {
     const struct aux_gap_error error = aux_gap_error(gap->cause);
-    const struct aux_subject subject = aux_subject_of(context);
+    const struct aux_runner runner = aux_runner_of(context);
     const size_t start = aux_put_record_start(out, AUX_RECORD_AUXTRACE_ERROR, 0);
     aux_put_u32(out, ERROR_TYPE_ITRACE);
     aux_put_u32(out, error.code);
-    aux_put_u32(out, (uint32_t)subject.cpu);
-    aux_put_u32(out, (uint32_t)subject.pid);
-    aux_put_u32(out, (uint32_t)subject.tid);
+    aux_put_u32(out, (uint32_t)runner.cpu);
+    aux_put_u32(out, (uint32_t)runner.pid);
+    aux_put_u32(out, (uint32_t)runner.tid);
     aux_put_u32(out, context->machine_pid ? 2 : 1);
     aux_put_u64(out, gap->ip);
     aux_put_u64(out, gap->time);

@@ -4,7 +4,8 @@
 
 json_t *aux_json_take_string(struct aux_text *text)
 {
-    json_t *string = text->failed ? NULL : json_string(aux_text_string(text));
+    const char *letters = aux_text_string(text);
+    json_t *string = text->failed ? NULL : json_string(letters);
     aux_text_deinit(text);
     return string;
 }

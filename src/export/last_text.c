@@ -102,11 +102,11 @@ static void add_repeats(uint64_t repeats, struct aux_text *text)
 
 /* Adds the line of source after what began at `start`, if it can be read. */
 static void add_source(const struct aux_locus *locus, size_t start, size_t width,
-                       struct aux_text *text)
+                       struct aux_sources *sources, struct aux_text *text)
 {
     const size_t end = text->count;
     pad(text, start, width);
-    if (!aux_text_locus_source(text, locus))
+    if (!aux_text_locus_source(text, sources, locus))
         text->count = end;
 }
 
@@ -168,7 +168,8 @@ static void add_gap(const struct aux_last_step *step, struct aux_text *text)
 }
 
 static void add_step(const struct aux_last *last, const struct aux_last_thread *thread,
-                     const struct aux_last_step *step, struct aux_text *text)
+                     const struct aux_last_step *step, struct aux_sources *sources,
+                     struct aux_text *text)
 {
     if (last->has_clock)
         aux_text_duration(text, thread->time - AUX_MIN(step->time, thread->time), AGE_WIDTH);
@@ -186,14 +187,15 @@ static void add_step(const struct aux_last *last, const struct aux_last_thread *
         add_stray(step, text);
     } else if (step->kind == AUX_STEP_LINE) {
         aux_text_locus(text, &step->from);
-        add_source(&step->from, start, FIRST_WIDTH, text);
+        add_source(&step->from, start, FIRST_WIDTH, sources, text);
     } else {
         add_call(step, start, text);
     }
     aux_text_add(text, "\n");
 }
 
-static void add_frame(const struct aux_last_frame *frame, uint64_t number, struct aux_text *text)
+static void add_frame(const struct aux_last_frame *frame, uint64_t number,
+                      struct aux_sources *sources, struct aux_text *text)
 {
     const struct aux_locus *locus = &frame->locus;
     aux_text_printf(text, "%*" PRIu64 "   ", AGE_WIDTH, number);
@@ -208,11 +210,12 @@ static void add_frame(const struct aux_last_frame *frame, uint64_t number, struc
         aux_text_add(text, " in ");
         aux_text_escape(text, basename(aux_binary_name(locus->binary)));
     }
-    add_source(locus, start, KIND_WIDTH, text);
+    add_source(locus, start, KIND_WIDTH, sources, text);
     aux_text_add(text, "\n");
 }
 
-static void add_frames(const struct aux_last_thread *thread, struct aux_text *text)
+static void add_frames(const struct aux_last_thread *thread, struct aux_sources *sources,
+                       struct aux_text *text)
 {
     static const char *const states[] = {
         [AUX_LAST_RUNNING] = "running",
@@ -226,7 +229,7 @@ static void add_frames(const struct aux_last_thread *thread, struct aux_text *te
     aux_text_printf(text, "\n%*s   %s\n", AGE_WIDTH, "frame", states[thread->state]);
     uint64_t number = 0;
     AUX_EACH (frame, &thread->frames) {
-        add_frame(frame, number, text);
+        add_frame(frame, number, sources, text);
         number += frame->locus.source.inlined ? 0 : frame->repeats;
     }
     if (thread->frames_left_out) {
@@ -241,11 +244,13 @@ static void add_frames(const struct aux_last_thread *thread, struct aux_text *te
 
 void aux_last_text(const struct aux_last *last, struct aux_text *text)
 {
+    struct aux_sources sources = {0};
     add_title(last, text);
     AUX_EACH (thread, &last->threads) {
         add_heading(last, thread, text);
         AUX_EACH (step, &thread->steps)
-            add_step(last, thread, step, text);
-        add_frames(thread, text);
+            add_step(last, thread, step, &sources, text);
+        add_frames(thread, &sources, text);
     }
+    aux_sources_deinit(&sources);
 }

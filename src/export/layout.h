@@ -16,20 +16,20 @@ struct aux_layout {
 };
 
 /* Who a line is about. */
-struct aux_subject {
+struct aux_runner {
     const char *comm;
     int32_t pid, tid, cpu;
 };
 
-static inline struct aux_subject aux_subject_of(const struct aux_context *context)
+static inline struct aux_runner aux_runner_of(const struct aux_context *context)
 {
     const struct aux_thread *thread = context->thread;
-    return (struct aux_subject){context->comm, thread ? thread->pid : -1, thread ? thread->tid : -1,
-                                context->cpu};
+    return (struct aux_runner){context->comm, thread ? thread->pid : -1, thread ? thread->tid : -1,
+                               context->cpu};
 }
 
 /* The columns from `comm` to `cpu`. A line with a call chain does not `pad` its comm. */
-void aux_text_subject(struct aux_text *text, uint64_t fields, struct aux_subject subject, bool pad);
+void aux_text_runner(struct aux_text *text, uint64_t fields, struct aux_runner runner, bool pad);
 
 void aux_text_event_name(struct aux_text *text, const struct aux_layout *layout, const char *name);
 
@@ -46,8 +46,15 @@ static inline bool aux_indent_has_name(unsigned flags)
 }
 
 enum {
-    AUX_INDENT_STEP = 4
+    AUX_INDENT_STEP = 4,
+    AUX_DEEPEST_INDENT = 2000, /* Or a runaway recursion would take the square of its depth. */
 };
+
+/* The spaces before a `callindent`. */
+static inline size_t aux_indent_of(const struct aux_event *event)
+{
+    return (size_t)AUX_MIN(event->depth, AUX_DEEPEST_INDENT) * AUX_INDENT_STEP;
+}
 
 /* The spaces after a `callindent` of this length, which keep the next column to a few tab stops. */
 static inline size_t aux_indent_padding(size_t length)

@@ -82,7 +82,7 @@ static AUX_COLD bool fill_head(struct aux_head *head, uint64_t fields,
 {
     *head = (struct aux_head){context->thread, context->comm, context->cpu, head->text};
     head->text.count = 0;
-    aux_text_subject(&head->text, fields, aux_subject_of(context), true);
+    aux_text_runner(&head->text, fields, aux_runner_of(context), true);
     return !head->text.failed;
 }
 
@@ -208,7 +208,7 @@ static AUX_ALWAYS_INLINE char *put_indent(char *out, struct aux_printer *printer
     if (!aux_indent_has_name(event->flags) || !ip)
         return put_spaces(out, aux_indent_padding(0));
     const struct aux_location *location = aux_locate(&printer->locations, view, ip);
-    const size_t indent = (size_t)event->depth * AUX_INDENT_STEP;
+    const size_t indent = aux_indent_of(event);
     char *const start = extend(text, out, indent + location->symbol.length);
     if (!start)
         return out;

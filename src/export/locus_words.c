@@ -1,7 +1,5 @@
 #include "export/locus_words.h"
 
-#include "export/source_text.h"
-
 #include <inttypes.h>
 
 const char *aux_locus_name(const struct aux_locus *locus)
@@ -39,18 +37,13 @@ void aux_text_locus(struct aux_text *text, const struct aux_locus *locus)
     }
 }
 
-bool aux_text_locus_source(struct aux_text *text, const struct aux_locus *locus)
+bool aux_text_locus_source(struct aux_text *text, struct aux_sources *sources,
+                           const struct aux_locus *locus)
 {
-    if (!has_line(locus))
-        return false;
-    const char *file = locus->source.file;
-    const char *folder =
-        *file == '/' ? NULL : aux_binary_source_folder(locus->binary, locus->file_offset);
-    struct aux_text path = {0};
-    aux_text_printf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", file);
-    const bool found = aux_text_source(text, aux_text_string(&path), locus->source.line);
-    aux_text_deinit(&path);
-    return found;
+    return has_line(locus) &&
+           aux_text_source(text, sources,
+                           aux_binary_source_folder(locus->binary, locus->file_offset),
+                           locus->source.file, locus->source.line);
 }
 
 json_t *aux_json_locus(const struct aux_locus *locus)

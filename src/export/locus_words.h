@@ -3,6 +3,7 @@
 
 #include "analyse/locus.h"
 #include "export/json.h"
+#include "export/source_text.h"
 
 /* The innermost function, inlined or not. */
 const char *aux_locus_name(const struct aux_locus *locus);
@@ -11,7 +12,8 @@ void aux_text_locus_line(struct aux_text *text, const struct aux_locus *locus);
 /* "cache.c:60 in main". Without a line, the same as above. */
 void aux_text_locus(struct aux_text *text, const struct aux_locus *locus);
 /* As aux_text_source(), for its line. */
-bool aux_text_locus_source(struct aux_text *text, const struct aux_locus *locus);
+bool aux_text_locus_source(struct aux_text *text, struct aux_sources *sources,
+                           const struct aux_locus *locus);
 
 /* {address, function, inlined, binary, file_offset, file, line}, or null. */
 json_t *aux_json_locus(const struct aux_locus *locus);

@@ -9,12 +9,6 @@ enum {
     CALLS_WIDTH = 12,
 };
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void add_thread(struct aux_text *text, const struct aux_profile_thread *thread)
 {
     aux_text_escape(text, thread->name);
@@ -32,7 +26,7 @@ static void add_site(struct aux_text *text, const struct aux_profile_site *site,
     if (site->kind == AUX_PROFILE_AWAY)
         return;
     aux_text_add(text, " (");
-    aux_text_escape(text, file_name(site->binary));
+    aux_text_escape(text, basename(site->binary));
     aux_text_add(text, site->kind == AUX_PROFILE_INLINED ? ", inlined)" : ")");
 }
 

@@ -1,11 +1,11 @@
 #include "export/sample_line.h"
-#include "export/gap_error.h"
 
 #include "data/tracepoint.h"
 #include "export/branch_stack.h"
 #include "export/call_chain.h"
 #include "export/data_source.h"
 #include "export/flags.h"
+#include "export/gap_error.h"
 #include "export/place.h"
 #include "export/record_line.h"
 #include "export/synth_text.h"
@@ -36,8 +36,8 @@ static void add_origin(const struct line *line, const struct aux_origin *origin,
         aux_text_printf(text, "VM:%5d ", origin->machine_pid);
     if (fields & AUX_FIELD_VCPU && origin->machine_pid)
         aux_text_printf(text, "VCPU:%03d ", origin->vcpu);
-    const struct aux_subject subject = {comm, origin->pid, origin->tid, origin->cpu};
-    aux_text_subject(text, fields, subject, !line->shows_chain);
+    const struct aux_runner runner = {comm, origin->pid, origin->tid, origin->cpu};
+    aux_text_runner(text, fields, runner, !line->shows_chain);
     const bool fine = line->layout->nanoseconds;
     if (fields & AUX_FIELD_TIME)
         aux_text_printf(text, "%5" PRIu64 ".%0*" PRIu64 ": ", origin->time / BILLION, fine ? 9 : 6,
@@ -59,7 +59,7 @@ static void add_indent(const struct line *line)
     const uint64_t ip = aux_indent_names_target(flags) ? line->sample.addr : line->sample.ip;
     if (aux_indent_has_name(flags) && ip) {
         const struct aux_whereabouts place = aux_whereabouts_of(&line->context->view, ip, true);
-        aux_text_printf(text, "%*s", line->event->depth * AUX_INDENT_STEP, "");
+        aux_text_printf(text, "%*s", (int)aux_indent_of(line->event), "");
         if (place.symbol)
             aux_text_escape(text, place.symbol);
         else
@@ -216,7 +216,6 @@ static void print_sample(struct line *line)
     aux_text_add(text, "\n");
 }
 
-/* A record that perf made up has zeros for an origin. */
 /* A record that perf made up tells of the start, and a context with no time has the last name. */
 static const char *comm_of(const struct aux_context *context, const struct aux_record *record)
 {
@@ -230,6 +229,7 @@ static const char *comm_of(const struct aux_context *context, const struct aux_r
     return rank ? context->thread->names.items[rank - 1].name : context->comm;
 }
 
+/* A record that perf made up has zeros for an origin. */
 static void print_record(struct line *line, const struct aux_recording *recording,
                          const struct aux_record *record)
 {
@@ -255,9 +255,9 @@ static void print_gap(const struct line *line)
         aux_text_printf(text, " machine_pid %d vcpu %d", line->context->machine_pid,
                         line->context->vcpu);
     const struct aux_gap_error error = aux_gap_error(gap->cause);
-    const struct aux_subject subject = aux_subject_of(line->context);
-    aux_text_printf(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %u: %s\n", subject.cpu,
-                    subject.pid, subject.tid, gap->ip, error.code, error.message);
+    const struct aux_runner runner = aux_runner_of(line->context);
+    aux_text_printf(text, " cpu %d pid %d tid %d ip %#" PRIx64 " code %u: %s\n", runner.cpu,
+                    runner.pid, runner.tid, gap->ip, error.code, error.message);
 }
 
 static size_t max_stack_of(const struct aux_layout *layout, const struct aux_itrace *itrace)
