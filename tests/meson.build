@@ -10,6 +10,7 @@ unit_tests = [
   'recorder',
   'recording',
   'sample',
+  'scan',
   'sink',
   'sink_dump',
   'stack',

@@ -87,6 +87,16 @@ def test_endless_loop_is_one_gap(auxtrace, tmp_path, loop, packet):
     assert stats["instructions"] == len(lines) - 1
 
 
+@pytest.mark.parametrize("bits", [1, 4, 5])
+def test_more_deferred_tips_than_are_looked_up_at_once(auxtrace, tmp_path, bits):
+    code = "short: jz 1f; 1: jmp rax; long: nop; nop; jz 2f; 2: jmp rbx"
+    group = f"tnt {'t' * bits}; " + "tip long; " * (bits - 1) + "tip short; "
+    packets = f"psb+ short; {group * 300} fup short; tip.pgd -"
+    case = BuiltCase(Case("deferred", {0x401000: code}, packets), tmp_path)
+    stats = json.loads(auxtrace("stats", "--json", *case.raw_options()).stdout)
+    assert (stats["instructions"], stats["errors"]) == (300 * (4 * bits - 2), 0)
+
+
 def test_stream_with_no_psb_is_a_gap(auxtrace, tmp_path):
     case = BuiltCase(Case("no-psb", {0x401000: "a: syscall"}, "tip.pge a; tip.pgd -"), tmp_path)
     result = auxtrace("stats", "--json", "--strict", *case.raw_options(), check=False)

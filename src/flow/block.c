@@ -37,12 +37,9 @@ static struct aux_bytes bytes_at(const struct aux_code *code, uint32_t offset)
     return (struct aux_bytes){code->bytes.data + offset, code->bytes.size - offset};
 }
 
-/* It does not look in `lengths` first: a page that is read before it is written faults twice. */
-static struct aux_insn classify(struct aux_code *code, uint32_t offset)
+static struct aux_insn classify(const struct aux_code *code, uint32_t offset)
 {
-    const struct aux_insn insn = aux_x86_classify(code->isa, bytes_at(code, offset));
-    atomic_store_explicit(&code->lengths[offset], insn.length, memory_order_relaxed);
-    return insn;
+    return aux_x86_classify(code->isa, bytes_at(code, offset));
 }
 
 /*
@@ -167,7 +164,13 @@ unsigned aux_block_insn_length(const struct aux_block *block, unsigned at)
     const struct aux_code *code = block->code;
     if (aux_isa_is_arm(code->isa))
         return aux_arm_length(code->isa, code->bytes.data + block->offset + at);
-    return atomic_load_explicit(&code->lengths[block->offset + at], memory_order_relaxed);
+    _Atomic(uint8_t) *const known = &code->lengths[block->offset + at];
+    uint8_t length = atomic_load_explicit(known, memory_order_relaxed);
+    if (AUX_UNLIKELY(!length)) {
+        length = classify(code, block->offset + at).length;
+        atomic_store_explicit(known, length, memory_order_relaxed);
+    }
+    return length;
 }
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena)

@@ -22,7 +22,7 @@ struct aux_code {
     enum aux_isa isa;
     const struct aux_region *region;
     struct aux_scopes *scopes; /* If not NULL, each block has a scope, and ends where that does. */
-    _Atomic(uint8_t) *lengths; /* Of the x86 instruction at each offset, once known. */
+    _Atomic(uint8_t) *lengths; /* Of the x86 instruction at each offset, once asked for. */
     _Atomic(struct aux_block *) *buckets; /* The blocks that start in each few bytes. */
 };
 

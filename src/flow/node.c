@@ -37,14 +37,17 @@ static void absorb(struct aux_node *node, struct aux_node_blocks *blocks, struct
     blocks->last = block;
 }
 
-static int8_t ways_out(enum aux_exit exit, bool pushes)
+static void mark_links(struct aux_node *node, bool pushes)
 {
-    const int rise = pushes - (exit == AUX_EXIT_RETURN);
-    const int ways = exit == AUX_EXIT_CONDITIONAL         ? AUX_WAY_NOT_TAKEN | AUX_WAY_TAKEN
-                     : exit == AUX_EXIT_INDIRECT          ? AUX_WAY_TARGET
-                     : exit == AUX_EXIT_RETURN && !pushes ? AUX_WAY_TARGET | AUX_WAY_TAKEN
-                                                          : 0;
-    return (int8_t)(rise * (1 << AUX_WAY_RISE_SHIFT) + ways);
+    const bool returns = node->exit == AUX_EXIT_RETURN;
+    node->rise = (int8_t)(pushes - returns);
+    for (size_t i = 0; i < AUX_COUNT(node->links); i++)
+        atomic_init(&node->links[i], (char *)node + AUX_MARK_UNSET);
+    if (returns || node->exit == AUX_EXIT_INDIRECT)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only ever added to. */
+        atomic_init(&node->links[AUX_LINK_NOT_TAKEN], (void *)-(uintptr_t)AUX_MARK_TARGET);
+    if (returns && !pushes)
+        atomic_init(&node->links[AUX_LINK_TAKEN], NULL);
 }
 
 /* The count of instructions bounds the fold, also where the code loops. */
@@ -56,7 +59,7 @@ static void fold_x86(struct aux_node *node, struct aux_node_blocks *blocks, stru
             break;
         next = aux_block_next(next, true, arena);
     }
-    node->ways = ways_out(node->exit, blocks->call);
+    mark_links(node, blocks->call);
 }
 
 static void fold_arm(struct aux_node *node, struct aux_node_blocks *blocks, struct aux_arena *arena)
@@ -116,12 +119,18 @@ struct aux_node *aux_node_link(struct aux_node *node, enum aux_link link,
                                struct aux_builder *builder)
 {
     struct aux_block *origin = link_origin(node, link);
-    if (aux_isa_is_arm(origin->code->isa) && link != AUX_LINK_RETURN &&
-        !atom_decides(node->exit, link))
+    const bool is_arm = aux_isa_is_arm(origin->code->isa);
+    if (is_arm && link != AUX_LINK_RETURN && !atom_decides(node->exit, link))
         return NULL;
     struct aux_block *block = aux_block_next(origin, link == AUX_LINK_TAKEN, &builder->blocks);
     struct aux_node *next = block ? aux_block_node(block, builder) : NULL;
-    if (next)
-        atomic_store_explicit(&node->links[link], next, memory_order_release);
+    if (!next)
+        return NULL;
+    const bool is_free = link == AUX_LINK_TAKEN && !is_arm && !aux_needs_trace(node->exit);
+    atomic_store_explicit(&node->links[link], (char *)next + (is_free ? AUX_MARK_FREE : 0),
+                          memory_order_release);
+    /* A node that returns from its own call needs no stack for that. */
+    if (link == AUX_LINK_RETURN && !is_arm && node->exit == AUX_EXIT_RETURN)
+        atomic_store_explicit(&node->links[AUX_LINK_TAKEN], next, memory_order_release);
     return next;
 }

@@ -22,23 +22,38 @@ enum {
     AUX_NODE_MAX_INSTRUCTIONS = UINT8_MAX
 };
 
-/* What the trace may say at the end of an x86 node, for a walk that takes it without a branch. */
+/*
+ * An x86 link is made for one addition to take any token. A conditional's bit adds nothing to its
+ * link, and a TIP adds its target's node plus AUX_MARK_TARGET to AUX_LINK_NOT_TAKEN. The sum is the
+ * next node, or 0 for a compressed return. Where the token does not fit, or a link is not set yet,
+ * it has bits of AUX_MARK_MASK.
+ */
 enum {
-    AUX_WAY_NOT_TAKEN = 1 << 0,
-    AUX_WAY_TAKEN = 1 << 1,
-    AUX_WAY_TARGET = 1 << 2, /* If this is set, "taken" stands for a return. */
-    AUX_WAY_RISE_SHIFT = 3,  /* Above those: how the return stack grows, from -1 to 1. */
+    AUX_MARK_TARGET = 1, /* Its negative is the first link of a node that takes a TIP. */
+    AUX_MARK_UNSET = 2,  /* With the address of the link's own node. */
+    AUX_MARK_FREE = 4,   /* With the next node, which follows with no token. */
+    AUX_MARK_MASK = 7,
 };
 
 /* The hot fields: half a cache line. */
 struct aux_node {
-    _Atomic(struct aux_node *) links[3];
+    _Atomic(void *) links[3]; /* On Arm, a node or NULL. */
     uint16_t instructions;
     uint16_t taken_branches; /* As if its last were taken. */
     uint16_t calls;
-    int8_t ways;  /* AUX_WAY_*. With none of the three, the walk has to look at `exit`. */
+    int8_t rise;  /* How an x86 node makes the return stack grow, from -1 to 1. */
     uint8_t exit; /* Of its last block. The fold is bounded, so this may need no trace. */
 };
+
+static inline unsigned aux_link_mark(const void *link)
+{
+    return (uintptr_t)link & AUX_MARK_MASK;
+}
+
+static inline struct aux_node *aux_link_node(void *link)
+{
+    return (void *)((char *)link - aux_link_mark(link));
+}
 
 /* The cold fields. */
 struct aux_node_blocks {
@@ -67,7 +82,7 @@ static inline const struct aux_node_blocks *aux_node_blocks(const struct aux_nod
 /* Whether an x86 node has a call that goes on the return stack. */
 static inline bool aux_node_pushes(const struct aux_node *node)
 {
-    return (node->ways >> AUX_WAY_RISE_SHIFT) + (node->exit == AUX_EXIT_RETURN) > 0;
+    return node->rise + (node->exit == AUX_EXIT_RETURN) > 0;
 }
 
 /*
@@ -78,8 +93,8 @@ typedef const char *aux_step;
 
 enum {
     AUX_STEP_TAKEN = 1, /* Any other bit says so too. A node that ends in no branch is taken. */
-    AUX_STEP_LEAPS = 4,
-    AUX_STEP_MASK = 7,
+    AUX_STEP_LEAPS = 8,
+    AUX_STEP_MASK = 15,
 };
 
 static inline aux_step aux_step_of(const struct aux_node *node, size_t how)

@@ -30,7 +30,7 @@ struct aux_tally {
 
     struct aux_leap trail_leaps[AUX_TRAIL_MAX_STEPS + 1];
     uint64_t trail_keys[AUX_TRAIL_MAX_STEPS];
-    uint32_t leaping[AUX_TRAIL_MAX_STEPS]; /* Indices in a path. */
+    uint64_t leaping[AUX_TRAIL_MAX_STEPS]; /* Indices in a path. */
 };
 
 static size_t slot_count(const struct leaps *leaps)
@@ -227,7 +227,7 @@ static size_t count_steps(struct aux_tally *tally, const aux_step *steps, size_t
     _Static_assert(AUX_STEP_LEAPS == sizeof *tally->leaping, "a step's flag moves the list on");
     uint64_t *outcomes = tally->outcomes.items;
     size_t covered = tally->outcomes.count;
-    uint32_t *leaping = tally->leaping;
+    uint64_t *leaping = tally->leaping;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         const aux_step step = steps[i];
@@ -239,7 +239,7 @@ static size_t count_steps(struct aux_tally *tally, const aux_step *steps, size_t
             outcomes = tally->outcomes.items;
             covered = tally->outcomes.count;
         }
-        *leaping = (uint32_t)i;
+        *leaping = i;
         leaping = (void *)((char *)leaping + ((uintptr_t)step & AUX_STEP_LEAPS));
     }
     return (size_t)(leaping - tally->leaping);

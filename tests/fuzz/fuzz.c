@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "decode/pt/returns.h"
 #include "export/dump.h"
 #include "export/info.h"
 #include "export/script.h"
@@ -94,23 +95,31 @@ void fuzz_script(const struct aux_session_options *options, const char *itrace, 
     aux_session_close(session);
 }
 
+struct totals {
+    struct aux_counts counts;
+    bool has_mismatch;
+};
+
 static struct aux_error *add_counts(void *self, unsigned worker, const struct aux_queue *queue,
                                     const struct aux_batch *batch)
 {
     (void)worker;
     (void)queue;
+    struct totals *totals = self;
     AUX_EACH (stint, &batch->stints)
-        aux_counts_add(self, &stint->counts);
+        aux_counts_add(&totals->counts, &stint->counts);
+    AUX_EACH (event, &batch->events)
+        totals->has_mismatch |= event->type == AUX_EVENT_GAP && event->cause == AUX_GAP_MISMATCH;
     return NULL;
 }
 
 static bool count(const struct aux_session_options *options, struct aux_needs needs,
-                  struct aux_counts *counts)
+                  struct totals *totals)
 {
     struct aux_session *session;
     if (!fuzz_succeeds(aux_session_open(options, &session)))
         return false;
-    const struct aux_consumer consumer = {.needs = needs, .self = counts, .observe = add_counts};
+    const struct aux_consumer consumer = {.needs = needs, .self = totals, .observe = add_counts};
     const bool counted = fuzz_succeeds(aux_session_run(session, &consumer, &one_worker));
     aux_session_close(session);
     return counted;
@@ -122,14 +131,21 @@ static void print_counts(const char *title, const struct aux_counts *counts)
             counts->instructions, counts->taken_branches, counts->calls);
 }
 
+/* Counting PT follows a compressed return that is too deep for any CPU to have compressed. */
+static bool may_differ(const struct totals *with_events)
+{
+    return with_events->has_mismatch && with_events->counts.calls > AUX_PT_RETURN_DEPTH;
+}
+
 void fuzz_count_both_ways(const struct aux_session_options *options)
 {
-    struct aux_counts alone = {0}, with_events = {0};
+    struct totals alone = {0}, with_events = {0};
     if (count(options, (struct aux_needs){0}, &alone) &&
         count(options, (struct aux_needs){.runs = true}, &with_events) &&
-        memcmp(&alone, &with_events, sizeof alone) != 0) {
-        print_counts("counting alone", &alone);
-        print_counts("with events", &with_events);
+        memcmp(&alone.counts, &with_events.counts, sizeof alone.counts) != 0 &&
+        !may_differ(&with_events)) {
+        print_counts("counting alone", &alone.counts);
+        print_counts("with events", &with_events.counts);
         abort();
     }
 }

@@ -6,24 +6,22 @@ enum {
     MAX_BURST = UINT16_MAX / AUX_NODE_MAX_INSTRUCTIONS /* So that its sums fit in 16 bits. */
 };
 
-_Static_assert(1 << AUX_PT_TOKEN_NOT_TAKEN == AUX_WAY_NOT_TAKEN &&
-                   1 << AUX_PT_TOKEN_TAKEN == AUX_WAY_TAKEN &&
-                   1 << AUX_PT_TOKEN_TIP == AUX_WAY_TARGET,
-               "a token is the number of its bit in a node's ways");
-_Static_assert((int)AUX_STEP_LEAPS == AUX_WAY_TARGET, "a step takes that bit from its node's ways");
+_Static_assert(!(AUX_EXIT_CONDITIONAL & AUX_STEP_LEAPS) &&
+                   AUX_EXIT_INDIRECT & AUX_EXIT_RETURN & AUX_STEP_LEAPS,
+               "a step takes that bit from its node's exit");
 
-/* A node's three counts, and its last field along with them, so that one addition does for all. */
+/* A node's three counts, and its last two fields along with them, so that one addition does for
+ * all. */
 typedef uint16_t sums __attribute__((vector_size(8)));
-
-typedef const _Atomic(struct aux_node *) link_slot;
 
 /* A lane during a burst of steps. It lives in registers, as far as they go. */
 struct pace {
-    struct aux_node *node, **top;
+    struct aux_node *node;
+    void **top;
     sums sums;
     aux_step *steps; /* Indexed as the tokens are, so that only a slow step moves it. */
     const uint8_t *tokens;
-    link_slot *targets;
+    const uintptr_t *addends;
 };
 
 /* Constants in each copy of the loop. */
@@ -35,51 +33,33 @@ struct variant {
 /* Hides a value from the compiler, which would else make branches and spills of what uses it. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
-/*
- * Where the next node is kept: in a link of this one, among the targets, or in the top frame's
- * link. Choosing the place and not the node spares the loads that are not needed. All three are
- * taken as a node's AUX_LINK_RETURN, whose offset the load adds for nothing.
- */
-static AUX_ALWAYS_INLINE link_slot *choose(const struct pace *pace, size_t at, size_t token,
-                                           ptrdiff_t ways, struct variant variant)
-{
-    static const struct aux_node no_call;
-    const ptrdiff_t bias = offsetof(struct aux_node, links[AUX_LINK_RETURN]);
-    const char *link = (const char *)&pace->node->links[token] - bias;
-    const char *target = (const char *)&pace->targets[at] - bias;
-    const char *call = (const char *)(variant.compresses_returns ? *pace->top : &no_call);
-    OPAQUE(link);
-    OPAQUE(target);
-    const char *leap = token == AUX_PT_TOKEN_TIP ? target : call;
-    OPAQUE(leap);
-    const char *chosen = ways & AUX_WAY_TARGET ? leap : link;
-    OPAQUE(chosen);
-    return (const void *)(chosen + bias);
-}
-
 /* False, with nothing changed, for a step that is not one of the common ones. */
 static AUX_ALWAYS_INLINE bool step(struct pace *pace, size_t at, struct variant variant)
 {
     struct aux_node *const node = pace->node;
-    const size_t token = pace->tokens[at];
-    ptrdiff_t ways = (ptrdiff_t)node->ways;
-    OPAQUE(ways);
-    link_slot *link = choose(pace, at, token, ways, variant);
-    if (AUX_UNLIKELY(!(ways >> token & 1)))
-        return false;
-    struct aux_node *const next = atomic_load_explicit(link, memory_order_acquire);
-    if (AUX_UNLIKELY(!next))
+    size_t token = pace->tokens[at];
+    uintptr_t sum = pace->addends[token];
+    OPAQUE(sum);
+    token &= AUX_PT_TOKEN_TAKEN; /* A TIP's is even. */
+    uintptr_t back = variant.compresses_returns ? (uintptr_t)*pace->top : AUX_MARK_UNSET;
+    OPAQUE(back);
+    sum += (uintptr_t)atomic_load_explicit(&node->links[token], memory_order_acquire);
+    sum = sum ? sum : back;
+    OPAQUE(sum);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): node.h says why this is a node. */
+    struct aux_node *const next = (void *)sum;
+    if (AUX_UNLIKELY(sum & AUX_MARK_MASK))
         return false;
 
     sums counts;
     memcpy(&counts, (const char *)node + offsetof(struct aux_node, instructions), sizeof counts);
     pace->sums += counts;
     if (variant.compresses_returns) {
-        pace->top[1] = node;
-        pace->top += ways >> AUX_WAY_RISE_SHIFT;
+        pace->top[1] = atomic_load_explicit(&node->links[AUX_LINK_RETURN], memory_order_acquire);
+        pace->top += node->rise;
     }
     if (variant.keeps_path)
-        pace->steps[at] = aux_step_of(node, token + (size_t)(ways & AUX_WAY_TARGET));
+        pace->steps[at] = aux_step_of(node, token + (node->exit & AUX_STEP_LEAPS));
     pace->node = next;
     return true;
 }
@@ -97,7 +77,8 @@ static AUX_ALWAYS_INLINE bool step_slowly(struct aux_pt_lane *lane, struct pace 
         return false;
     pace->node = lane->node;
     pace->top = lane->top;
-    pace->steps = lane->step - (at + 1);
+    if (variant.keeps_path)
+        pace->steps = lane->step - (at + 1);
     return true;
 }
 
@@ -113,9 +94,9 @@ static AUX_ALWAYS_INLINE void burst(struct aux_pt_lane *const *lanes, size_t ste
                                  .top = lane->top,
                                  .steps = lane->step,
                                  .tokens = lane->run.tokens + lane->at,
-                                 .targets = lane->targets + lane->at};
+                                 .addends = lane->addends};
         OPAQUE(paces[i].tokens);
-        OPAQUE(paces[i].targets);
+        OPAQUE(paces[i].addends);
     }
     for (size_t at = 0; at < steps; at++) {
         OPAQUE(at);
@@ -160,8 +141,7 @@ static __attribute__((noinline)) void walk(struct aux_pt_lane *const *lanes, uns
     for (unsigned i = 0; i < count; i++)
         steps = AUX_MIN(steps, lanes[i]->end - lanes[i]->at);
     const bool compresses = lanes[0]->walker->config->compresses_returns;
-    const struct aux_needs needs = lanes[0]->walker->flow->needs;
-    const bool keeps_path = needs.edges || needs.edge_map;
+    const bool keeps_path = lanes[0]->step;
     if (compresses && keeps_path)
         burst_by_width(lanes, count, steps, true, true);
     else if (compresses)
@@ -176,6 +156,8 @@ static __attribute__((noinline)) void walk(struct aux_pt_lane *const *lanes, uns
 static bool supply(struct aux_pt_lane *lane, unsigned number, aux_walker_source *source, void *self)
 {
     while (!lane->walker || !lane->node || lane->at == lane->end) {
+        if (lane->walker && aux_pt_lane_extend(lane))
+            break;
         if (lane->walker)
             aux_pt_lane_commit(lane);
         while (!lane->walker || !aux_pt_lane_load(lane))

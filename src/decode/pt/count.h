@@ -2,8 +2,9 @@
  * The fast path of a flow that only counts. It goes from node to node, and ignores the clock.
  *
  * Each step has to wait for the node that the last one loaded, and nobody can guess where a return
- * or a TIP comes. So a step takes all kinds of token without a branch, and the loop takes a step in
- * each of several lanes (lane.h) in turn: the processor overlaps them, and their cache misses.
+ * or a TIP comes. So a step takes all kinds of token with one addition (node.h), and the loop takes
+ * a step in each of several lanes (lane.h) in turn: the processor overlaps them, and their cache
+ * misses.
  */
 #pragma once
 

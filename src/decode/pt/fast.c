@@ -26,9 +26,9 @@ void aux_pt_walk_fast(struct aux_pt_walker *walker)
     while (aux_pt_is_ready(walker) && !aux_flow_is_full(flow)) {
         struct aux_pt_run run;
         aux_pt_scan_timed(&walker->config->shapes, &walker->reader, walker->limit, &run);
-        if (run.end == walker->reader.at)
+        if (!run.total.bytes)
             return;
         if (!run.sound || !aux_pt_follow_run(walker, &run))
-            walker->plain_until = run.end;
+            walker->plain_until = aux_pt_run_end(&run);
     }
 }

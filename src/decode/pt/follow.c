@@ -187,7 +187,7 @@ static AUX_ALWAYS_INLINE bool step(struct aux_pt_walker *walker, struct follower
                              : find(flow, key, call.resume));
     } else if (aux_pt_pace_has_tip(pace, exit, token)) {
         if (follower->gait == ANY_NEEDS)
-            pass_moment(follower, pace->run->tip_moments[pace->tips]);
+            pass_moment(follower, pace->run->tips[pace->tips].timings);
         else if (aux_pt_pace_tip_is_last_tick(pace))
             aux_pt_pace_last_tick(pace, pace->counts.instructions);
         const uint64_t target = aux_pt_pace_take_tip(pace, exit, token);
@@ -258,7 +258,7 @@ bool aux_pt_follow_run(struct aux_pt_walker *walker, const struct aux_pt_run *ru
 {
     struct aux_pt_moments moments;
     if (!aux_pt_moments_read(&moments, &walker->timing, walker->reader, run) ||
-        !AUX_RESERVE(&walker->flow->batch->events, 2 * run->token_count + AUX_PT_SPARE_STEPS + 1))
+        !AUX_RESERVE(&walker->flow->batch->events, 2U * run->total.tokens + AUX_PT_SPARE_STEPS + 1))
         return false;
     const struct aux_needs needs = walker->flow->needs;
     if (needs.runs && !needs.ticks)

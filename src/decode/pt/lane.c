@@ -5,14 +5,18 @@
 
 _Static_assert((int)AUX_PT_MAX_STEPS <= AUX_TRAIL_MAX_STEPS, "a trail holds a whole run");
 
-/* Stands for a call from before the run, and for code that we lack. No step can leave it. */
-static const struct aux_node dead_end = {.exit = AUX_EXIT_INVALID};
+/* Stands for code that we lack. No step can leave it. */
+static const struct aux_node dead_end = {
+    .links = {(char *)&dead_end + AUX_MARK_UNSET, (char *)&dead_end + AUX_MARK_UNSET},
+    .exit = AUX_EXIT_INVALID};
 static struct aux_node *const nowhere = (struct aux_node *)&dead_end;
+/* The frame of a call from before the run. */
+static void *const earlier = (char *)&dead_end + AUX_MARK_UNSET;
 
 void aux_pt_lane_init(struct aux_pt_lane *lane)
 {
     for (size_t i = 0; i <= AUX_PT_FIRST_TOP; i++)
-        lane->frames[i] = nowhere;
+        lane->frames[i] = earlier;
 }
 
 static const struct aux_code *code_of(const struct aux_node *node)
@@ -35,21 +39,39 @@ static struct aux_spot spot_of(const struct aux_pt_lane *lane, struct aux_node *
     return base ? (struct aux_spot){node, base->address} : (struct aux_spot){0};
 }
 
-/* Takes note of where a node's code is mapped. NULL if the lane cannot go there. */
-static struct aux_node *enter(struct aux_pt_lane *lane, struct aux_spot spot)
+static uint64_t *entered_slot(struct aux_pt_lane *lane, uint64_t base)
 {
-    if (!spot.node)
-        return NULL;
+    return &lane->entered[base / 4096 % AUX_COUNT(lane->entered)];
+}
+
+static bool add_base(struct aux_pt_lane *lane, struct aux_spot spot)
+{
     for (size_t i = 0; i < lane->base_count; i++)
         if (lane->bases[i].address == spot.base)
-            return spot.node;
+            return true;
     const struct aux_base base = {code_of(spot.node), spot.base};
     const struct aux_flow *flow = lane->walker->flow;
     if (find_base(lane, base.code) || lane->base_count == AUX_PT_MAX_BASES ||
         (flow->needs.edge_map && !aux_edge_map_admit(flow->finder->edge_map, base)))
-        return NULL;
+        return false;
     lane->bases[lane->base_count++] = base;
-    return spot.node;
+    *entered_slot(lane, base.address) = base.address + 1;
+    return true;
+}
+
+static void forget_bases(struct aux_pt_lane *lane)
+{
+    while (lane->base_count)
+        *entered_slot(lane, lane->bases[--lane->base_count].address) = 0;
+}
+
+/* Takes note of where a node's code is mapped. NULL if the lane cannot go there. */
+static AUX_ALWAYS_INLINE struct aux_node *enter(struct aux_pt_lane *lane, struct aux_spot spot)
+{
+    return spot.node && (AUX_LIKELY(*entered_slot(lane, spot.base) == spot.base + 1) ||
+                         add_base(lane, spot))
+               ? spot.node
+               : NULL;
 }
 
 /*
@@ -58,25 +80,33 @@ static struct aux_node *enter(struct aux_pt_lane *lane, struct aux_spot spot)
  */
 static void find_targets(struct aux_pt_lane *lane)
 {
-    const struct aux_pt_run *run = &lane->run;
+    struct aux_pt_run *run = &lane->run;
     struct aux_flow *flow = lane->walker->flow;
     const uint32_t key = lane->key;
     uint64_t ip = lane->after.last_ip;
-    uint64_t base = lane->bases[0].address;
-    for (size_t i = 0; i < run->tip_count; i++) {
-        const uint8_t *packet = run->tips[i];
-        ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), ip);
-        const struct aux_spot spot = aux_find_spot(flow, key, ip);
-        const bool sound = spot.node && (spot.base == base || enter(lane, spot));
-        atomic_init(&lane->targets[run->tip_tokens[i]], sound ? spot.node : nowhere);
-        base = spot.base;
-        if (AUX_UNLIKELY(!sound)) {
-            lane->end = run->tip_tokens[i] + 1U;
-            lane->after.at = packet + 1 + aux_pt_ip_size(*packet);
+    size_t tip = lane->found;
+    const size_t last = AUX_MIN(tip + (AUX_PT_TOKEN_FIRST - AUX_PT_TOKEN_TIP) / 2, run->total.tips);
+    for (size_t token = AUX_PT_TOKEN_TIP; tip < last; tip++, token += 2) {
+        ip = aux_pt_run_target(run, tip, ip);
+        const struct aux_node *const node = enter(lane, aux_find_spot(flow, key, ip));
+        lane->addends[token] = (uintptr_t)(node ? node : nowhere) + AUX_MARK_TARGET;
+        run->tokens[run->tips[tip].tokens] = (uint8_t)token;
+        if (AUX_UNLIKELY(!node)) {
+            aux_pt_run_end_with(run, tip++);
             break;
         }
     }
+    lane->found = tip;
+    lane->end = tip < run->total.tips ? run->tips[tip].tokens : run->total.tokens;
     lane->after.last_ip = ip;
+}
+
+bool aux_pt_lane_extend(struct aux_pt_lane *lane)
+{
+    if (!lane->node || lane->found == lane->run.total.tips)
+        return false;
+    find_targets(lane);
+    return true;
 }
 
 bool aux_pt_lane_load(struct aux_pt_lane *lane)
@@ -86,15 +116,14 @@ bool aux_pt_lane_load(struct aux_pt_lane *lane)
     if (!aux_pt_is_ready(walker))
         return false;
     aux_pt_scan(&walker->config->shapes, &walker->reader, walker->limit, &lane->run);
-    if (lane->run.end == walker->reader.at)
+    if (!lane->run.total.bytes)
         return false;
     lane->top = &lane->frames[AUX_PT_FIRST_TOP];
-    lane->step = lane->path;
-    lane->at = lane->tip = lane->base_count = 0;
-    lane->end = lane->run.token_count;
+    lane->step = flow->needs.edges || flow->needs.edge_map ? lane->path : NULL;
+    lane->at = lane->found = 0;
+    forget_bases(lane);
     lane->counts = (struct aux_counts){0};
     lane->after = walker->reader;
-    lane->after.at = lane->run.end;
     lane->key = aux_place_key(&flow->context.view, flow->isa);
     lane->free_steps = AUX_PT_MAX_FREE_STEPS;
     lane->node = lane->run.sound ? enter(lane, aux_find_spot(flow, lane->key, flow->ip)) : NULL;
@@ -107,29 +136,33 @@ static void run_node(struct aux_pt_lane *lane, struct aux_node *node, size_t how
 {
     aux_counts_add(&lane->counts,
                    &(struct aux_counts){node->instructions, node->taken_branches, node->calls});
-    lane->top[1] = node;
+    lane->top[1] = atomic_load_explicit(&node->links[AUX_LINK_RETURN], memory_order_acquire);
     lane->top += aux_node_pushes(node);
-    *lane->step++ = aux_step_of(node, how);
+    if (lane->step)
+        *lane->step++ = aux_step_of(node, how);
 }
 
 static struct aux_node *follow(struct aux_pt_lane *lane, struct aux_node *node, enum aux_link link)
 {
-    struct aux_node *next = atomic_load_explicit(&node->links[link], memory_order_acquire);
-    if (next)
-        return next;
+    void *const known = atomic_load_explicit(&node->links[link], memory_order_acquire);
+    if (aux_link_mark(known) != AUX_MARK_UNSET)
+        return aux_link_node(known);
     const struct aux_spot from = spot_of(lane, node);
-    next = from.node ? enter(lane, aux_follow_link_slowly(lane->walker->flow, from, link)) : NULL;
+    struct aux_node *const next =
+        from.node ? enter(lane, aux_follow_link_slowly(lane->walker->flow, from, link)) : NULL;
     /* A branch out of its region never gets a link. */
-    if (link == AUX_LINK_TAKEN && !atomic_load_explicit(&node->links[link], memory_order_relaxed))
+    if (lane->step && link == AUX_LINK_TAKEN &&
+        atomic_load_explicit(&node->links[link], memory_order_relaxed) == known)
         lane->step[-1] = aux_step_of(node, AUX_STEP_LEAPS);
     return next;
 }
 
 static struct aux_node *take_compressed_return(struct aux_pt_lane *lane)
 {
-    struct aux_node **frame = lane->top--;
-    if (*frame != nowhere)
-        return follow(lane, *frame, AUX_LINK_RETURN);
+    void *const *frame = lane->top--;
+    if (*frame != earlier)
+        return aux_link_mark(*frame) ? follow(lane, aux_link_node(*frame), AUX_LINK_RETURN)
+                                     : *frame;
     const struct aux_pt_returns *returns = &lane->walker->returns;
     const unsigned popped = (unsigned)(&lane->frames[AUX_PT_FIRST_TOP] - frame);
     if (popped >= returns->depth)
@@ -138,24 +171,26 @@ static struct aux_node *take_compressed_return(struct aux_pt_lane *lane)
     return enter(lane, aux_find_spot(lane->walker->flow, lane->key, ip));
 }
 
+static enum aux_pt_token kind_of(uint8_t token)
+{
+    return token >= AUX_PT_TOKEN_FIRST ? token - AUX_PT_TOKEN_FIRST
+                                       : AUX_MIN(token, AUX_PT_TOKEN_TIP);
+}
+
 /* Moves the next TIP up to the token `at`, if it is one that the TNT there has deferred. */
 static bool advance_tip(struct aux_pt_lane *lane, size_t at)
 {
-    struct aux_pt_run *run = &lane->run;
-    while (lane->tip < run->tip_count && run->tip_tokens[lane->tip] < at)
-        lane->tip++;
-    const size_t tip = lane->tip++;
-    if (tip >= run->tip_count || run->tip_tokens[tip] >= lane->end)
+    uint8_t *const tokens = lane->run.tokens;
+    size_t from = at + 1;
+    while (tokens[from] <= AUX_PT_TOKEN_TAKEN)
+        from++;
+    if (from >= lane->run.total.tokens || tokens[from] >= AUX_PT_TOKEN_FIRST)
         return false;
-    size_t moved = 0; /* The TIPs that have pushed this TNT's bits along. */
-    while (moved < tip && run->tip_tnts[tip - moved - 1] == run->tip_tnts[tip])
-        moved++;
-    if (at < run->tip_tnts[tip] + moved)
-        return false;
-    const size_t from = run->tip_tokens[tip];
-    memmove(run->tokens + at + 1, run->tokens + at, from - at);
-    run->tokens[at] = AUX_PT_TOKEN_TIP;
-    atomic_init(&lane->targets[at], lane->targets[from]);
+    if (from == lane->end)
+        find_targets(lane);
+    const uint8_t tip = tokens[from];
+    memmove(tokens + at + 1, tokens + at, from - at);
+    tokens[at] = tip;
     return true;
 }
 
@@ -168,7 +203,7 @@ struct aux_node *aux_pt_lane_step(struct aux_pt_lane *lane, struct aux_node *nod
             return NULL;
     }
     const struct aux_pt_walker *walker = lane->walker;
-    const enum aux_pt_token token = lane->run.tokens[at];
+    const enum aux_pt_token token = kind_of(lane->run.tokens[at]);
     const enum aux_exit exit = node->exit;
     if (exit == AUX_EXIT_INVALID)
         return NULL;
@@ -184,40 +219,24 @@ struct aux_node *aux_pt_lane_step(struct aux_pt_lane *lane, struct aux_node *nod
         (token != AUX_PT_TOKEN_TIP && !advance_tip(lane, at)))
         return NULL;
     lane->top -= exit == AUX_EXIT_RETURN;
-    return atomic_load_explicit(&lane->targets[at], memory_order_relaxed);
-}
-
-/* A node counts its conditional branch as taken. */
-static uint64_t count_not_taken(const uint8_t *tokens, size_t count)
-{
-    enum {
-        CHUNK =
-            128 /* The compiler makes vector code of a loop of this length, with a byte's sum. */
-    };
-    uint64_t total = 0;
-    for (; count >= CHUNK; count -= CHUNK, tokens += CHUNK) {
-        uint8_t sum = 0;
-        for (size_t i = 0; i < CHUNK; i++)
-            sum = (uint8_t)(sum + (tokens[i] == AUX_PT_TOKEN_NOT_TAKEN));
-        total += sum;
-    }
-    while (count--)
-        total += tokens[count] == AUX_PT_TOKEN_NOT_TAKEN;
-    return total;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a node. */
+    return (void *)(lane->addends[lane->run.tokens[at]] - AUX_MARK_TARGET);
 }
 
 /* `kept` is the top frame of those from before the run that it has not written over. */
-static bool update_returns(const struct aux_pt_lane *lane, struct aux_node *const *kept,
+static bool update_returns(const struct aux_pt_lane *lane, void *const *kept,
                            struct aux_pt_returns *returns)
 {
     kept = AUX_MIN(kept, lane->top);
     for (ptrdiff_t left = &lane->frames[AUX_PT_FIRST_TOP] - kept; left && returns->depth; left--)
         aux_pt_pop_return(returns);
     while (kept++ < lane->top) {
-        const struct aux_spot call = spot_of(lane, *kept);
-        if (!call.node)
+        const struct aux_spot spot = spot_of(lane, aux_link_node(*kept));
+        if (!spot.node)
             return false;
-        aux_pt_push_return(returns, call.base + aux_node_blocks(call.node)->return_offset);
+        aux_pt_push_return(returns, aux_link_mark(*kept)
+                                        ? spot.base + aux_node_blocks(spot.node)->return_offset
+                                        : aux_spot_ip(spot));
     }
     return true;
 }
@@ -234,7 +253,7 @@ static void commit_path(const struct aux_pt_lane *lane, struct aux_flow *flow,
         flow->finder->out_of_memory = true;
 }
 
-static bool commit(struct aux_pt_lane *lane, struct aux_node *const *kept)
+static bool commit(struct aux_pt_lane *lane, void *const *kept)
 {
     struct aux_pt_walker *walker = lane->walker;
     const bool lacks_code = lane->node == nowhere;
@@ -244,20 +263,23 @@ static bool commit(struct aux_pt_lane *lane, struct aux_node *const *kept)
         return false;
     walker->returns = returns;
     walker->reader = lane->after;
-    lane->counts.taken_branches -= count_not_taken(lane->run.tokens, lane->end);
+    walker->reader.at = aux_pt_run_end(&lane->run);
+    /* A node counts its conditional branch as taken. */
+    lane->counts.taken_branches -= lane->run.total.not_taken;
     aux_counts_add(&walker->flow->counts, &lane->counts);
     aux_flow_move(walker->flow, lacks_code ? lane->after.last_ip : aux_spot_ip(end));
-    commit_path(lane, walker->flow, end.node);
+    if (lane->step)
+        commit_path(lane, walker->flow, end.node);
     return true;
 }
 
 void aux_pt_lane_commit(struct aux_pt_lane *lane)
 {
-    struct aux_node **kept = &lane->frames[AUX_PT_FIRST_TOP];
-    while (*kept != nowhere)
+    void **kept = &lane->frames[AUX_PT_FIRST_TOP];
+    while (*kept != earlier)
         kept--;
     if (!lane->node || !commit(lane, kept))
-        lane->walker->plain_until = lane->run.end;
+        lane->walker->plain_until = aux_pt_run_end(&lane->run);
     while (kept++ < &lane->frames[AUX_PT_FIRST_TOP])
-        *kept = nowhere;
+        *kept = earlier;
 }

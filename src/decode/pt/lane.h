@@ -3,7 +3,8 @@
  * out: getting a run ready, the rare steps, and handing the result to the walker.
  *
  * The loop goes from node to node, with no addresses. A lane knows where the code of its run is
- * mapped, and declines a run that has the same code in two places.
+ * mapped, and declines a run that has the same code in two places. Within a run, its return stack
+ * has no bound: it follows a compressed return that no CPU would give, where the plain walk stops.
  */
 #pragma once
 
@@ -21,22 +22,25 @@ enum {
 struct aux_pt_lane {
     struct aux_pt_walker *walker;
     struct aux_node *node; /* The next to run, or NULL if the run has failed. */
-    struct aux_node **top; /* Of `frames`. */
-    aux_step *step;        /* The end of `path`. */
-    size_t at, end;        /* Among the run's tokens. */
+    void **top;            /* Of `frames`. */
+    aux_step *step;        /* The end of `path`, or NULL if nobody needs that. */
+    size_t at, end;        /* Among the run's tokens. The TIPs before `end` are looked up. */
     struct aux_counts counts;
 
     struct aux_pt_reader after; /* The walker's, if the run succeeds. */
     uint32_t key;
     unsigned free_steps;
-    size_t tip; /* Those before it cannot be deferred any more. */
+    size_t found; /* How many TIPs have been looked up. */
     size_t base_count;
     struct aux_base bases[AUX_PT_MAX_BASES];
+    uint64_t entered[256]; /* Some of their addresses, plus one, by a hash. */
 
     struct aux_pt_run run;
-    _Atomic(struct aux_node *) targets[AUX_PT_RUN_MAX_TOKENS]; /* Where the token is a TIP. */
-    /* The nodes whose calls are open. Calls from before the run have a node with no links. */
-    struct aux_node *frames[AUX_PT_FIRST_TOP + AUX_PT_MAX_STEPS + 2];
+    /* By token: what it adds to a link. Each TIP that is looked up gets an even token of its own.
+     */
+    uintptr_t addends[UINT8_MAX + 1];
+    /* The AUX_LINK_RETURN of each open call. Those from before the run are all one marked link. */
+    void *frames[AUX_PT_FIRST_TOP + AUX_PT_MAX_STEPS + 2];
     aux_step path[AUX_PT_MAX_STEPS];
 };
 
@@ -44,6 +48,8 @@ void aux_pt_lane_init(struct aux_pt_lane *lane);
 
 /* Gets the next run of the lane's walker ready. False if the plain walk has to go on. */
 bool aux_pt_lane_load(struct aux_pt_lane *lane);
+/* At `end`: moves that on, if the run has more tokens. */
+bool aux_pt_lane_extend(struct aux_pt_lane *lane);
 /* Spends the token `at` on `node`, whatever they are. Gives the next node, or NULL if it fails. */
 struct aux_node *aux_pt_lane_step(struct aux_pt_lane *lane, struct aux_node *node, size_t at);
 /* Moves the walker past the run. If that has failed, it leaves the run to the plain walk. */

@@ -15,17 +15,18 @@ struct series {
 static struct series read_series(struct aux_pt_reader reader, const struct aux_pt_run *run,
                                  size_t first, uint64_t *payloads)
 {
-    const size_t most = run->timing_count - first;
-    const uint8_t *const *packets = run->timings + first;
+    const size_t most = run->total.timings - first;
+    const union aux_pt_mark *marks = run->timings + first;
     size_t count = 0;
     uint64_t sum = 0;
     struct aux_pt_packet packet;
     for (; count < most; sum += payloads[count++]) {
-        if (AUX_LIKELY(aux_pt_is_short_cyc(packets[count]))) {
-            payloads[count] = aux_pt_short_cyc_payload(packets[count]);
+        const uint8_t *const at = aux_pt_run_at(run, marks[count]);
+        if (AUX_LIKELY(aux_pt_is_short_cyc(at))) {
+            payloads[count] = aux_pt_short_cyc_payload(at);
             continue;
         }
-        reader.at = packets[count];
+        reader.at = at;
         aux_pt_read(&reader, &packet);
         if (packet.type != AUX_PT_CYC)
             break;
@@ -33,7 +34,7 @@ static struct series read_series(struct aux_pt_reader reader, const struct aux_p
     }
     if (!count)
         return (struct series){0};
-    reader.at = packets[count - 1];
+    reader.at = aux_pt_run_at(run, marks[count - 1]);
     aux_pt_read(&reader, &packet);
     return (struct series){count, packet.start, reader.at, sum - packet.payload};
 }
@@ -61,10 +62,10 @@ static bool take_mtc(struct aux_pt_clock *clock, struct aux_pt_reader reader, st
 static bool read_ticks(struct aux_pt_clock *clock, struct aux_pt_reader reader,
                        const struct aux_pt_run *run, uint64_t *ticks)
 {
-    for (size_t first = 0; first <= run->timing_count;) {
+    for (size_t first = 0; first <= run->total.timings;) {
         const struct series series = read_series(reader, run, first, ticks + first);
         if (first) {
-            reader.at = run->timings[first - 1];
+            reader.at = aux_pt_run_at(run, run->timings[first - 1]);
             if (!take_mtc(clock, reader, series))
                 return false;
             ticks[first - 1] = clock->now;
@@ -83,7 +84,7 @@ bool aux_pt_moments_read(struct aux_pt_moments *moments, const struct aux_pt_tim
     if (!read_ticks(&moments->clock, reader, run, moments->ticks + 1))
         return false;
     const struct aux_timebase timebase = *timing->timebase;
-    const size_t count = run->timing_count;
+    const size_t count = run->total.timings;
     uint64_t time = AUX_MAX(timing->flow->time, timing->time);
     moments->ticks[0] = 0;
     moments->times[0] = time;

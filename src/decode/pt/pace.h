@@ -35,13 +35,13 @@ static AUX_ALWAYS_INLINE struct aux_pt_pace aux_pt_pace_start(const struct aux_p
                                                               const struct aux_pt_moments *moments)
 {
     const struct aux_flow *flow = walker->flow;
-    size_t last_tick = run->timing_count ? run->token_count : SIZE_MAX;
-    while (run->timing_count && last_tick && run->moments[last_tick - 1] == run->timing_count)
+    size_t last_tick = run->total.timings ? (size_t)run->total.tokens : SIZE_MAX;
+    while (run->total.timings && last_tick && run->moments[last_tick - 1] == run->total.timings)
         last_tick--;
     return (struct aux_pt_pace){.run = run,
                                 .moments = moments,
                                 .last_ip = walker->reader.last_ip,
-                                .free_steps = run->token_count + AUX_PT_SPARE_STEPS,
+                                .free_steps = run->total.tokens + AUX_PT_SPARE_STEPS,
                                 .event = flow->batch->events.items + flow->batch->events.count,
                                 .stint = (uint32_t)flow->batch->stints.count,
                                 .state_flags = flow->state_flags,
@@ -62,13 +62,13 @@ static AUX_ALWAYS_INLINE uint64_t aux_pt_pace_time(const struct aux_pt_pace *pac
 /* Unless the events have ticks, only the flow does, and only the run's last moment matters. */
 static AUX_ALWAYS_INLINE void aux_pt_pace_last_tick(struct aux_pt_pace *pace, uint64_t instructions)
 {
-    pace->ticks_base = pace->moments->ticks[pace->run->timing_count] - instructions;
+    pace->ticks_base = pace->moments->ticks[pace->run->total.timings] - instructions;
     pace->last_tick = SIZE_MAX;
 }
 
 static AUX_ALWAYS_INLINE bool aux_pt_pace_tip_is_last_tick(const struct aux_pt_pace *pace)
 {
-    return AUX_UNLIKELY(pace->run->tip_moments[pace->tips] == pace->run->timing_count &&
+    return AUX_UNLIKELY(pace->run->tips[pace->tips].timings == pace->run->total.timings &&
                         pace->last_tick != SIZE_MAX);
 }
 
@@ -90,9 +90,8 @@ static AUX_ALWAYS_INLINE uint64_t aux_pt_pace_take_tip(struct aux_pt_pace *pace,
     pace->depth -= pops;
     pace->at += token == AUX_PT_TOKEN_TIP;
     pace->deferred += token != AUX_PT_TOKEN_TIP;
-    pace->floor = pace->moments->times[pace->run->tip_moments[pace->tips]];
-    const uint8_t *packet = pace->run->tips[pace->tips++];
-    return pace->last_ip = aux_pt_expand_ip(*packet, aux_load_le(packet + 1, 8), pace->last_ip);
+    pace->floor = pace->moments->times[pace->run->tips[pace->tips].timings];
+    return pace->last_ip = aux_pt_run_target(pace->run, pace->tips++, pace->last_ip);
 }
 
 /* Gives the slot of the ring to write, whether or not the branch `pushes`. */
@@ -161,6 +160,6 @@ static AUX_ALWAYS_INLINE void aux_pt_pace_commit(const struct aux_pt_pace *pace,
     walker->returns.top = walker->returns.depth = pace->depth;
     walker->timing.clock = pace->moments->clock;
     walker->timing.time = aux_pt_timing_now(&walker->timing);
-    walker->reader.at = pace->run->end;
+    walker->reader.at = aux_pt_run_end(pace->run);
     walker->reader.last_ip = pace->last_ip;
 }

@@ -1,134 +1,132 @@
 #include "decode/pt/scan.h"
 
 #include "decode/pt/errata.h"
+#include "decode/pt/headers.h"
 
 enum {
-    READ_AHEAD = 9, /* A header, and the longest IP. */
-    STRETCH = 336,  /* Bytes that are sized at a time. Three of them nearly make a run. */
+    READ_AHEAD = 9 /* A header, and the longest IP. */
 };
 
-static uint8_t *put_tnt(uint8_t *token, const struct aux_pt_packet *tnt)
+static void put_tnt(uint8_t *tokens, const struct aux_pt_packet *tnt, bool timed)
 {
-    for (unsigned left = tnt->count; left > 0; left--)
-        *token++ = tnt->payload >> (left - 1) & 1;
-    return token;
+    for (unsigned i = 0; i < tnt->count; i++)
+        tokens[i] =
+            (tnt->payload >> (tnt->count - 1 - i) & 1) | (i || timed ? 0 : AUX_PT_TOKEN_FIRST);
+}
+
+/* Of the packet that `reader` has just read. It is 0 for one that cannot be part of a run. */
+static union aux_pt_mark stride_of(const struct aux_pt_reader *reader,
+                                   const struct aux_pt_packet *packet, bool timed, bool clock)
+{
+    union aux_pt_mark stride = {.bytes = (uint16_t)(reader->at - packet->start)};
+    if (packet->type == AUX_PT_TNT) {
+        stride.tokens = packet->count;
+        if (!timed)
+            stride.not_taken = (uint16_t)(packet->count - __builtin_popcountll(packet->payload));
+    } else if (packet->type == AUX_PT_TIP && packet->count) {
+        stride.tokens = stride.tips = 1;
+    } else if (packet->type == AUX_PT_CYC || packet->type == AUX_PT_MTC) {
+        stride.timings = timed && clock;
+    } else {
+        stride.all = 0;
+    }
+    return stride;
 }
 
 /* The shapes come from the packet reader itself, so the two cannot disagree. */
 void aux_pt_shapes_init(struct aux_pt_shapes *shapes, bool clock)
 {
-    *shapes = (struct aux_pt_shapes){.sizes[0] = 1};
-    for (unsigned header = 1; header < AUX_COUNT(shapes->sizes); header++) {
+    *shapes = (struct aux_pt_shapes){.lists_headers = aux_pt_can_list_headers()};
+    shapes->strides[false][0].bytes = shapes->strides[true][0].bytes = 1;
+    for (unsigned header = 1; header <= UINT8_MAX; header++) {
         const uint8_t bytes[READ_AHEAD] = {(uint8_t)header};
         struct aux_pt_reader reader = {.at = bytes, .end = bytes + sizeof bytes};
         struct aux_pt_packet packet;
         aux_pt_read(&reader, &packet);
-
-        const bool is_tip = packet.type == AUX_PT_TIP && packet.count;
-        uint8_t *const tokens = shapes->tokens[header];
-        uint8_t *end = tokens;
-        if (packet.type == AUX_PT_TNT)
-            end = put_tnt(tokens, &packet);
-        else if (is_tip)
-            *end++ = AUX_PT_TOKEN_TIP;
-        else if (packet.type == AUX_PT_CYC)
-            shapes->is_long_cyc[header] = reader.at > bytes + 1;
-        else if (packet.type != AUX_PT_MTC)
-            continue;
-        shapes->token_count[header] = (uint8_t)(end - tokens);
         shapes->is_tnt[header] = packet.type == AUX_PT_TNT;
-        shapes->is_tip[header] = is_tip;
-        shapes->is_timing[header] = clock && aux_pt_is_timing(packet.type);
-        shapes->sizes[header] = (uint8_t)(reader.at - bytes);
+        for (int timed = 0; timed < 2; timed++) {
+            shapes->strides[timed][header] = stride_of(&reader, &packet, timed, clock);
+            shapes->tokens[timed][header][0] = AUX_PT_TOKEN_TIP;
+            if (packet.type == AUX_PT_TNT)
+                put_tnt(shapes->tokens[timed][header], &packet, timed);
+        }
     }
 }
 
-/* How far the run has got in each of its lists. */
 struct scanner {
-    const uint8_t *at;
-    size_t tokens, tips, timings;
-    size_t tnt; /* The first token of the last TNT. */
+    union aux_pt_mark at;
+    union aux_pt_mark tnt; /* Of the last TNT. */
 };
 
-/* Long TNTs and long CYCs. `at` becomes NULL for a packet that cannot be part of a run. */
+/* Long TNTs and long CYCs. The scanner stays where it is at a packet that ends the run. */
 static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct aux_pt_shapes *shapes,
                                          const struct aux_pt_reader *base, struct aux_pt_run *run,
                                          bool timed)
 {
-    struct aux_pt_reader reader = {.at = scanner.at, .end = base->end};
+    struct aux_pt_reader reader = {.at = aux_pt_run_at(run, scanner.at), .end = base->end};
     struct aux_pt_packet packet;
     aux_pt_read(&reader, &packet);
     if (packet.type == AUX_PT_TNT) {
-        scanner.tnt = scanner.tokens;
-        put_tnt(run->tokens + scanner.tokens, &packet);
-        for (unsigned i = 0; i < packet.count; i++)
-            run->moments[scanner.tokens++] = (uint16_t)scanner.timings;
-    } else if (timed && packet.type == AUX_PT_CYC && shapes->is_timing[*scanner.at]) {
-        run->timings[scanner.timings++] = scanner.at;
+        scanner.tnt = scanner.at;
+        put_tnt(run->tokens + scanner.at.tokens, &packet, timed);
+        for (unsigned i = 0; timed && i < packet.count; i++)
+            run->moments[scanner.at.tokens + i] = scanner.at.timings;
+    } else if (packet.type != AUX_PT_CYC) {
+        return scanner;
+    } else if (timed) {
+        run->timings[scanner.at.timings] = scanner.at;
     }
-    scanner.at = packet.type == AUX_PT_TNT || packet.type == AUX_PT_CYC ? reader.at : NULL;
+    const bool clock = shapes->strides[true][*packet.start].timings;
+    scanner.at.all += stride_of(&reader, &packet, timed, clock).all;
     return scanner;
-}
-
-typedef int8_t byte_vector __attribute__((vector_size(16)));
-
-/*
- * The size of the packet that each byte would start, or 0 for one that is rare or ends the run.
- * Finding the next packet is then one load, where scan_packet(), its twin, takes two in a row.
- */
-static AUX_ALWAYS_INLINE byte_vector sizes_at(const uint8_t *at)
-{
-    byte_vector header;
-    byte_vector second;
-    memcpy(&header, at, sizeof header);
-    memcpy(&second, at + 1, sizeof second);
-    const byte_vector one = (((header & 1) == 0) & (header != 2)) | ((header & 7) == 3);
-    const byte_vector two = (header == 0x59) | (((header & 7) == 7) & ((second & 1) == 0));
-    return (one & 1) | (two & 2) | ((header == 0x2d) & 3) | ((header == 0x4d) & 5) |
-           (((header == 0x6d) | (header == (int8_t)0x8d)) & 7) | ((header == (int8_t)0xcd) & 9);
 }
 
 /* Every packet writes to every list, and then keeps as much of that as it should. */
 static AUX_ALWAYS_INLINE void take_packet(struct scanner *scanner,
-                                          const struct aux_pt_shapes *shapes, const uint8_t *at,
+                                          const struct aux_pt_shapes *shapes, size_t header,
                                           struct aux_pt_run *run, bool timed)
 {
-    const uint8_t header = *at;
-    const struct scanner next = {scanner->at, scanner->tokens + shapes->token_count[header],
-                                 scanner->tips + shapes->is_tip[header],
-                                 timed ? scanner->timings + shapes->is_timing[header] : 0,
-                                 shapes->is_tnt[header] ? scanner->tokens : scanner->tnt};
-    memcpy(run->tokens + scanner->tokens, shapes->tokens[header], sizeof *shapes->tokens);
-    run->tips[scanner->tips] = at;
-    run->tip_tnts[scanner->tips] = (uint16_t)scanner->tnt;
+    const union aux_pt_mark at = scanner->at;
+    scanner->at.all += shapes->strides[timed][header].all;
+    memcpy(run->tokens + at.tokens, shapes->tokens[timed][header], sizeof **shapes->tokens);
+    run->tips[at.tips] = at;
     if (timed) {
-        const uint64_t four = scanner->timings * UINT64_C(0x0001000100010001);
-        memcpy(run->moments + scanner->tokens, &four, sizeof four);
-        memcpy(run->moments + scanner->tokens + 4, &four, sizeof four);
-        run->tip_moments[scanner->tips] = (uint16_t)scanner->timings;
-        run->timings[scanner->timings] = at;
-    } else {
-        run->tip_tokens[scanner->tips] = (uint16_t)scanner->tokens;
+        run->tip_tnts[at.tips] = scanner->tnt.tokens;
+        scanner->tnt.all = shapes->is_tnt[header] ? at.all : scanner->tnt.all;
+        const uint64_t four = at.timings * UINT64_C(0x0001000100010001);
+        memcpy(run->moments + at.tokens, &four, sizeof four);
+        memcpy(run->moments + at.tokens + 4, &four, sizeof four);
+        run->timings[at.timings] = at;
     }
-    *scanner = next;
 }
 
+/* Takes the common packets in whole blocks of the next `size` bytes, up to the first other. */
+static AUX_ALWAYS_INLINE void scan_blocks(struct scanner *scanner,
+                                          const struct aux_pt_shapes *shapes, size_t size,
+                                          struct aux_pt_run *run, bool timed)
+{
+    uint8_t headers[AUX_PT_RUN_BYTES];
+    const size_t count =
+        aux_pt_list_headers(aux_pt_run_at(run, scanner->at), size / AUX_PT_HEADER_BLOCK, headers);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        take_packet(scanner, shapes, headers[i], run, timed);
+}
+
+/* False at a packet that ends the run. */
 static AUX_ALWAYS_INLINE bool scan_packet(struct scanner *scanner,
                                           const struct aux_pt_shapes *shapes,
                                           const struct aux_pt_reader *reader,
                                           struct aux_pt_run *run, bool timed)
 {
-    const uint8_t *const at = scanner->at;
-    const size_t size = shapes->sizes[*at];
-    if (AUX_UNLIKELY(!size || shapes->is_long_cyc[*at] & at[1])) {
-        const struct scanner after = scan_rare(*scanner, shapes, reader, run, timed);
-        if (after.at)
-            *scanner = after;
-        return after.at;
-    }
-    take_packet(scanner, shapes, at, run, timed);
-    scanner->at += size;
-    return true;
+    const union aux_pt_mark before = scanner->at;
+    const uint8_t *const at = aux_pt_run_at(run, before);
+    const bool is_long_cyc = (at[0] & (at[1] | 6) & 7) == 7;
+    if (AUX_LIKELY(shapes->strides[timed][*at].all && !is_long_cyc))
+        take_packet(scanner, shapes, *at, run, timed);
+    else
+        *scanner = scan_rare(*scanner, shapes, reader, run, timed);
+    return scanner->at.all != before.all;
 }
 
 /* Erratum SKD007 hides an OVF in what scans as two CYCs. */
@@ -145,42 +143,30 @@ static AUX_ALWAYS_INLINE void scan(const struct aux_pt_shapes *shapes,
                                    struct aux_pt_run *run, bool timed)
 {
     const ptrdiff_t size = timed ? AUX_PT_TIMED_RUN_BYTES : AUX_PT_RUN_BYTES;
-    const uint8_t *const begin = reader->at;
+    const uint8_t *const begin = run->begin = reader->at;
     const ptrdiff_t room = AUX_MAX(AUX_MIN(reader->end - begin, limit - begin - READ_AHEAD), 0);
-    const uint8_t *const enough = begin + AUX_MIN(room, size);
-    const uint8_t *const most = begin + AUX_MIN(room, size + AUX_PT_RUN_OVERHANG);
+    const ptrdiff_t enough = AUX_MIN(room, size);
+    const ptrdiff_t most = AUX_MIN(room, size + AUX_PT_RUN_OVERHANG);
 
-    struct scanner scanner = {.at = begin};
-    while (enough - scanner.at >= STRETCH) {
-        const uint8_t *const first = scanner.at;
-        uint8_t sizes[STRETCH];
-        for (size_t i = 0; i < STRETCH; i += sizeof(byte_vector)) {
-            const byte_vector some = sizes_at(first + i);
-            memcpy(sizes + i, &some, sizeof some);
-        }
-        size_t i = 0;
-        for (size_t step; i < STRETCH && (step = sizes[i]); i += step)
-            take_packet(&scanner, shapes, first + i, run, timed);
-        scanner.at = first + i;
-        if (i < STRETCH)
-            break;
-    }
+    struct scanner scanner = {0};
     bool more = true;
-    while (more && scanner.at < enough)
-        more = scan_packet(&scanner, shapes, reader, run, timed);
+    while (more && scanner.at.bytes < enough) {
+        if (shapes->lists_headers && enough - scanner.at.bytes >= AUX_PT_HEADER_BLOCK)
+            scan_blocks(&scanner, shapes, (size_t)(enough - scanner.at.bytes), run, timed);
+        more = scanner.at.bytes >= enough || scan_packet(&scanner, shapes, reader, run, timed);
+    }
     /* Go on to the next TNT, so as not to part the last one from the TIPs that it deferred. */
-    while (more && scanner.at < most && !aux_pt_is_short_tnt(*scanner.at) && *scanner.at != 2)
+    while (more && scanner.at.bytes < most && !aux_pt_is_short_tnt(begin[scanner.at.bytes]) &&
+           begin[scanner.at.bytes] != 2)
         more = scan_packet(&scanner, shapes, reader, run, timed);
 
-    run->tokens[scanner.tokens] = AUX_PT_TOKEN_END;
-    run->moments[scanner.tokens] = (uint16_t)scanner.timings;
-    run->token_count = scanner.tokens;
-    run->tip_count = scanner.tips;
-    run->timing_count = scanner.timings;
-    run->end = scanner.at;
-    run->sound =
-        scanner.at <= reader->end && !(reader->errata & AUX_PT_SKD007 &&
-                                       may_hide_overflow(begin, AUX_MIN(scanner.at + 1, limit)));
+    run->total = scanner.at;
+    run->tokens[run->total.tokens] = AUX_PT_TOKEN_END;
+    if (timed)
+        run->moments[run->total.tokens] = run->total.timings;
+    const uint8_t *const end = aux_pt_run_end(run);
+    run->sound = end <= reader->end && !(reader->errata & AUX_PT_SKD007 &&
+                                         may_hide_overflow(begin, AUX_MIN(end + 1, limit)));
 }
 
 void aux_pt_scan(const struct aux_pt_shapes *shapes, const struct aux_pt_reader *reader,

@@ -94,7 +94,7 @@ void aux_pt_timing_estimate(struct aux_pt_timing *timing)
     struct aux_flow *flow = timing->flow;
     if (!timing->eager || !clock->now)
         return;
-    const double cycles = (double)(flow->ticks - clock->now) * CYCLES_PER_INSTRUCTION;
+    const double cycles = (double)(flow->ticks - clock->now) * (double)CYCLES_PER_INSTRUCTION;
     const double ticks = cycles * (clock->cycles.nominal > 0 ? clock->cycles.nominal : 1);
     const uint64_t guess = aux_ticks_to_time(timing->timebase, clock->now + (uint64_t)ticks);
     /* A guess gives way to what is known. */
