@@ -301,6 +301,18 @@ def test_no_more_room(unit, auxtrace, perf, program, data):
     assert_readable(auxtrace, perf, data, unit)
 
 
+def test_no_room_for_a_header(auxtrace, data):
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    data.write_text("earlier")
+    with recorder(auxtrace, "-o", data, *SOFTWARE, "echo", "ran", preexec_fn=fill) as child:
+        stdout, stderr = child.communicate()
+    assert (child.returncode, stdout) == (125, "")
+    assert "cannot write" in stderr and "can be read" not in stderr
+    assert data.with_suffix(".data.old").read_text() == "earlier"
+
+
 def test_a_crash_keeps_the_recording(unit, auxtrace, perf, program, data):
     count = 20_000 if unit is SOFTWARE else 20_000_000
     result = auxtrace("record", "-o", data, *unit, program, "crash", count, check=False)
@@ -350,9 +362,16 @@ def test_signals_end_a_recorder_whose_output_is_blocked(auxtrace, program):
         until(lambda: is_gone(pid))
 
 
-def test_a_second_trigger_is_refused(auxtrace, data):
-    result = auxtrace("record", "-o", data, "--trigger=a", "--trigger=b", "true", check=False)
-    assert result.returncode == 2 and "only one --trigger" in result.stderr
+@pytest.mark.parametrize("words, status, advice", [
+    (["--trigger=a", "--trigger=b", "true"], 2, "only one --trigger"),
+    (["-z", "3", "true"], 2, "as in -z3"), (["--snapshot", "1M", "true"], 2, "--snapshot=1M"),
+    (["-z", "--", "3"], 125, "cannot run 3"), (["--unit=sofware", "true"], 2, "mean software"),
+    (["workload"], 125, "did you mean ./workload?"),
+])
+def test_mistakes(auxtrace, program, data, monkeypatch, words, status, advice):
+    monkeypatch.chdir(program.parent)
+    result = auxtrace("record", "-o", data, *words, check=False)
+    assert (result.returncode, advice in result.stderr) == (status, True), result.stderr
 
 
 def test_the_virtual_clock_is_declared(auxtrace, data):

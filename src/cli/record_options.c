@@ -1,11 +1,10 @@
 #include "cli/amount.h"
 #include "cli/cli.h"
 #include "cli/help.h"
-#include "cli/reader.h"
 #include "cli/record.h"
+#include "cli/values.h"
 #include "record/system.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 enum {
@@ -27,6 +26,7 @@ enum {
     DEFAULT_AUX_SAMPLE = 4096,
     MAX_AUX_SAMPLE = 60 * 1024,
     MAX_COMPRESSION_LEVEL = 22,
+    MAX_SNAPSHOTS = 1000000000,
 };
 
 static const struct argp_option options[] = {
@@ -77,12 +77,10 @@ static const struct argp_option options[] = {
     {0},
 };
 
-static uint64_t parse_count(const char *text, double limit, const char *advice)
-{
-    if (text[strspn(text, "0123456789")])
-        cli_refuse(text, advice);
-    return cli_parse_amount(text, (const struct cli_suffix[]){{"", 1}, {0}}, limit, advice);
-}
+static const struct cli_choice units[] = {{.name = "auto", .value = AUX_UNIT_AUTO},
+                                          {.name = "hardware", .value = AUX_UNIT_HARDWARE},
+                                          {.name = "software", .value = AUX_UNIT_SOFTWARE},
+                                          {0}};
 
 static uint64_t parse_time(const char *text)
 {
@@ -106,23 +104,11 @@ static uint64_t parse_ring_size(const char *text)
 
 static void parse_ring_sizes(struct aux_record_options *record, const char *text)
 {
-    char data[32];
-    const size_t length = strcspn(text, ",");
-    snprintf(data, sizeof data, "%.*s", (int)length, text);
-    record->data_size = parse_ring_size(data);
-    record->aux_size = parse_ring_size(text[length] ? text + length + 1 : NULL);
-}
-
-static enum aux_unit_choice parse_unit(const char *text)
-{
-    static const char *const names[] = {[AUX_UNIT_AUTO] = "auto",
-                                        [AUX_UNIT_HARDWARE] = "hardware",
-                                        [AUX_UNIT_SOFTWARE] = "software"};
-    for (unsigned i = 0; i < AUX_COUNT(names); i++)
-        if (strcmp(text, names[i]) == 0)
-            return i;
-    exit(cli_finish(aux_error_create(
-        AUX_ERROR_USAGE, "--unit takes auto, hardware or software, and not \"%s\"", text)));
+    char *copy = strdup(text), *rest = copy;
+    cli_check_option(copy ? NULL : aux_error_memory());
+    record->data_size = parse_ring_size(strsep(&rest, ","));
+    record->aux_size = parse_ring_size(rest);
+    free(copy);
 }
 
 static error_t parse_snapshot_option(int key, const char *argument,
@@ -138,7 +124,7 @@ static error_t parse_snapshot_option(int key, const char *argument,
         return 0;
     case KEY_TRIGGER:
         if (snapshot->trigger)
-            exit(cli_finish(aux_error_create(AUX_ERROR_USAGE, "only one --trigger can be given")));
+            cli_refuse_usage("only one --trigger can be given");
         snapshot->trigger = argument;
         return 0;
     case KEY_SLOWER_THAN:
@@ -148,7 +134,7 @@ static error_t parse_snapshot_option(int key, const char *argument,
         snapshot->after_ns = parse_time(argument);
         return 0;
     case KEY_SNAPSHOTS:
-        snapshot->count = (unsigned)parse_count(argument, 1e9, "--snapshots takes a count");
+        snapshot->count = cli_parse_count("--snapshots", argument, MAX_SNAPSHOTS);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -175,7 +161,7 @@ static error_t parse_trace_option(int key, const char *argument, struct aux_reco
         target->per_thread = true;
         return 0;
     case KEY_UNIT:
-        record->unit = parse_unit(argument);
+        record->unit = (enum aux_unit_choice)cli_parse_choice("--unit", argument, units);
         return 0;
     case 'e':
         cli_check_option(AUX_PUSH(&record->events, argument) ? NULL : aux_error_memory());
@@ -193,8 +179,7 @@ static error_t parse_trace_option(int key, const char *argument, struct aux_reco
         record->lossy = true;
         return 0;
     case KEY_VIRTUAL_CPUS:
-        record->virtual_cpus = (unsigned)parse_count(argument, AUX_MAX_VIRTUAL_CPUS,
-                                                     "--virtual-cpus takes a count from 1 to 64");
+        record->virtual_cpus = cli_parse_count("--virtual-cpus", argument, AUX_MAX_VIRTUAL_CPUS);
         return 0;
     default:
         return parse_snapshot_option(key, argument, &record->snapshot);
@@ -203,17 +188,34 @@ static error_t parse_trace_option(int key, const char *argument, struct aux_reco
 
 static void complete(struct cli_record *record)
 {
-    const char *home = getenv("HOME");
-    if (record->no_cache) {
+    if (record->no_cache)
         record->options.buildid_dir = NULL;
-    } else if (!record->options.buildid_dir && home) {
-        aux_text_printf(&record->cache_path, "%s/.debug", home);
-        record->options.buildid_dir = aux_text_string(&record->cache_path);
-    }
+    else if (!record->options.buildid_dir)
+        record->options.buildid_dir = cli_default_cache(&record->cache_path);
     if (record->filters.count)
         record->options.filter = aux_text_string(&record->filters);
-    if (record->filters.failed || record->cache_path.failed)
+    if (record->filters.failed)
         cli_check_option(aux_error_memory());
+}
+
+/* These options need no value, so one that stands apart would be taken for the command. */
+static void refuse_stray_value(const struct argp_state *state)
+{
+    static const char *const forms[][2] = {{"-S", ""},
+                                           {"--snapshot", "="},
+                                           {"-z", ""},
+                                           {"--compression-level", "="},
+                                           {"--aux-sample", "="}};
+    const char *option = state->argv[state->next - 1];
+    const char *word = state->argv[state->next];
+    const char *unit = word + strspn(word, "0123456789");
+    if (unit == word || strlen(unit) > 1 || !strchr("BKMG", *unit))
+        return;
+    for (size_t i = 0; i < AUX_COUNT(forms); i++)
+        if (strcmp(option, forms[i][0]) == 0)
+            cli_refuse_usage("a value joins %s, as in %s%s%s; to run a command named %s, put -- "
+                             "before it",
+                             option, option, forms[i][1], word, word);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -225,7 +227,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case 'z':
         record->options.compression_level =
-            argument ? (int)parse_count(argument, MAX_COMPRESSION_LEVEL, "-z takes 1 to 22") : 1;
+            argument ? (int)cli_parse_count("-z", argument, MAX_COMPRESSION_LEVEL) : 1;
         return 0;
     case KEY_FILTER:
         aux_text_printf(&record->filters, "%s%s", record->filters.count ? "," : "", argument);
@@ -248,6 +250,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_CHECK_WORKLOAD:
         _exit(cli_record_check_workload());
     case ARGP_KEY_ARGS:
+        refuse_stray_value(state);
         record->options.target.command = state->argv + state->next;
         return 0;
     case ARGP_KEY_END:
@@ -268,8 +271,13 @@ void cli_record_parse(struct cli_record *record, int argc, char **argv)
         .args_doc = "[--] [COMMAND [ARGUMENT...]]",
         .doc = "Trace a command, threads or CPUs into a perf.data file. The exit status is that of "
                "COMMAND, or 125 if the recording failed."
-               "\vExample: auxtrace record --trigger handle_request --trigger-slower-than 5ms -- "
-               "./server",
+               "\vExamples:\n"
+               "  # Trace a program\n"
+               "  auxtrace record -- ./program\n"
+               "  # Keep only the last moments before its exit or crash\n"
+               "  auxtrace record -S -- ./program\n"
+               "  # Keep only the trace up to the end of a call that took over 5 ms\n"
+               "  auxtrace record --trigger handle --trigger-slower-than 5ms -- ./server",
     };
     *record = (struct cli_record){.output = "perf.data", .options.command_line = argv};
     if (argp_parse(&argp, argc, argv, ARGP_NO_HELP | ARGP_IN_ORDER, NULL, record))

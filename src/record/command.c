@@ -50,6 +50,9 @@ struct aux_error *aux_command_find(const char *name, struct aux_arena *arena, co
     char found[PATH_MAX];
     const bool is_path = strchr(name, '/') || !*name;
     const int cause = is_path ? check_program(name) : search_path(name, found);
+    if (cause == ENOENT && !is_path && !check_program(name))
+        return aux_error_system(cause, "cannot run %s, which is not in PATH (did you mean ./%s?)",
+                                name, name);
     if (cause)
         return aux_error_system(cause, "cannot run %s", name);
     *path = aux_arena_strdup(arena, is_path ? name : found);
