@@ -8,13 +8,13 @@
  */
 #pragma once
 
+#include "emulator/clock.h"
 #include "emulator/launch.h"
 #include "encode/step.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <time.h>
 
 enum {
     AUX_JOURNALS = 8192,
@@ -115,14 +115,6 @@ struct aux_journals {
 static inline size_t aux_entries_for(size_t bytes)
 {
     return (bytes + sizeof(struct aux_step) - 1) / sizeof(struct aux_step);
-}
-
-/* In nanoseconds. */
-static inline uint64_t aux_real_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 /* Gives up at `deadline`, a real time. A signal does not end the wait. */

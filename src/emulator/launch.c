@@ -22,7 +22,7 @@ enum {
 /* The program so far, and the words that scripts have put before its arguments, last first. */
 struct target {
     const char *path, *name;
-    const char *words[2 * SCRIPT_DEPTH];
+    const char *words[2 * (SCRIPT_DEPTH + 1)];
     size_t word_count;
     bool is_elf;
     uint16_t machine;
@@ -162,7 +162,7 @@ static struct aux_error *find_program(struct target *target, struct aux_arena *a
 {
     const char *path = target->path;
     for (unsigned depth = 0; !target->is_elf; depth++) {
-        if (depth == SCRIPT_DEPTH)
+        if (depth > SCRIPT_DEPTH)
             return aux_error_system(ELOOP, "cannot run %s", path);
         AUX_TRY(examine(target, arena));
     }

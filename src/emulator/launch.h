@@ -1,5 +1,4 @@
-/* What execve() would do, turned into a command that runs qemu. The recorder and the plugin share
- * it. */
+/* What execve() would do, as a command that runs qemu. For the recorder and the plugin. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,5 +1,4 @@
-/* The bytes of Intel PT packets. Each writes at `at`, up to 8 bytes too many, and returns the end.
- */
+/* Intel PT packets. Each function writes at `at`, up to 8 bytes too many, and returns the end. */
 #pragma once
 
 #include "base/bytes.h"

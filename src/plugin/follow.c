@@ -112,8 +112,7 @@ static void stop_short(struct aux_follower *follower, bool at_last, uint64_t add
     ran.places = block->places & AUX_PLACE_OUTSIDE;
     if (ran.instructions)
         aux_log_step(&follower->log, ran, stopped);
-    /* qemu starts over at each round of a REP, at a store into its own code, and at a split lock.
-     */
+    /* qemu starts over at each round of a REP, a store into its own code, and a split lock. */
     if (address == stopped)
         return;
     const bool faulted = kind_of(block) == AUX_STEP_FALL && block->last_may_fault &&

@@ -34,8 +34,7 @@ struct aux_follower {
     const struct aux_guest_block *block;
     const struct aux_handlers *handlers;
 
-    /* While `block` is `aux_no_block`: the thread is about to run this address, or if 0 the kernel.
-     */
+    /* While `block` is `aux_no_block`: what the thread is about to run, or 0 for the kernel. */
     uint64_t ip;
     bool left_handler;
     /* For each signal being handled, the block whose last instruction may have run before it. */

@@ -11,8 +11,7 @@ void aux_handlers_expect(struct aux_handlers *handlers, uint64_t address)
 void aux_handlers_set(struct aux_handlers *handlers, uint64_t signal, uint64_t address,
                       uint64_t flags)
 {
-    /* The default action and "ignore" replace nothing: a signal may be on its way to the old one.
-     */
+    /* SIG_DFL and SIG_IGN replace nothing: a signal may be on its way to the old handler. */
     if (signal >= AUX_SIGNALS || address <= (uintptr_t)SIG_IGN)
         return;
     handlers->flags[signal] = flags;

@@ -17,8 +17,7 @@ struct aux_ring {
     struct perf_event_mmap_page *control;
     /* Whole records, each a multiple of 8 bytes, which may straddle the end. A power of two. */
     struct aux_bytes data;
-    /* Trace, or empty. Any size. In snapshot mode the producer overwrites it and ignores the tail.
-     */
+    /* Trace, or empty. Any size. For snapshots, the producer overwrites it and ignores the tail. */
     struct aux_bytes aux;
     uint32_t queue;   /* perf's idx. It ties one to a single thread or CPU for the whole file. */
     int32_t tid, cpu; /* Either may be -1. */

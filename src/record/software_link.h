@@ -13,11 +13,11 @@
 
 struct aux_software_link {
     pthread_mutex_t lock;
-    pthread_cond_t changed,
-        settled;          /* The unit's thread waits for one, the recorder for the other. */
-    int attention;        /* An eventfd that ends the recorder's wait. */
-    _Atomic bool wanted;  /* The recorder is waiting for the lock. */
-    _Atomic uint64_t now; /* The virtual time, which no packet or record has passed. */
+    pthread_cond_t changed; /* The unit's thread waits for it. */
+    pthread_cond_t settled; /* The recorder waits for it. */
+    int attention;          /* An eventfd that ends the recorder's wait. */
+    _Atomic bool wanted;    /* The recorder is waiting for the lock. */
+    _Atomic uint64_t now;   /* The virtual time, which no packet or record has passed. */
 
     /* Real times: up to when the recorder wants the journals replayed, and up to when they are. */
     uint64_t goal, reached;

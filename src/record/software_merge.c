@@ -80,8 +80,7 @@ static bool is_spent(const struct aux_merged *reader)
     return reader->thread && reader->dead && reader->tail >= reader->head;
 }
 
-/* The threads of a process are gone before it runs a new program, or before its id is used again.
- */
+/* The threads of a process are gone before it runs a new program, or its id is used again. */
 static void retire_earlier(struct aux_merge *merge, uint32_t index)
 {
     const struct aux_task *task = &merge->readers[index].thread->task;

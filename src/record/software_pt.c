@@ -21,8 +21,7 @@ enum term {
     TERMS,
 };
 
-/* attr.config is IA32_RTIT_CTL, with perf's defaults. A snapshot decodes only from its first PSB.
- */
+/* attr.config is IA32_RTIT_CTL, with perf's defaults. A snapshot decodes only from a PSB. */
 static const struct aux_software_term terms[TERMS] = {
     [PT] = {"pt", 0, 0, 1, 1, 1},
     [CYC] = {"cyc", 1, 0, 1, 0, 0},

@@ -35,8 +35,7 @@ struct aux_replayed {
 /* How much a thread's last moment suggests that it brought its process down. */
 enum aux_suspicion {
     AUX_SUSPECT_NOT,
-    AUX_SUSPECT_RETURNING, /* From a system call. qemu holds bystanders there as the process dies.
-                            */
+    AUX_SUSPECT_RETURNING, /* From a system call, where qemu holds bystanders at a death. */
     AUX_SUSPECT_RUNNING,
     AUX_SUSPECT_RAISING, /* Returning from a call such as that of abort(). */
     AUX_SUSPECT_FAULTED,

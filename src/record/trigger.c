@@ -1,13 +1,13 @@
 #include "record/trigger.h"
 
 #include "data/parse.h"
+#include "emulator/clock.h"
 #include "record/existing.h"
 #include "record/kernel.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -186,9 +186,7 @@ int aux_trigger_tend(struct aux_trigger *trigger)
 {
     if (trigger->armed)
         return trigger->shots && trigger->next_hit < trigger->hits.count ? 0 : INT_MAX;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    const uint64_t now = (uint64_t)clock.tv_sec * 1000000000 + (uint64_t)clock.tv_nsec;
+    const uint64_t now = aux_real_time();
     if (!trigger->arm_at)
         trigger->arm_at = now + trigger->options->after_ns;
     if (now < trigger->arm_at)

@@ -89,8 +89,7 @@ struct aux_unit {
      * MMAP2 it finds the build id, puts it in the record if that has none, and caches the file.
      */
     AUX_VEC(struct aux_ring *) rings;
-    /* Whole records that the unit made outside any ring. Each pass saves these first, and empties
-     * it. */
+    /* Whole records that the unit made outside any ring. Each pass takes these first. */
     struct aux_text records;
     /* A tracepoint's formats, as perf's TRACING_DATA holds them, or empty. `create` sets it. */
     struct aux_bytes tracing_data;
