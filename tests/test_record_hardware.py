@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import struct
 import subprocess
 from collections import namedtuple
@@ -155,6 +156,35 @@ def test_pause_and_resume_actions(machine, record):
     assert [attr.flags & 1 for attr in attrs] == [1, 0, 0, 1], "only leaders start disabled"
 
 
+def test_a_group_follows_its_leader_into_that_of_the_trace(machine, record):
+    """The kernel itself judges these: groups do not nest, and only a leader can be pinned."""
+    machine(intel_pt=PT)
+    attrs = record("-e", "intel_pt//u,{faults/aux-action=pause/,cs}:u,{faults,cs}:uDe").attrs
+    assert [attr.flags & 0b1101 for attr in attrs] == [1, 0, 0, 0b1101, 0, 1]
+
+
+def test_a_term_is_decimal_or_hexadecimal(machine, record):
+    machine()
+    attrs = record("-e", "faults/period=010/u,faults/period=0x10/u").attrs
+    assert [attr.period for attr in attrs[:2]] == [10, 16]
+
+
+def test_filters_on_the_kernel(machine, record, auxtrace, tmp_path):
+    machine(intel_pt=PT)
+    (tmp_path / "kallsyms").write_text("1000 t twice\n1000 t alias\n1040 T twice\n1090 T end\n")
+    auxtrace.env["PROCFS_PATH"] = str(tmp_path)
+    info = record("--filter", "filter twice #1, tracestop twice #g").info
+    assert b"filter 0x1000/0x40,stop 0x1040/0x50\0" in struct.pack(f"<{len(info)}Q", *info)
+
+
+def test_the_kernel_gets_no_filter_that_it_would_split(machine, auxtrace, tmp_path):
+    machine(intel_pt=PT)
+    (tmp_path / "link").symlink_to(shutil.copy("/usr/bin/true", tmp_path / "a b"))
+    result = auxtrace("record", "--unit=hardware", "-o", tmp_path / "out.data", "--filter",
+                      f"filter * @ {tmp_path}/link", "true", check=False)
+    assert result.returncode == 125 and "a blank or a comma" in result.stderr
+
+
 @pytest.mark.parametrize("options, size, kept", [
     (["-m", ",64K"], 40000, 40000),
     (["-S", "-m", ",16K"], 5000, 5000),
@@ -209,6 +239,15 @@ def test_arm_spe(machine, record):
     (["--filter", "filter 1/1,filter 2/1,filter 3/1"], 125, "has 2 address filters"),
     (["--filter", "start 0x1000"], 125, "only by ranges"),
     (["--filter", "filter no_such_function"], 2, "no function named"),
+    (["--filter", "filter 0x10000000000000000/1"], 2, "cannot read"),
+    (["--filter", "filter 2/0xffffffffffffffff"], 2, "past the last address"),
+    (["--filter", "filter main #x"], 2, "cannot read"),
+    (["--filter", "filter 1/1@/dev/null"], 2, "not a regular file"),
+    (["-e", "faults/period=18446744073709551616/"], 2, "up to 64 bits"),
+    (["-e", "faults/period= -1/"], 2, "takes a number"),
+    (["-e", "mem:-8:w"], 2, "a breakpoint looks like"),
+    (["-e", "mem:0x1000::u"], 2, "a breakpoint looks like"),
+    (["-e", "intel_pt/aux-sample-size=8/u"], 2, "other events than the trace"),
     (["--aux-sample"], 2, "an event to sample it with"),
     (["-m", ",1"], 2, "at least 8K"),
 ])

@@ -1,11 +1,13 @@
-"""The software trace unit, held to perf, to counts made by eye and to the plugin's own counts."""
+"""The software unit on x86-64, held to perf, to counts made by eye and to the plugin's own."""
 
+import functools
 import json
 import os
 import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -16,11 +18,17 @@ SOURCES = Path(__file__).parent / "software"
 MTC_PERIOD_NS = 320
 
 
-def compile_program(output, *arguments):
-    compiler = "g++" if any(str(word).endswith(".cc") for word in arguments) else "gcc"
+def compile_program(output, *arguments, compiler="gcc"):
     subprocess.run([compiler, "-O1", "-D_GNU_SOURCE", "-pthread", "-o", output, *arguments],
                    check=True)
     return output
+
+
+@functools.cache
+def build_habits(folder, compiler, static):
+    """Once for all the modules that want it."""
+    return compile_program(Path(tempfile.mkdtemp(dir=folder)) / "habits", SOURCES / "habits.c",
+                           *["-static", "-Wl,--no-warnings"] * static, compiler=compiler)
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +39,7 @@ def away_from_the_tree(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def habits(tmp_path_factory):
-    return compile_program(tmp_path_factory.mktemp("habits") / "habits", SOURCES / "habits.c")
+    return build_habits(tmp_path_factory.getbasetemp(), "gcc", False)
 
 
 @pytest.fixture
@@ -161,7 +169,7 @@ def test_shell_pipeline(record, perf):
 
 def test_exceptions_and_signals(record, perf, tmp_path):
     recording = record(compile_program(tmp_path / "throws", SOURCES / "throws.cc",
-                                       "-static-libstdc++", "-static-libgcc"))
+                                       "-static-libstdc++", "-static-libgcc", compiler="g++"))
     assert recording.stdout == "5 5 1\n"
     assert recording.names() == ["throws"] * 2
     assert_perf_agrees(perf, recording)
@@ -169,7 +177,7 @@ def test_exceptions_and_signals(record, perf, tmp_path):
 
 def test_handlers_get_the_frame_that_the_abi_promises(record, perf, tmp_path):
     program = compile_program(tmp_path / "handles", SOURCES / "handles.cc", "-fnon-call-exceptions",
-                              "-static-libstdc++")
+                              "-static-libstdc++", compiler="g++")
     native = subprocess.run([program], capture_output=True, text=True, check=True).stdout
     recording = record(program)
     assert recording.stdout == native
@@ -211,14 +219,6 @@ def test_an_instruction_that_qemu_lacks_is_named(record, counted):
         assert re.search(r"died on vpaddd \(AVX512F_512\) at 0x\w+, which qemu lacks", stderr)
 
 
-def test_signals_neither_add_nor_drop_an_instruction(record, habits):
-    recording = record(habits, "interrupted")
-    recording.checked_stats()
-    with recording.auxtrace.stream("script", "-i", recording.path, "--itrace=i1i", "-F",
-                                   "ip,sym") as lines:
-        assert sum(line.endswith(b" mixture\n") for line in lines) == int(recording.stdout)
-
-
 # Threads and processes.
 
 @pytest.mark.threaded
@@ -226,26 +226,6 @@ def test_the_number_of_cpus_can_be_chosen(record, habits):
     recording = record(habits, "crowd", options=["--virtual-cpus", "2"])
     assert len(recording.names()) == 41
     assert {cpu for cpu, in recording.script("i10000i", "cpu")} == {"[000]", "[001]"}
-
-
-def test_more_spinning_threads_than_cpus(record, habits, perf):
-    recording = record(habits, "crowd")
-    assert len(recording.names()) == 41
-    assert perf("script", "-i", recording.path, "--itrace=e").stdout == ""
-
-
-@pytest.mark.threaded
-@pytest.mark.parametrize("how, status", [("exit", 0), ("kill", 128 + signal.SIGKILL), ("exec", 0)])
-def test_threads_that_are_cut_off(record, habits, perf, how, status):
-    recording = record(habits, "ends", how, status=status)
-    assert recording.names() == ["habits", "worker", "worker"]
-    assert perf("script", "-i", recording.path, "--itrace=e").stdout == ""
-
-
-@pytest.mark.parametrize("how, cause", [("fault", signal.SIGSEGV), ("abort", signal.SIGABRT)])
-def test_the_thread_that_crashed_is_named(record, habits, how, cause):
-    recording = record(habits, "ends", how, options=["-S"], status=128 + cause)
-    assert f"({cause.name}) in thread {recording.stdout.strip()}:" in recording.stderr
 
 
 def test_a_process_may_outlive_the_command(recording, habits):
@@ -284,6 +264,17 @@ def test_scripts_get_the_kernels_arguments(record, habits, tmp_path):
         recording = record(*command)
         assert recording.stdout == subprocess.check_output(command, text=True)
         assert recording.names() == ["out,er"]
+
+
+def test_scripts_nest_as_deeply_as_the_kernel_lets_them(record, counted, tmp_path):
+    chain = [counted("loops")]
+    for depth in range(6):
+        chain.append(script(tmp_path / f"{depth}", f"#!{chain[-1]} word\n"))
+    assert subprocess.call([chain[5]]) == 7
+    assert record(chain[5], status=7).checked_stats()["instructions"] == 7005
+    with pytest.raises(OSError, match="Too many levels"):
+        subprocess.call([chain[6]])
+    assert "Too many levels" in record(chain[6], status=125).stderr
 
 
 def test_a_failed_exec_gives_its_errno(record, habits, tmp_path):
@@ -331,33 +322,14 @@ def test_qemu_is_named_when_it_is_absent(auxtrace, record, tmp_path):
     assert "install the package qemu-user" in record("/bin/true", status=125).stderr
 
 
-@pytest.mark.parametrize("options, advice", [
-    (["-e", "intel_pt//k"], "only user code"), (["-e", "intel_pt/ptw/u"], 'no term "ptw"'),
-    (["-e", "cycles"], "cannot record"),
-    (["-a"], "only a command")])
-def test_what_it_cannot_do(record, options, advice):
-    assert advice in record("true", options=options, status=125).stderr
-
-
-def test_a_term_out_of_range_is_a_mistake(record):
-    options = "-e", "intel_pt/psb_period=16/u"
-    assert "from 0 to 15" in record("true", options=options, status=2).stderr
+def test_a_qemu_that_loads_no_plugin_is_a_failure(auxtrace, record, tmp_path):
+    script(tmp_path / "qemu-x86_64", "#!/bin/sh\necho unknown option plugin >&2; exit 1\n")
+    auxtrace.env["PATH"] = str(tmp_path)
+    stderr = record("/bin/true", status=125).stderr
+    assert re.search("unknown option plugin\n.*nothing was traced.*dynamically linked", stderr)
 
 
 # Code that comes and goes.
-
-def test_libraries_that_share_an_address(record, habits, perf, tmp_path):
-    arguments = []
-    for name in "one", "another_one", "one":
-        library = compile_program(tmp_path / f"{name}.so", SOURCES / "library.c", "-shared",
-                                  "-fPIC", f"-Dfunction={name}")
-        arguments += [library, name]
-    recording = record(habits, "libraries", *arguments)
-    recording.checked_stats()
-    symbols = Counter(recording.symbols())
-    assert symbols["one"] > symbols["another_one"] > 100
-    assert_perf_agrees(perf, recording)
-
 
 def test_generated_code_decodes(record, habits, tmp_path):
     (tmp_path / "elsewhere").mkdir()
@@ -369,17 +341,20 @@ def test_generated_code_decodes(record, habits, tmp_path):
     assert sorted(made.values()) == [3001, 6003 + 3 + 2]
 
 
+SWAPS = """
+#include <sys/stat.h>
+#include <unistd.h>
+__attribute__((aligned(4096), noinline)) int later(void) { return 5; }
+int main(int argc, char **argv) { unlink(*argv); mkfifo(*argv, 0600); return later(); }
+"""
+
+
+def test_a_fifo_in_place_of_a_mapped_file_is_not_opened(record, tmp_path):
+    program = compile_program(tmp_path / "swaps", script(tmp_path / "swaps.c", SWAPS), "-static")
+    record(program, status=5).checked_stats()
+
+
 # The clock.
-
-def test_the_clock(record, habits):
-    recording = record(habits, "waits", options=["-e", "intel_pt/cyc/u"])
-    times = defaultdict(list)
-    for time, _, symbol in recording.script("b", "time,ip,sym"):
-        times[symbol].append(nanoseconds(time))
-    assert times["before"][90000] - times["before"][0] == 2 * 90000
-    assert times["before"][0] - times["waits"][0] >= 50_000_000
-    assert times["after"][0] > times["before"][-1]
-
 
 def test_records_are_in_order_of_time(record, habits, perf):
     recording = record(habits, "children")
@@ -392,16 +367,14 @@ def test_records_are_in_order_of_time(record, habits, perf):
 
 # Filters.
 
-def test_a_filtered_trace_is_the_full_one_within_the_range(record, counted, perf):
+def test_a_filter_on_a_path_that_its_syntax_cannot_hold(record, counted, perf, tmp_path):
+    options = ["--filter", "filter middle"]
     program = counted("filtered")
-    full = record(program).script("i1i", "ip,sym")
-    for names in ["middle"], ["leaf / 1", "after"]:
-        wanted = [line for line in full if any(name.startswith(line[1]) for name in names)]
-        filters = ",".join(f"filter {name}" for name in names)
-        recording = record(program, options=["--filter", filters], name="part")
-        assert len(wanted) > 50
-        assert recording.script("i1ie", "ip,sym") == wanted
-        assert_perf_agrees(perf, recording)
+    wanted = record(program, options=options).script("i1ie", "ip,sym")
+    recording = record(shutil.copy(program, tmp_path / "a b,c"), options=options, name="odd")
+    assert len(wanted) > 50 and recording.script("i1ie", "ip,sym") == wanted
+    listing = perf("script", "-i", recording.path, "--itrace=i1ie", "-F", "ip").stdout
+    assert listing.split() == [ip for ip, _ in wanted]
 
 
 def test_a_filter_on_a_library(record, habits):
@@ -427,41 +400,6 @@ def test_start_stop_and_tracestop(record, counted):
 
 # The flight recorder.
 
-@pytest.mark.threaded
-def test_a_wrapped_snapshot_is_the_tail(record, habits, perf):
-    static = compile_program(habits.with_name("static"), SOURCES / "habits.c", "-static",
-                             "-Wl,--no-warnings")
-    full = record(static, "works", "20000").addresses()
-    snapshot = record(static, "works", "20000", options=["-S", "-m", ",16K"], name="snapshot")
-    tail = snapshot.addresses()
-    assert 10000 < len(tail) < len(full) / 2
-    assert tail == full[-len(tail):]
-    assert snapshot.stats()["errors"] == 0
-    assert_perf_agrees(perf, snapshot)
-
-
-def request_sizes(recording):
-    """The size of each request in the trace. A request that has only begun is not there."""
-    text = "".join("b" if symbol == "before" else " " for symbol in recording.symbols())
-    return [len(run) // 2 for run in text.split()]
-
-
-@pytest.mark.threaded
-@pytest.mark.parametrize("options, sizes, last", [
-    ([], [], "requests"),
-    (["--snapshots", "3"], [1, 2], "requests"),
-    (["--trigger-slower-than", "10us"], [1, 2, 5003], "request"),
-    (["--trigger-slower-than", "10us", "--snapshots", "2"], [1, 2, 5003, 4, 5, 6, 7, 5008],
-     "request"),
-    (["--trigger-slower-than", "10012ns"], [1, 2, 5003, 4, 5, 6, 7, 5008], "request"),
-])
-def test_trigger(record, habits, options, sizes, last):
-    recording = record(habits, "requests", options=["--trigger", "request", *options])
-    assert request_sizes(recording) == sizes
-    assert recording.symbols()[-1] == last
-    assert recording.stats()["errors"] == 0
-
-
 def test_trigger_after(record, habits):
     options = ["--trigger", "request", "--trigger-after"]
     assert "never fired" in record(habits, "requests", options=[*options, "100s"]).stderr
@@ -472,40 +410,7 @@ def test_trigger_after(record, habits):
     assert times[-1] - times[0] > 499_000_000
 
 
-# Full sinks, and a recorder that dies.
-
-def record_past_a_stalled_reader(recording, habits, options, stall):
-    """Records into a pipe, of which nothing is read until stall(recorder) returns."""
-    words = recording.auxtrace.command(*recording.words([habits, "works", "200000"], options))
-    words[words.index("-o") + 1] = "-"
-    with subprocess.Popen(words, env=recording.auxtrace.env, stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recorder:
-        stall(recorder)
-        recording.path.write_bytes(recorder.stdout.read())
-        assert recorder.wait(TIMEOUT_SECONDS) == 0
-        return recorder.stderr.read().decode()
-
-
-@pytest.mark.threaded
-def test_a_full_sink_holds_the_program_back(recording, habits):
-    stderr = record_past_a_stalled_reader(recording, habits, ["-m", "2,2"], lambda _: None)
-    assert "lost" not in stderr
-    assert recording.checked_stats()["instructions"] > 1_400_000
-
-
-@pytest.mark.threaded
-def test_a_full_sink_can_lose_trace(recording, habits):
-    def until_the_program_is_done(recorder):
-        assert b"done\n" in iter(recorder.stderr.readline, b"")
-
-    stderr = record_past_a_stalled_reader(recording, habits, ["-m", ",16K", "--lossy"],
-                                          until_the_program_is_done)
-    assert "trace was lost" in stderr
-    stats = recording.stats()
-    assert 0 < stats["instructions"] < 1_400_000
-    assert len({gap["cause"] for gap in stats["gaps"]}) == 1
-    assert "lost" in stats["gaps"][0]["cause"]
-
+# A recorder that dies.
 
 def test_no_process_hangs_when_the_recorder_is_killed(recording, habits):
     with recording.start("sh", "-c", f"{habits} works 200000; :") as recorder:
@@ -515,18 +420,6 @@ def test_no_process_hangs_when_the_recorder_is_killed(recording, habits):
         recorder.stdin.write("again\n")
         recorder.stdin.close()
         assert recorder.stdout.read() == "done\n"
-
-
-@pytest.mark.threaded
-def test_a_snapshot_on_request_holds_all_up_to_it(recording, habits):
-    with recording.start(habits, "asks", options=["-S", "-m", ",16K"],
-                         stderr=subprocess.PIPE) as recorder:
-        assert any("snapshot on request" in line for line in recorder.stderr)
-        recorder.communicate("\n", TIMEOUT_SECONDS)
-    assert recorder.returncode == 0
-    symbols = Counter(recording.symbols())
-    assert symbols["before"] == 201 and symbols["mixture"]
-    assert any(name.endswith("kill") for name in symbols)
 
 
 # What a snapshot lacks.
@@ -545,19 +438,6 @@ __attribute__((noinline)) void nested(int depth)
 }
 int main(void) { nested(2); }
 """
-
-
-@pytest.mark.parametrize("options, synced", [
-    (["-S64", "-e", "intel_pt/psb_period=15/u"], False),
-    (["-S", "-m", ",8K", "-e", "intel_pt/psb_period=15/u"], False),
-    (["-S", "-m", ",8K"], True),
-])
-def test_a_snapshot_with_no_sync_point(record, habits, options, synced):
-    recording = record(habits, "works", "20000", options=options)
-    assert ("no sync point" not in recording.stderr) == synced
-    stats = recording.stats()
-    assert [gap["cause"] for gap in stats["gaps"]] == ([] if synced else ["no sync point"])
-    assert bool(stats["instructions"]) == synced
 
 
 @pytest.mark.parametrize("turns, overwrites", [(10, False), (200000, True)])

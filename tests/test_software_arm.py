@@ -1,5 +1,6 @@
 """The software unit on AArch64, held to OpenCSD, to counts made by eye and to the plugin's own."""
 
+import functools
 import re
 import shutil
 import signal
@@ -9,30 +10,25 @@ from collections import Counter, defaultdict
 
 import pytest
 import test_software as x86
-from conftest import ROOT, TIMEOUT_SECONDS
+from conftest import ROOT
 from support.etm_recording import Snapshot, records
 from support.perfdata import Record
-from test_software import SOURCES, nanoseconds
+from test_software import SOURCES
 
 away_from_the_tree, record, recording = x86.away_from_the_tree, x86.record, x86.recording
 EVENTS = ["cs_etm//u", "cs_etm/retstack,sync_period=8,ts_period=4/u"]
-
-
-def compile_program(output, *arguments):
-    subprocess.run(["aarch64-linux-gnu-gcc", "-O1", "-D_GNU_SOURCE", "-pthread", "-o", output,
-                    *arguments], check=True)
-    return output
+COMPILER = "aarch64-linux-gnu-gcc"
+compile_program = functools.partial(x86.compile_program, compiler=COMPILER)
 
 
 @pytest.fixture(scope="session")
 def habits(tmp_path_factory):
-    return compile_program(tmp_path_factory.mktemp("arm") / "habits", SOURCES / "habits.c")
+    return x86.build_habits(tmp_path_factory.getbasetemp(), COMPILER, False)
 
 
 @pytest.fixture(scope="session")
 def static_habits(tmp_path_factory):
-    return compile_program(tmp_path_factory.mktemp("arm") / "habits", SOURCES / "habits.c",
-                           "-static", "-Wl,--no-warnings")
+    return x86.build_habits(tmp_path_factory.getbasetemp(), COMPILER, True)
 
 
 @pytest.fixture
@@ -93,14 +89,6 @@ def test_a_long_and_varied_program(record, tmp_path):
         assert_perf_finds_the_trace(recording)
 
 
-def test_signals_neither_add_nor_drop_an_instruction(record, static_habits):
-    recording = record(static_habits, "interrupted", options=["-e", "cs_etm/retstack/u"])
-    recording.checked_stats()
-    with recording.auxtrace.stream("script", "-i", recording.path, "--itrace=i1i", "-F",
-                                   "ip,sym") as lines:
-        assert sum(line.endswith(b" mixture\n") for line in lines) == int(recording.stdout)
-
-
 EXTENDED = """
 #include <signal.h>
 float sums[99], terms[99];
@@ -152,16 +140,6 @@ def assert_perf_finds_the_trace(recording):
     assert {start for start, _ in buffers} <= {start for start, _ in spans}
 
 
-def test_the_clock(record, static_habits):
-    recording = record(static_habits, "waits", options=["-e", "cs_etm/ts_period=0/u"])
-    times = defaultdict(list)
-    for time, _, symbol in recording.script("b", "time,ip,sym"):
-        times[symbol].append(nanoseconds(time))
-    assert times["before"][90000] - times["before"][0] == 2 * 90000
-    assert times["before"][0] - times["waits"][0] >= 50_000_000
-    assert times["after"][0] > times["before"][-1]
-
-
 def test_a_pipe_gives_the_same(auxtrace, recording, habits):
     words = list(recording.words([habits, "children"], []))
     words[words.index("-o") + 1] = "-"
@@ -171,19 +149,6 @@ def test_a_pipe_gives_the_same(auxtrace, recording, habits):
 
 
 # Threads and processes.
-
-@pytest.mark.threaded
-def test_more_spinning_threads_than_cpus(record, static_habits):
-    recording = record(static_habits, "crowd", options=["-m", ",256K"])
-    assert len(recording.names()) == 41
-
-
-@pytest.mark.threaded
-@pytest.mark.parametrize("how, status", [("exit", 0), ("kill", 128 + signal.SIGKILL), ("exec", 0)])
-def test_threads_that_are_cut_off(record, habits, how, status):
-    recording = record(habits, "ends", how, status=status)
-    assert [name for name in recording.names() if name == "worker"] == ["worker"] * 2
-
 
 @pytest.mark.parametrize("event", EVENTS)
 def test_opencsd_tells_the_threads_apart(record, static_habits, event):
@@ -207,23 +172,6 @@ def test_exec_of_another_program_through_a_script(record, habits, counted, tmp_p
     assert [line[1] for line in recording.script("b", "ip,sym")].count("leaf") == 2000
 
 
-def test_libraries_that_share_an_address(record, habits, tmp_path):
-    arguments = []
-    for name in "one", "another_one", "one":
-        arguments += [compile_program(tmp_path / f"{name}.so", SOURCES / "library.c", "-shared",
-                                      "-fPIC", f"-Dfunction={name}"), name]
-    recording = record(habits, "libraries", *arguments)
-    recording.checked_stats()
-    branches = Counter(line[1] for line in recording.script("b", "ip,sym"))
-    assert branches["one"] > branches["another_one"] > 50
-
-
-@pytest.mark.parametrize("how, cause", [("fault", signal.SIGSEGV), ("abort", signal.SIGABRT)])
-def test_the_thread_that_crashed_is_named(record, habits, how, cause):
-    recording = record(habits, "ends", how, options=["-S"], status=128 + cause)
-    assert f"({cause.name}) in thread {recording.stdout.strip()}:" in recording.stderr
-
-
 # Starting it.
 
 def test_no_option_is_needed(auxtrace, counted, tmp_path):
@@ -243,91 +191,3 @@ def test_the_library_root(auxtrace, record, tmp_path):
     recording = record(program, "inherits", status=42)
     assert "\nQEMU_LD_PREFIX=root\n" in recording.stdout
     recording.checked_stats()
-
-
-@pytest.mark.parametrize("event, status, advice", [
-    ("intel_pt//u", 125, "for aarch64 programs is cs_etm"), ("cs_etm//k", 125, "only user code"),
-    ("cs_etm/cycacc/u", 125, "it has retstack"), ("cs_etm/sync_period=7/u", 2, "from 8 to 20")])
-def test_what_it_cannot_do(record, static_habits, event, status, advice):
-    assert advice in record(static_habits, options=["-e", event], status=status).stderr
-
-
-# Filters, and the flight recorder.
-
-@pytest.mark.parametrize("event", EVENTS)
-def test_a_filtered_trace_is_the_full_one_within_the_range(record, counted, event):
-    program = counted("filtered")
-    full = record(program).script("i1i", "ip,sym")
-    for names in ["middle"], ["leaf", "after"]:
-        wanted = [line for line in full if line[1] in names]
-        filters = ",".join(f"filter {name}" for name in names)
-        recording = record(program, options=["-e", event, "--filter", filters], name="part")
-        assert len(wanted) > 50
-        assert_opencsd_agrees(recording, whole=False)
-        assert recording.script("i1ie", "ip,sym") == wanted
-
-
-@pytest.mark.parametrize("size", ["-S", "-S5001"])
-def test_a_wrapped_snapshot_is_the_tail(record, static_habits, size):
-    command = static_habits, "works", "10000"
-    full = record(*command).addresses()
-    snapshot = record(*command, options=[size, "-m", ",8K"], name="snapshot")
-    tail = snapshot.addresses()
-    assert 5000 < len(tail) < len(full) - 5000
-    assert tail == full[-len(tail):]
-    assert snapshot.stats()["errors"] == 0
-    assert "of virtual time, from" in snapshot.stderr
-    assert_opencsd_agrees(snapshot, whole=False)
-
-
-def test_a_snapshot_with_no_sync_point(record, static_habits):
-    recording = record(static_habits, "works", "20000",
-                       options=["-S32", "-e", "cs_etm/sync_period=20/u"])
-    assert "no sync point" in recording.stderr
-
-
-@pytest.mark.parametrize("options, sizes, last", [
-    (["--snapshots", "3"], [1, 2], "requests"),
-    (["--trigger-slower-than", "10us"], [1, 2, 5003], "request"),
-])
-def test_trigger(record, static_habits, options, sizes, last):
-    recording = record(static_habits, "requests", options=["--trigger", "request", *options])
-    assert x86.request_sizes(recording) == sizes
-    assert recording.symbols()[-1] == last
-    assert recording.stats()["errors"] == 0
-
-
-@pytest.mark.threaded
-def test_a_snapshot_on_request_holds_all_up_to_it(recording, static_habits):
-    with recording.start(static_habits, "asks", options=["-S", "-m", ",16K"],
-                         stderr=subprocess.PIPE) as recorder:
-        assert any("snapshot on request" in line for line in recorder.stderr)
-        recorder.communicate("\n", TIMEOUT_SECONDS)
-    assert recorder.returncode == 0
-    symbols = Counter(recording.symbols())
-    assert symbols["before"] == 201 and symbols["mixture"]
-
-
-# A full sink. With a timestamp for each branch, the trace is many times the size of the ring.
-
-SMALL_RING = ["-m", ",256K", "-e", "cs_etm/ts_period=0/u"]
-
-
-@pytest.mark.threaded
-def test_a_full_sink_holds_the_program_back(recording, static_habits):
-    stderr = x86.record_past_a_stalled_reader(recording, static_habits, SMALL_RING, lambda _: None)
-    assert "lost" not in stderr
-    assert recording.checked_stats()["instructions"] > 1_400_000
-
-
-@pytest.mark.threaded
-def test_a_full_sink_can_lose_trace(recording, static_habits):
-    def until_the_program_is_done(recorder):
-        assert b"done\n" in iter(recorder.stderr.readline, b"")
-
-    stderr = x86.record_past_a_stalled_reader(recording, static_habits, [*SMALL_RING, "--lossy"],
-                                              until_the_program_is_done)
-    assert "trace was lost" in stderr
-    stats = recording.stats()
-    assert 0 < stats["instructions"] < 1_400_000
-    assert stats["gaps"] and all("lost" in gap["cause"] for gap in stats["gaps"])

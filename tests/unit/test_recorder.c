@@ -1,9 +1,10 @@
-/* The ring reader, the perf.data writer and the copy of the kernel. */
+/* The ring reader, the writers of perf.data and of jitdumps, and the copy of the kernel. */
 #include "base/file.h"
 #include "data/recording.h"
 #include "data/writer.h"
 #include "record/kcore.h"
 #include "record/ring.h"
+#include "record/software_jit.h"
 #include "record/system.h"
 
 #include <setjmp.h>
@@ -11,8 +12,12 @@
 
 #include <cmocka.h>
 #include <elf.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void assert_ok(struct aux_error *error)
@@ -186,6 +191,34 @@ static void test_kcore_keeps_only_the_code(void **state)
         assert_int_equal(remove(made[i]), 0);
 }
 
+static void test_a_full_disk_leaves_no_half_of_a_jit_record(void **state)
+{
+    (void)state;
+    struct aux_jit_writer writer = {.folder = "/tmp/auxtrace-jit-XXXXXX"};
+    assert_non_null(mkdtemp(writer.folder));
+    const uint8_t code[100] = {0};
+    const struct aux_bytes bytes = {code, sizeof code};
+    const struct aux_stamp stamp = {7, 7, 1};
+    const char *path, *again;
+    assert_ok(aux_jit_writer_save(&writer, stamp, 0x1000, bytes, &path));
+    struct stat before, after;
+    assert_int_equal(stat(path, &before), 0);
+
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)before.st_size + 10, usual.rlim_max});
+    struct aux_error *error = aux_jit_writer_save(&writer, stamp, 0x2000, bytes, &again);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_true(error && error->errnum == EFBIG);
+    aux_error_destroy(error);
+    assert_true(stat(path, &after) == 0 && after.st_size == before.st_size);
+    assert_ok(aux_jit_writer_save(&writer, stamp, 0x3000, bytes, &again));
+
+    assert_true(remove(path) == 0 && remove(writer.folder) == 0);
+    aux_jit_writer_deinit(&writer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +226,7 @@ int main(void)
         cmocka_unit_test(test_snapshots_see_laps),
         cmocka_unit_test(test_writer_in_every_form),
         cmocka_unit_test(test_kcore_keeps_only_the_code),
+        cmocka_unit_test(test_a_full_disk_leaves_no_half_of_a_jit_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
