@@ -14,6 +14,7 @@ unit_tests = [
   'sink',
   'sink_dump',
   'stack',
+  'space',
   'spool',
   'store',
   'table',

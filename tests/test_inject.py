@@ -264,7 +264,7 @@ def test_a_fifo_gets_pipe_form(auxtrace, read, tmp_path, output):
 
 
 @pytest.mark.parametrize("options, complaint", [
-    (["-j"], "--jobs"), (["-j2"], "--jobs"), (["--jit"], "--jit"), (["-b"], "'b'"),
+    (["-j"], "--jobs"), (["-j2"], "--jobs"), (["--jit"], "--jit"), (["-b"], "has no option -b"),
     (["--strip"], "--strip needs --itrace"), (["--tid=1"], "needs --itrace"),
     (["--raw=pt", "--itrace"], "--raw")])
 def test_what_is_not_supported_is_refused_by_name(auxtrace, output, options, complaint):

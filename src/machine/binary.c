@@ -114,7 +114,7 @@ static bool locate(struct aux_binary *binary)
     const bool located = aux_kind_is_kernel(wanted->kind)
                              ? aux_locate_in_kernel(wanted, &binary->file, &binary->module)
                              : aux_locate(wanted, NULL, &binary->file);
-    if (!located) {
+    if (!aux_allocated(wanted->shortage, located)) {
         aux_located_deinit(&binary->file);
         aux_located_deinit(&binary->module);
     }
@@ -143,14 +143,16 @@ static struct aux_binary_file find_debug_file(const struct aux_wanted_file *want
 static void read_elf_symbols(struct aux_binary *binary, const struct aux_binary_file *file)
 {
     struct aux_elf elf, debug;
-    if (!aux_elf_init(&elf, file->bytes))
+    struct aux_shortage *shortage = binary->wanted.shortage;
+    if (!AUX_SUCCEEDS(shortage, aux_elf_init(&elf, file->bytes)))
         return;
     binary->names = find_debug_file(&binary->wanted, file, &elf);
     struct aux_elf_section symtab;
     if (!binary->names.bytes.size && !aux_elf_section_named(&elf, ".symtab", &symtab))
-        binary->names.bytes = aux_debug_file_fetch(&elf);
-    const bool separate = aux_elf_init(&debug, binary->names.bytes);
+        binary->names.bytes = aux_debug_file_fetch(&elf, shortage);
+    const bool separate = AUX_SUCCEEDS(shortage, aux_elf_init(&debug, binary->names.bytes));
     binary->symbols = aux_symbols_create(&elf, separate ? &debug : &elf);
+    aux_symbols_watch(binary->symbols, shortage);
     if (separate)
         aux_elf_deinit(&debug);
     aux_elf_deinit(&elf);
@@ -171,13 +173,17 @@ static bool read_symbols(struct aux_binary *binary)
         read_elf_symbols(binary, &binary->file);
     } else if (wanted->kind == AUX_KIND_MODULE) {
         read_elf_symbols(binary, &binary->module);
+        errno = 0;
         binary->module_text = aux_module_text(binary->module.bytes);
-    } else if (wanted->kind == AUX_KIND_JITDUMP) {
+        aux_succeeded(wanted->shortage, binary->module_text.size);
+    } else if (wanted->kind == AUX_KIND_JITDUMP && binary->file.bytes.size) {
         binary->symbols = aux_jitdump_symbols(binary->file.bytes, wanted->start);
+        aux_symbols_watch(binary->symbols, wanted->shortage);
     } else if (wanted->map_path) {
         const struct aux_wanted_file map = wanted_map(binary);
         binary->names = aux_locate_perf_map(&map);
         binary->symbols = aux_perf_map_symbols(binary->names.bytes);
+        aux_symbols_watch(binary->symbols, wanted->shortage);
     }
     return true;
 }
@@ -221,6 +227,12 @@ bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct a
     }
 }
 
+bool aux_binary_is_stripped(struct aux_binary *binary)
+{
+    return binary->wanted.kind == AUX_KIND_FILE && has_read_symbols(binary) && binary->symbols &&
+           !aux_symbols_have_symtab(binary->symbols);
+}
+
 bool aux_binary_is_thumb(struct aux_binary *binary, uint64_t file_offset)
 {
     return has_read_symbols(binary) && binary->symbols &&
@@ -229,13 +241,15 @@ bool aux_binary_is_thumb(struct aux_binary *binary, uint64_t file_offset)
 
 static bool read_lines(struct aux_binary *binary)
 {
-    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes);
+    struct aux_shortage *shortage = binary->wanted.shortage;
+    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes, shortage);
     struct aux_elf elf;
-    if (binary->lines || binary->names.bytes.size || !aux_elf_init(&elf, binary->file.bytes))
+    if (binary->lines || binary->names.bytes.size ||
+        !AUX_SUCCEEDS(shortage, aux_elf_init(&elf, binary->file.bytes)))
         return true;
-    binary->names.bytes = aux_debug_file_fetch(&elf);
+    binary->names.bytes = aux_debug_file_fetch(&elf, shortage);
     aux_elf_deinit(&elf);
-    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes);
+    binary->lines = aux_lines_create(binary->file.bytes, binary->names.bytes, shortage);
     return true;
 }
 

@@ -25,7 +25,8 @@ struct aux_code_symbol {
 typedef bool aux_code_symbol_visitor(void *self, const struct aux_code_symbol *symbol);
 
 enum {
-    AUX_MAX_SOURCE_FRAMES = 32
+    AUX_MAX_SOURCE_FRAMES = 32,
+    AUX_LONGEST_NAME = 64 << 10, /* Every line of output may repeat one. */
 };
 
 /* A place in the source of a function. The strings last as long as the binary. */
@@ -67,6 +68,9 @@ const struct aux_binary_file *aux_binary_file(struct aux_binary *binary);
 
 /* Finds the symbol that holds `file_offset`. Any thread may call this. */
 bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct aux_symbol *symbol);
+
+/* Whether it is an ELF file with no symtab, and no debug file that has one. */
+bool aux_binary_is_stripped(struct aux_binary *binary);
 
 /* Whether the symbols of a 32-bit Arm file say that the code at `file_offset` is T32. */
 bool aux_binary_is_thumb(struct aux_binary *binary, uint64_t file_offset);

@@ -21,11 +21,19 @@ static bool is_same_binary(const struct aux_wanted_file *a, const struct aux_wan
                                        : a->map_path == b->map_path);
 }
 
+static uint64_t hash_binary(const struct aux_wanted_file *wanted)
+{
+    const char *map = wanted->map_path ? wanted->map_path : "";
+    const uint64_t identity[] = {aux_hash_file(wanted->path, wanted->owner, &wanted->build_id),
+                                 aux_hash_bytes(map, strlen(map)), wanted->kind, wanted->start,
+                                 wanted->size};
+    return aux_hash_bytes(identity, sizeof identity);
+}
+
 struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog,
                                       const struct aux_wanted_file *wanted)
 {
-    const char *name = wanted->map_path ? wanted->map_path : wanted->path;
-    uint64_t key = aux_hash_bytes(name, strlen(name)) + wanted->start;
+    uint64_t key = hash_binary(wanted);
     struct aux_binary *binary;
     for (; (binary = aux_table_get(&catalog->binary_table, key)); key++)
         if (is_same_binary(aux_binary_wanted(binary), wanted))
@@ -33,7 +41,9 @@ struct aux_binary *aux_catalog_binary(struct aux_catalog *catalog,
 
     if (!AUX_RESERVE(&catalog->binaries, 1))
         return NULL;
-    binary = aux_binary_create(wanted);
+    struct aux_wanted_file own = *wanted;
+    own.shortage = &catalog->shortage;
+    binary = aux_binary_create(&own);
     if (!binary)
         return NULL;
     catalog->binaries.items[catalog->binaries.count++] = binary;
@@ -51,8 +61,9 @@ const struct aux_region *aux_catalog_region(struct aux_catalog *catalog, struct 
 {
     if (!wanted.name)
         wanted.name = aux_binary_name(wanted.binary);
-    const uint64_t identity[] = {(uintptr_t)wanted.binary, wanted.file_offset, wanted.size,
-                                 wanted.version.done};
+    const uint64_t identity[] = {
+        (uintptr_t)wanted.binary,       wanted.file_offset, wanted.size, (uintptr_t)wanted.name,
+        (uintptr_t)wanted.version.site, wanted.version.done};
     uint64_t key = aux_hash_bytes(identity, sizeof identity);
     struct aux_region *region;
     for (; (region = aux_table_get(&catalog->region_table, key)); key++)

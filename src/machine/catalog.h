@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "machine/binary.h"
 #include "machine/patch.h"
+#include "machine/quota.h"
 
 /* A range of a binary that some process maps. Processes that map the same one share its code. */
 struct aux_region {
@@ -22,6 +23,8 @@ struct aux_catalog {
     size_t region_count;
     struct aux_table binary_table, region_table;
     struct aux_arena arena;
+    struct aux_quotas quotas; /* Of its machine. */
+    struct aux_shortage shortage;
 };
 
 void aux_catalog_deinit(struct aux_catalog *catalog);

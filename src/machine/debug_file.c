@@ -15,10 +15,12 @@ struct search {
     struct aux_build_id id; /* The binary's own. If it has none, `crc` decides. */
     const char *link;       /* The name in .gnu_debuglink, or NULL. */
     uint32_t crc;
+    struct aux_shortage *shortage;
     struct aux_bytes found;
 };
 
-/* The section holds a name, padding to a multiple of four bytes, and the debug file's CRC-32. */
+/* The section holds a name with no folder, padding to a multiple of four bytes, and the debug
+ * file's CRC-32. */
 static void read_debuglink(struct search *search, const struct aux_elf *elf)
 {
     struct aux_elf_section section;
@@ -28,12 +30,12 @@ static void read_debuglink(struct search *search, const struct aux_elf *elf)
     const char *name = aux_cursor_string(&cursor);
     aux_cursor_take(&cursor, -cursor.position % 4);
     search->crc = aux_cursor_u32(&cursor);
-    search->link = cursor.overrun ? NULL : name;
+    search->link = cursor.overrun || strchr(name, '/') ? NULL : name;
 }
 
 static bool belongs(const struct search *search, const struct aux_elf *debug)
 {
-    if (!search->id.size)
+    if (!aux_build_id_is_known(&search->id))
         return crc32_z(0, debug->bytes.data, debug->bytes.size) == search->crc;
     const struct aux_build_id id = aux_elf_build_id(debug);
     return aux_build_id_equal(&id, &search->id);
@@ -42,7 +44,7 @@ static bool belongs(const struct search *search, const struct aux_elf *debug)
 static bool is_usable(const struct search *search, struct aux_bytes bytes)
 {
     struct aux_elf debug;
-    if (!aux_elf_init(&debug, bytes))
+    if (!AUX_SUCCEEDS(search->shortage, aux_elf_init(&debug, bytes)))
         return false;
     struct aux_elf_section symtab;
     const bool usable = aux_elf_section_named(&debug, ".symtab", &symtab) && symtab.bytes.size &&
@@ -63,7 +65,7 @@ static AUX_PRINTF(2, 3) bool try_path(struct search *search, const char *format,
         return false;
 
     struct aux_bytes bytes;
-    aux_error_destroy(aux_file_map(path, &bytes));
+    aux_dismiss(search->shortage, aux_file_map(path, &bytes));
     if (!is_usable(search, bytes)) {
         aux_file_unmap(bytes);
         return false;
@@ -82,10 +84,11 @@ static int folder_length(const char *path)
 static bool try_debuglink(struct search *search, const char *path)
 {
     const char *recorded = search->wanted->path, *link = search->link;
-    return link && (try_path(search, "%.*s%s", folder_length(path), path, link) ||
-                    try_path(search, "%.*s.debug/%s", folder_length(path), path, link) ||
-                    try_path(search, "%s/usr/lib/debug/%.*s%s", search->root,
-                             folder_length(recorded), recorded, link));
+    return link &&
+           (try_path(search, "%.*s%s", folder_length(path), path, link) ||
+            try_path(search, "%.*s.debug/%s", folder_length(path), path, link) ||
+            (!aux_path_climbs(recorded) && try_path(search, "%s/usr/lib/debug/%.*s%s", search->root,
+                                                    folder_length(recorded), recorded, link)));
 }
 
 /* The cached binary may have a symtab that was stripped from the installed one. */
@@ -109,8 +112,9 @@ static bool try_build_id(struct search *search)
     return try_path(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2) ||
            try_cache(search, places->buildid_dir, "") ||
            try_cache(search, places->symfs, "/.debug") ||
-           try_path(search, "%s/usr/lib/debug/%.*s.debug", root, length, recorded) ||
-           try_path(search, "%s/usr/lib/debug/%.*s", root, length, recorded);
+           (!aux_path_climbs(recorded) &&
+            (try_path(search, "%s/usr/lib/debug/%.*s.debug", root, length, recorded) ||
+             try_path(search, "%s/usr/lib/debug/%.*s", root, length, recorded)));
 }
 
 struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const char *path,
@@ -118,18 +122,19 @@ struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const 
 {
     struct search search = {
         .wanted = wanted,
+        .shortage = wanted->shortage,
         .root = wanted->search.symfs ? wanted->search.symfs : "",
         .id = aux_elf_build_id(elf),
     };
     read_debuglink(&search, elf);
-    if (!try_debuglink(&search, path) && search.id.size)
+    if (!try_debuglink(&search, path) && aux_build_id_is_known(&search.id))
         try_build_id(&search);
     return search.found;
 }
 
-struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf)
+struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf, struct aux_shortage *shortage)
 {
-    struct search search = {.id = aux_elf_build_id(elf)};
+    struct search search = {.shortage = shortage, .id = aux_elf_build_id(elf)};
     char *path = aux_debuginfod_fetch(AUX_FETCH_DEBUG_FILE, &search.id);
     if (path)
         try_path(&search, "%s", path);

@@ -8,4 +8,4 @@
 struct aux_bytes aux_debug_file_map(const struct aux_wanted_file *wanted, const char *path,
                                     const struct aux_elf *elf);
 /* The same from debuginfod. */
-struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf);
+struct aux_bytes aux_debug_file_fetch(const struct aux_elf *elf, struct aux_shortage *shortage);

@@ -34,6 +34,26 @@ static bool run(demangler *demangle, const char *stem, const char *version, stru
     return true;
 }
 
+/*
+ * In Rust's newer names, FG or DG and a number in base 62 bind that many lifetimes. libiberty
+ * counts through them even where it prints nothing, and so where nothing can stop it.
+ */
+static bool may_bind_too_many(const char *name)
+{
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    if (name[1] != 'R')
+        return false;
+    for (const char *at = name; (at = strchr(at, 'G'));) {
+        const bool binds = at[-1] == 'F' || at[-1] == 'D';
+        at++;
+        const size_t length = binds ? strspn(at, digits) : 0;
+        at += length;
+        if (length > 2 && *at == '_')
+            return true;
+    }
+    return false;
+}
+
 bool aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
 {
     if (name[0] != '_')
@@ -46,6 +66,8 @@ bool aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
         return false;
     memcpy(stem, name, length);
     stem[length] = '\0';
+    if (may_bind_too_many(stem))
+        return false;
 
     /* Rust goes first, because its older names are valid C++ names too. */
     struct output output;

@@ -1,22 +1,38 @@
 #include "machine/elf.h"
 
+#include "base/cursor.h"
+
 #include <limits.h>
 #include <pthread.h>
+
+enum {
+    NAME_STRIDE = 512 << 10,
+    MOST_NOTES = 1024, /* In one section or segment, for any number of those can share them. */
+};
 
 static bool holds(const struct aux_elf *elf, uint64_t offset, uint64_t size)
 {
     return offset <= elf->bytes.size && size <= elf->bytes.size - offset;
 }
 
-/* A string table, cut after its last NUL so that every offset in it starts a whole string. */
+/*
+ * A string table, cut after its last NUL so that every offset in it starts a whole string. Any
+ * number of symbols can share a name, so it also ends at a stride with no NUL.
+ */
 static struct aux_bytes string_table(const struct aux_elf *elf, size_t index)
 {
     struct aux_elf_section section;
-    if (!aux_elf_section_at(elf, index, &section) || !section.bytes.size)
+    if (!aux_elf_section_at(elf, index, &section))
         return (struct aux_bytes){0};
-    const uint8_t *last = memrchr(section.bytes.data, '\0', section.bytes.size);
-    section.bytes.size = last ? (size_t)(last - section.bytes.data) + 1 : 0;
-    return section.bytes;
+    struct aux_bytes table = {section.bytes.data, 0};
+    for (size_t at = 0; at < section.bytes.size; at += NAME_STRIDE) {
+        const uint8_t *last =
+            memrchr(table.data + at, '\0', AUX_MIN(section.bytes.size - at, NAME_STRIDE));
+        if (!last)
+            break;
+        table.size = (size_t)(last - table.data) + 1;
+    }
+    return table;
 }
 
 static const char *string_at(struct aux_bytes table, size_t offset)
@@ -24,7 +40,12 @@ static const char *string_at(struct aux_bytes table, size_t offset)
     return offset < table.size ? (const char *)table.data + offset : "";
 }
 
-static bool program_header(const struct aux_elf *elf, size_t index, GElf_Phdr *header)
+bool aux_elf_has_too_many_headers(const struct aux_elf *elf)
+{
+    return elf->header.e_phnum > AUX_MOST_PROGRAM_HEADERS;
+}
+
+bool aux_elf_program_header(const struct aux_elf *elf, size_t index, GElf_Phdr *header)
 {
     return index <= INT_MAX && gelf_getphdr(elf->handle, (int)index, header);
 }
@@ -52,6 +73,7 @@ bool aux_elf_init(struct aux_elf *elf, struct aux_bytes bytes)
         aux_elf_deinit(elf);
         return false;
     }
+    errno = 0;
     size_t names;
     if (elf_getshdrstrndx(elf->handle, &names) == 0)
         elf->section_names = string_table(elf, names);
@@ -63,42 +85,43 @@ void aux_elf_deinit(struct aux_elf *elf)
     elf_end(elf->handle);
 }
 
-static bool read_build_id_note(const struct aux_elf *elf, uint64_t offset, uint64_t size,
-                               uint64_t alignment, struct aux_build_id *id)
+/* A note is the sizes of its name and its value, its type, and then those two. */
+struct aux_build_id aux_notes_build_id(struct aux_bytes notes, uint64_t alignment, bool swapped)
 {
-    if (!holds(elf, offset, size))
-        return false;
-    Elf_Data *notes = elf_getdata_rawchunk(elf->handle, (int64_t)offset, size,
-                                           alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-    GElf_Nhdr note;
-    size_t name, value;
-    for (size_t next = 0; (next = gelf_getnote(notes, next, &note, &name, &value));) {
-        const char *data = notes->d_buf;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
-            memcmp(data + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            id->size = (uint8_t)AUX_MIN(note.n_descsz, AUX_BUILD_ID_MAX);
-            memcpy(id->bytes, data + value, id->size);
-            return true;
-        }
+    const size_t unit = alignment == 8 ? 8 : 4;
+    struct aux_cursor cursor = aux_cursor_over(notes);
+    struct aux_build_id id = {0};
+    for (size_t count = 0; count < MOST_NOTES && !id.size && !cursor.overrun; count++) {
+        uint32_t words[3];
+        for (size_t i = 0; i < AUX_COUNT(words); i++)
+            words[i] =
+                swapped ? __builtin_bswap32(aux_cursor_u32(&cursor)) : aux_cursor_u32(&cursor);
+        const struct aux_bytes name = aux_cursor_take(&cursor, words[0]);
+        aux_cursor_take(&cursor, -cursor.position % unit);
+        const struct aux_bytes value = aux_cursor_take(&cursor, words[1]);
+        aux_cursor_take(&cursor, -cursor.position % unit);
+        if (value.size && words[2] == NT_GNU_BUILD_ID && name.size == sizeof ELF_NOTE_GNU &&
+            memcmp(name.data, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+            aux_build_id_set(&id, value, AUX_MIN(value.size, AUX_BUILD_ID_MAX));
     }
-    return false;
+    return id;
 }
 
 /* Sections come first, because a debug file can keep program headers that no longer fit it. */
 struct aux_build_id aux_elf_build_id(const struct aux_elf *elf)
 {
+    const bool swapped = elf->header.e_ident[EI_DATA] == ELFDATA2MSB;
     struct aux_build_id id = {0};
     struct aux_elf_section section;
-    for (size_t i = 1; aux_elf_section_at(elf, i, &section); i++)
-        if (section.header.sh_type == SHT_NOTE &&
-            read_build_id_note(elf, section.header.sh_offset, section.header.sh_size,
-                               section.header.sh_addralign, &id))
-            return id;
+    for (size_t i = 1; !id.size && aux_elf_section_at(elf, i, &section); i++)
+        if (section.header.sh_type == SHT_NOTE)
+            id = aux_notes_build_id(section.bytes, section.header.sh_addralign, swapped);
     GElf_Phdr segment;
-    for (size_t i = 0; program_header(elf, i, &segment); i++)
-        if (segment.p_type == PT_NOTE &&
-            read_build_id_note(elf, segment.p_offset, segment.p_filesz, segment.p_align, &id))
-            return id;
+    for (size_t i = 0; !id.size && aux_elf_program_header(elf, i, &segment); i++)
+        if (segment.p_type == PT_NOTE && holds(elf, segment.p_offset, segment.p_filesz))
+            id = aux_notes_build_id(
+                (struct aux_bytes){elf->bytes.data + segment.p_offset, segment.p_filesz},
+                segment.p_align, swapped);
     return id;
 }
 
@@ -106,7 +129,7 @@ bool aux_elf_is_whole(const struct aux_elf *elf)
 {
     GElf_Phdr segment;
     size_t count = 0;
-    for (; program_header(elf, count, &segment); count++)
+    for (; aux_elf_program_header(elf, count, &segment); count++)
         if (segment.p_type == PT_LOAD && segment.p_filesz &&
             !holds(elf, segment.p_offset, segment.p_filesz))
             return false;
@@ -116,7 +139,7 @@ bool aux_elf_is_whole(const struct aux_elf *elf)
 bool aux_elf_segments(const struct aux_elf *elf, uint32_t flags, struct aux_load_segments *segments)
 {
     GElf_Phdr header;
-    for (size_t i = 0; program_header(elf, i, &header); i++) {
+    for (size_t i = 0; aux_elf_program_header(elf, i, &header); i++) {
         if (header.p_type != PT_LOAD || (header.p_flags & flags) != flags || !header.p_filesz)
             continue;
         const struct aux_load_segment segment = {header.p_vaddr, header.p_offset, header.p_filesz};

@@ -8,6 +8,11 @@
 
 #include <gelf.h>
 
+enum {
+    /* Each address is looked for among them all. Linux runs no program with over 1170. */
+    AUX_MOST_PROGRAM_HEADERS = 4096
+};
+
 struct aux_elf {
     struct aux_bytes bytes, section_names;
     Elf *handle;
@@ -27,7 +32,8 @@ struct aux_elf_symtab {
 };
 
 bool aux_elf_has_magic(struct aux_bytes bytes);
-/* False, with nothing to release, unless `bytes` start with a sound ELF header. */
+/* False, with nothing to release, unless `bytes` start with a sound ELF header. See AUX_SUCCEEDS().
+ */
 AUX_MUST_USE bool aux_elf_init(struct aux_elf *elf, struct aux_bytes bytes);
 void aux_elf_deinit(struct aux_elf *elf);
 
@@ -37,8 +43,13 @@ static inline uint64_t aux_elf_code_address(const struct aux_elf *elf, uint64_t 
     return elf->header.e_machine == EM_ARM ? pointer & ~UINT64_C(1) : pointer;
 }
 
+/* The build id among some notes, which are padded to `alignment`. Empty if there is none. */
+struct aux_build_id aux_notes_build_id(struct aux_bytes notes, uint64_t alignment, bool swapped);
 /* Empty if the file has none. */
 struct aux_build_id aux_elf_build_id(const struct aux_elf *elf);
+bool aux_elf_has_too_many_headers(const struct aux_elf *elf);
+/* False past the last. */
+bool aux_elf_program_header(const struct aux_elf *elf, size_t index, GElf_Phdr *header);
 /* Whether the file holds all its program headers and every byte that they load. */
 bool aux_elf_is_whole(const struct aux_elf *elf);
 

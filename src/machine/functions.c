@@ -21,6 +21,7 @@ struct search {
     struct aux_binary *binary;
     enum fit fit;
     struct aux_named_functions *found;
+    struct aux_table taken; /* The offsets of those of `binary`. */
     /* An IFUNC's symbol marks only the code that picks an implementation, so its stubs stand in. */
     bool has_resolver;
     struct aux_named_functions stubs;
@@ -42,12 +43,14 @@ static size_t stem_length(const char *name)
     static const char *const marks[] = {".cold",       ".constprop.", ".isra.", ".llvm.",
                                         ".localalias", ".lto_priv.",  ".part.", ".specialized.",
                                         ".__uniq.",    "[abi:",       "@"};
-    size_t length = strlen(name);
-    for (const char *at = name; (at = strpbrk(at, ".[@")); at++)
+    const char *last_part = name;
+    for (const char *at = name; (at = strstr(at, "::")); at++)
+        last_part = at;
+    for (const char *at = last_part; (at = strpbrk(at, ".[@")); at++)
         for (size_t i = 0; i < AUX_COUNT(marks); i++)
-            if (at > name && strncmp(at, marks[i], strlen(marks[i])) == 0 && !strstr(at, "::"))
+            if (at > name && strncmp(at, marks[i], strlen(marks[i])) == 0)
                 return (size_t)(at - name);
-    return length;
+    return strlen(name);
 }
 
 /* Leaves the name in `stem` without those marks and, unless they are kept, template arguments. */
@@ -106,6 +109,12 @@ static bool note_tail(struct search *search)
     return aux_nearest_offer(&search->nearest, stem);
 }
 
+static void forget_taken(struct search *search)
+{
+    aux_table_deinit(&search->taken);
+    search->taken = (struct aux_table){0};
+}
+
 static bool consider(void *self, const struct aux_code_symbol *symbol)
 {
     struct search *search = self;
@@ -119,14 +128,14 @@ static bool consider(void *self, const struct aux_code_symbol *symbol)
     if (symbol->kind != AUX_CODE_FUNCTION)
         return symbol->kind != AUX_CODE_STUB || fit != FIT_WHOLE ||
                AUX_PUSH(&search->stubs, function);
-    if (fit > search->fit)
+    if (fit > search->fit) {
         search->found->count = 0;
+        forget_taken(search);
+    }
     search->fit = fit;
-    AUX_EACH (known, search->found)
-        if (known->binary == function.binary &&
-            known->symbol.file_offset == function.symbol.file_offset)
-            return true;
-    return (fit != FIT_TAIL || note_tail(search)) && AUX_PUSH(search->found, function);
+    return aux_table_get(&search->taken, function.symbol.file_offset) ||
+           ((fit != FIT_TAIL || note_tail(search)) && AUX_PUSH(search->found, function) &&
+            aux_table_put(&search->taken, function.symbol.file_offset, search));
 }
 
 static bool offer(void *self, const struct aux_code_symbol *symbol)
@@ -142,6 +151,7 @@ static bool visit_all(struct search *search, const struct aux_machine *machine, 
 {
     AUX_EACH (binary, &machine->catalog.binaries) {
         search->binary = *binary;
+        forget_taken(search);
         if ((only ? aux_binary_is_named(*binary, only) : aux_machine_needs(machine, *binary)) &&
             !aux_binary_visit_code_symbols(*binary, visit, search))
             return false;
@@ -183,14 +193,17 @@ static bool prepare(struct search *search)
     return !search->wanted.failed && !search->word.failed;
 }
 
+/* The message goes on with the nearest names and `besides` or, if none is near, with `otherwise`.
+ */
 static struct aux_error *refuse(struct aux_nearest *nearest, const char *before,
-                                const char *otherwise)
+                                const char *besides, const char *otherwise)
 {
     struct aux_text hint = {0};
-    if (!aux_nearest_suggest(nearest, &hint))
-        aux_text_add(&hint, otherwise);
-    struct aux_error *error = aux_error_create(AUX_ERROR_INPUT, "%s\"%s\"%s", before,
-                                               nearest->wanted, aux_text_string(&hint));
+    aux_text_add(&hint, aux_nearest_suggest(nearest, &hint) ? besides : otherwise);
+    const char *ending = aux_text_string(&hint);
+    struct aux_error *error = hint.failed ? aux_error_memory()
+                                          : aux_error_create(AUX_ERROR_INPUT, "%s\"%s\"%s", before,
+                                                             nearest->wanted, ending);
     aux_text_deinit(&hint);
     return error;
 }
@@ -205,7 +218,7 @@ static struct aux_error *check_binary(const struct aux_machine *machine, const c
     AUX_EACH (binary, &machine->catalog.binaries)
         offered = offered && aux_nearest_offer(&nearest, basename(aux_binary_path(*binary)));
     struct aux_error *error =
-        offered ? refuse(&nearest, "the trace maps no binary ", "; `auxtrace info` lists them")
+        offered ? refuse(&nearest, "the trace maps no binary ", "", "; `auxtrace info` lists them")
                 : aux_error_memory();
     aux_nearest_deinit(&nearest);
     return error;
@@ -223,6 +236,34 @@ static const char *first_problem(const struct aux_machine *machine)
     return NULL;
 }
 
+/* Most libraries are stripped, and still name what they export. */
+static const char *first_stripped_program(const struct aux_machine *machine, const char *only)
+{
+    AUX_EACH (binary, &machine->catalog.binaries) {
+        const char *path = aux_binary_path(*binary);
+        if ((only ? aux_binary_is_named(*binary, only)
+                  : *path == '/' && !strstr(basename(path), ".so")) &&
+            aux_binary_is_stripped(*binary))
+            return path;
+    }
+    return NULL;
+}
+
+static struct aux_error *blame_stripping(struct search *search, const char *path)
+{
+    struct aux_text cure = {0};
+    aux_text_printf(
+        &cure,
+        "; %s is stripped, so install its debug file, or give a name that `auxtrace report` shows",
+        path);
+    const char *text = aux_text_string(&cure);
+    struct aux_error *error =
+        cure.failed ? aux_error_memory()
+                    : refuse(&search->nearest, "no function is named ", text + 1, text);
+    aux_text_deinit(&cure);
+    return error;
+}
+
 static struct aux_error *explain_absence(struct search *search, const struct aux_machine *machine,
                                          const char *binary)
 {
@@ -232,7 +273,11 @@ static struct aux_error *explain_absence(struct search *search, const struct aux
         return aux_error_create(AUX_ERROR_INPUT,
                                 "no function is named \"%s\" in what was found: %s", search->name,
                                 problem);
+    const char *stripped = first_stripped_program(machine, binary);
+    if (stripped)
+        return blame_stripping(search, stripped);
     return refuse(&search->nearest, "no function is named ",
+                  " If not, it may have been inlined everywhere",
                   "; it may have been inlined everywhere, or its symbol stripped");
 }
 
@@ -256,7 +301,7 @@ static struct aux_error *find(struct search *search, const struct aux_machine *m
     if (!search->fit && !search->has_resolver)
         return explain_absence(search, machine, binary);
     if (search->fit == FIT_TAIL && search->ambiguous)
-        return refuse(&search->nearest, "several functions are named ", "");
+        return refuse(&search->nearest, "several functions are named ", "", "");
     if (!search->fit)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is an IFUNC, whose symbol marks only the code that picks an "
@@ -269,6 +314,7 @@ static void search_deinit(struct search *search)
 {
     aux_nearest_deinit(&search->nearest);
     free(search->stubs.items);
+    aux_table_deinit(&search->taken);
     aux_text_deinit(&search->wanted);
     aux_text_deinit(&search->word);
     aux_text_deinit(&search->stem);
@@ -281,6 +327,10 @@ struct aux_error *aux_find_functions(const struct aux_machine *machine, const ch
     struct search search = {.name = name, .found = found};
     struct aux_error *error = find(&search, machine, binary);
     search_deinit(&search);
+    if (machine->catalog.shortage.happened) {
+        aux_error_destroy(error);
+        return aux_error_memory();
+    }
     return error;
 }
 
@@ -305,8 +355,9 @@ static struct aux_error *match(struct search *search, const char *const *names, 
                       offer(search, &(struct aux_code_symbol){.linkage_name = names[i]}));
     }
     AUX_TRY_ALLOC(!search->stem.failed);
-    return search->nearest.count ? refuse(&search->nearest, "no function that ran is named ", "")
-                                 : NULL;
+    return search->nearest.count
+               ? refuse(&search->nearest, "no function that ran is named ", "", "")
+               : NULL;
 }
 
 struct aux_error *aux_match_function_names(const char *name, const char *const *names, size_t count,

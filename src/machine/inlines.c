@@ -7,8 +7,7 @@
 #include <dwarf.h>
 
 enum {
-    MAX_NESTING = 256,     /* Of blocks and inlined functions. It bounds a recursion. */
-    MAX_LOCAL_CLASSES = 8, /* The same for classes, or lambdas, in each other's functions. */
+    MAX_LOCAL_CLASSES = 8 /* Or lambdas, in each other's functions. It bounds a recursion. */
 };
 
 /* One range of an inlined call. */
@@ -44,14 +43,14 @@ void aux_inlines_deinit(struct aux_inlines *inlines)
     aux_arena_deinit(&inlines->arena);
 }
 
-static int add_bodies(Dwarf_Die *function, void *self)
+static void add_bodies(struct aux_inlines *inlines, struct bodies *bodies, Dwarf_Die *function)
 {
-    struct bodies *bodies = self;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;)
-        if (start < end && !AUX_PUSH(bodies, (struct body){start, end, *function}))
-            return DWARF_CB_ABORT;
-    return DWARF_CB_OK;
+    for (ptrdiff_t next = 0;
+         (next = aux_die_range(function, next, &base, &start, &end, &inlines->ranges_read)) > 0;)
+        if (start < end && !aux_allocated(inlines->shortage,
+                                          AUX_PUSH(bodies, (struct body){start, end, *function})))
+            return;
 }
 
 static int by_start(const void *a, const void *b)
@@ -65,7 +64,10 @@ static const struct bodies *bodies_of(struct aux_inlines *inlines, Dwarf_Die *un
     if (kept)
         return kept;
     struct bodies read = {0};
-    dwarf_getfuncs(unit, add_bodies, &read, 0);
+    struct aux_die_walk walk;
+    for (Dwarf_Die *die = aux_die_first(&walk, unit); die; die = aux_die_next(&walk, true))
+        if (dwarf_tag(die) == DW_TAG_subprogram)
+            add_bodies(inlines, &read, die);
     AUX_SORT(&read, by_start);
     const size_t size = read.count * sizeof *read.items;
     kept = aux_arena_alloc(&inlines->arena, sizeof *kept + size);
@@ -75,28 +77,30 @@ static const struct bodies *bodies_of(struct aux_inlines *inlines, Dwarf_Die *un
     return kept && aux_table_put(&inlines->units, (uintptr_t)unit->addr, kept) ? kept : NULL;
 }
 
-static void add_ranges(struct spans *spans, Dwarf_Die *call, const void *outer)
+static void add_ranges(struct aux_inlines *inlines, struct spans *spans, Dwarf_Die *call,
+                       const void *outer)
 {
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(call, next, &base, &start, &end)) > 0;)
-        if (start < end && !AUX_PUSH(spans, (struct span){start, end, *call, outer}))
+    for (ptrdiff_t next = 0;
+         (next = aux_die_range(call, next, &base, &start, &end, &inlines->ranges_read)) > 0;)
+        if (start < end && !aux_allocated(inlines->shortage,
+                                          AUX_PUSH(spans, (struct span){start, end, *call, outer})))
             return;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): `nesting` bounds it. */
-static void add_spans(struct spans *spans, Dwarf_Die *scope, const void *outer, unsigned nesting)
+static void add_spans(struct aux_inlines *inlines, struct spans *spans, Dwarf_Die *function)
 {
-    Dwarf_Die child;
-    for (int last = nesting == MAX_NESTING || dwarf_child(scope, &child); !last;
-         last = dwarf_siblingof(&child, &child)) {
-        const int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_inlined_subroutine) {
-            add_ranges(spans, &child, outer);
-            add_spans(spans, &child, child.addr, nesting + 1);
-        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-                   tag == DW_TAG_catch_block) {
-            add_spans(spans, &child, outer, nesting + 1);
-        }
+    const void *calls[AUX_MAX_DIE_DEPTH + 1] = {NULL}; /* The innermost, by depth. */
+    struct aux_die_walk walk;
+    for (Dwarf_Die *die = aux_die_first(&walk, function); die;) {
+        const int tag = dwarf_tag(die);
+        const bool is_call = tag == DW_TAG_inlined_subroutine;
+        const void *outer = calls[walk.depth - 1];
+        if (is_call)
+            add_ranges(inlines, spans, die, outer);
+        calls[walk.depth] = is_call ? die->addr : outer;
+        die = aux_die_next(&walk, is_call || tag == DW_TAG_lexical_block ||
+                                      tag == DW_TAG_try_block || tag == DW_TAG_catch_block);
     }
 }
 
@@ -107,7 +111,7 @@ static const struct spans *spans_of(struct aux_inlines *inlines, Dwarf_Die funct
     if (kept)
         return kept;
     struct spans read = {0};
-    add_spans(&read, &function, NULL, 0);
+    add_spans(inlines, &read, &function);
     const size_t size = read.count * sizeof *read.items;
     kept = aux_arena_alloc(&inlines->arena, sizeof *kept + size);
     if (kept && size)
@@ -130,11 +134,12 @@ static void find_chain(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t ad
     chain->depth = 0;
     chain->end = UINT64_MAX;
     const struct bodies *bodies = bodies_of(inlines, unit);
-    const size_t rank = bodies ? AUX_RANK(bodies, start, address) : 0;
+    const size_t rank =
+        aux_allocated(inlines->shortage, bodies) ? AUX_RANK(bodies, start, address) : 0;
     if (!rank || address >= bodies->items[rank - 1].end)
         return;
     const struct spans *spans = spans_of(inlines, bodies->items[rank - 1].function);
-    if (!spans)
+    if (!aux_allocated(inlines->shortage, spans))
         return;
     const void *outer = NULL;
     AUX_EACH (span, spans) {
@@ -211,10 +216,13 @@ static const char *name_of(struct aux_inlines *inlines, Dwarf_Die *call)
         return name;
     struct aux_text text = {0};
     add_name(&text, &function, 0);
+    text.count = AUX_MIN(text.count, AUX_LONGEST_NAME);
     name = text.failed ? NULL : aux_arena_strdup(&inlines->arena, aux_text_string(&text));
     aux_text_deinit(&text);
-    return name && aux_table_put(&inlines->names, (uintptr_t)function.addr, name) ? name
-                                                                                  : "[unknown]";
+    return aux_allocated(inlines->shortage,
+                         name && aux_table_put(&inlines->names, (uintptr_t)function.addr, name))
+               ? name
+               : "[unknown]";
 }
 
 static struct aux_source_frame call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
@@ -226,7 +234,8 @@ static struct aux_source_frame call_of(Dwarf_Die *unit, Dwarf_Die *inlined)
         dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0 ||
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return (struct aux_source_frame){0};
-    return (struct aux_source_frame){NULL, dwarf_filesrc(files, file, NULL, NULL), (unsigned)line};
+    return (struct aux_source_frame){NULL, aux_dwarf_name(dwarf_filesrc(files, file, NULL, NULL)),
+                                     (unsigned)line};
 }
 
 size_t aux_inlines_find(struct aux_inlines *inlines, Dwarf_Die *unit, uint64_t address,

@@ -12,6 +12,8 @@ struct aux_inlines {
     struct aux_table units;     /* The functions of each unit that was asked about, by its DIE. */
     struct aux_table functions; /* The same for the calls that are inlined in each function. */
     struct aux_table names;     /* Of the functions that are inlined, by their DIEs. */
+    size_t ranges_read;
+    struct aux_shortage *shortage;
     struct aux_arena arena;
 };
 

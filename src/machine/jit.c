@@ -14,6 +14,7 @@ struct aux_jit {
     struct aux_binary *binary;
     struct aux_jitdump_header header;
     struct aux_cursor records;
+    uint64_t due; /* Its next record is not before this time. */
     struct aux_table region_of_index;
 };
 
@@ -38,7 +39,7 @@ static bool open_dump(struct aux_machine *machine, struct aux_jit *jit, const ch
     jit->records = aux_cursor_over(file->bytes);
     if (aux_jitdump_header(file->bytes, &jit->header))
         aux_cursor_take(&jit->records, AUX_MAX(start, jit->header.size));
-    machine->jits_due = 0;
+    machine->jits_due = jit->due = 0;
     return true;
 }
 
@@ -48,6 +49,8 @@ bool aux_jits_add(struct aux_machine *machine, struct aux_system *system,
     AUX_EACH (jit, &machine->jits)
         if ((*jit)->space == thread->space && strcmp(aux_binary_path((*jit)->binary), path) == 0)
             return true;
+    if (!aux_quota_take(&machine->catalog.quotas, AUX_QUOTA_JITDUMPS, 1))
+        return false;
     struct aux_jit *jit = aux_arena_alloc(&machine->arena, sizeof *jit);
     if (!jit)
         return false;
@@ -68,8 +71,7 @@ static bool refresh(struct aux_machine *machine, struct aux_jit *jit)
 {
     const struct aux_binary_file *file = aux_binary_file(jit->binary);
     struct stat status;
-    if (!machine->recording->streaming ||
-        stat(file->path ? file->path : aux_binary_path(jit->binary), &status) ||
+    if (stat(file->path ? file->path : aux_binary_path(jit->binary), &status) ||
         (uint64_t)status.st_size <= file->bytes.size)
         return true;
     return open_dump(machine, jit, aux_binary_path(jit->binary), jit->records.position,
@@ -78,6 +80,8 @@ static bool refresh(struct aux_machine *machine, struct aux_jit *jit)
 
 bool aux_jits_refresh(struct aux_machine *machine)
 {
+    if (!machine->jits.count || !machine->recording->streaming)
+        return true;
     AUX_EACH (jit, &machine->jits)
         if ((*jit)->space && !refresh(machine, *jit))
             return false;
@@ -92,6 +96,8 @@ static const struct aux_region *load(struct aux_machine *machine, struct aux_jit
     char name[PATH_MAX];
     snprintf(name, sizeof name, "%.*s/jitted-%d-%" PRIu64 ".so", (int)(strrchr(path, '/') - path),
              path, record->pid, record->index);
+    if (!aux_quota_take(&machine->catalog.quotas, AUX_QUOTA_JIT_NAMES, strlen(name)))
+        return NULL;
     const struct aux_region wanted = {jit->binary, record->code_position, record->size,
                                       .name = aux_arena_strdup(&machine->arena, name)};
     const struct aux_region *region =
@@ -130,13 +136,14 @@ static uint64_t time_of(const struct aux_machine *machine, const struct aux_jit 
 static bool advance(struct aux_machine *machine, struct aux_jit *jit, uint64_t until)
 {
     struct aux_jit_record record;
+    jit->due = UINT64_MAX;
     for (struct aux_cursor ahead = jit->records;
          aux_jitdump_next(&ahead, jit->header.swapped, &record); jit->records = ahead) {
         if (!record.size)
             continue;
         const uint64_t time = time_of(machine, jit, &record);
         if (time > until) {
-            machine->jits_due = AUX_MIN(machine->jits_due, time);
+            jit->due = time;
             break;
         }
         if (!replay(machine, jit, &record, time))
@@ -150,8 +157,13 @@ bool aux_jits_advance(struct aux_machine *machine, uint64_t time)
     if (time < machine->jits_due)
         return true;
     machine->jits_due = UINT64_MAX;
-    AUX_EACH (jit, &machine->jits)
-        if ((*jit)->space && !advance(machine, *jit, time))
+    AUX_EACH (each, &machine->jits) {
+        struct aux_jit *jit = *each;
+        if (!jit->space)
+            continue;
+        if (jit->due <= time && !advance(machine, jit, time))
             return false;
+        machine->jits_due = AUX_MIN(machine->jits_due, jit->due);
+    }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "machine/machine.h"
 
-/* Each that returns a bool gives false when memory runs out. */
+/* Each that returns a bool gives false when memory or a quota runs out. */
 
 /* Starts on the dump that `thread` has mapped to announce it. */
 AUX_MUST_USE bool aux_jits_add(struct aux_machine *machine, struct aux_system *system,

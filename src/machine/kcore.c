@@ -2,19 +2,20 @@
 
 #include "base/file.h"
 #include "machine/elf.h"
+#include "machine/path.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     HEADERS_SIZE = 64 << 10,
     /* /proc/kcore has segments of terabytes, and an old perf's kernel mapping runs to the end. */
     MAX_PART = 256 << 20,
+    LEAST_CHARGE = 64 << 10, /* What a part counts as, so that the limit bounds their number too. */
 };
 
-/* /proc/kcore cannot be mapped. Stops early at the end of the file, and is empty on failure. */
+/* Stops early at the end of the file, and is empty on failure. */
 static struct aux_bytes read_range(int fd, uint64_t offset, size_t size)
 {
     uint8_t *data = offset <= INT64_MAX - MAX_PART ? aux_memory_map(size) : NULL;
@@ -46,9 +47,7 @@ static bool read_segments(struct aux_kcore *kcore, int fd)
 
 bool aux_kcore_open(struct aux_kcore *kcore, const char *path)
 {
-    struct stat status;
-    const int fd =
-        !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    const int fd = aux_is_stored_file(path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0)
         return false;
     kcore->fd = fd;
@@ -56,8 +55,10 @@ bool aux_kcore_open(struct aux_kcore *kcore, const char *path)
     if (!kcore->path) {
         kcore->segments.count = 0;
         close(fd);
+        return false;
     }
-    return kcore->path;
+    aux_error_destroy(aux_file_map_descriptor(fd, path, &kcore->file));
+    return true;
 }
 
 void aux_kcore_deinit(struct aux_kcore *kcore)
@@ -65,8 +66,9 @@ void aux_kcore_deinit(struct aux_kcore *kcore)
     if (kcore->path)
         close(kcore->fd);
     AUX_EACH (part, &kcore->parts)
-        if (!part->borrowed)
+        if (!part->borrowed && !kcore->file.size)
             aux_file_unmap(part->bytes);
+    aux_file_unmap(kcore->file);
     free(kcore->parts.items);
     free(kcore->segments.items);
     free(kcore->path);
@@ -83,6 +85,15 @@ static struct aux_kernel_memory known_part(const struct aux_kcore *kcore, uint64
     return best;
 }
 
+static struct aux_bytes read_part(const struct aux_kcore *kcore, uint64_t offset, size_t size)
+{
+    if (!kcore->file.size)
+        return read_range(kcore->fd, offset, size);
+    return offset < kcore->file.size ? (struct aux_bytes){kcore->file.data + offset,
+                                                          AUX_MIN(size, kcore->file.size - offset)}
+                                     : (struct aux_bytes){0};
+}
+
 struct aux_kernel_memory aux_kcore_read(struct aux_kcore *kcore, uint64_t address, uint64_t size)
 {
     const struct aux_kernel_memory known = known_part(kcore, address);
@@ -93,10 +104,12 @@ struct aux_kernel_memory aux_kcore_read(struct aux_kcore *kcore, uint64_t addres
         size = AUX_MIN(AUX_MIN(size, segment->size - skipped), MAX_PART);
         if (known.bytes.size && known.bytes.size - (address - known.address) >= size)
             break;
-        if (!AUX_RESERVE(&kcore->parts, 1))
+        kcore->past_limit |= kcore->size_read + size > (uint64_t)AUX_MOST_KCORE_GIB << 30;
+        if (kcore->past_limit || !AUX_RESERVE(&kcore->parts, 1))
             break;
         const struct aux_kernel_memory part = {
-            address, read_range(kcore->fd, segment->file_offset + skipped, size), false};
+            address, read_part(kcore, segment->file_offset + skipped, size), false};
+        kcore->size_read += part.bytes.size ? AUX_MAX(part.bytes.size, LEAST_CHARGE) : 0;
         if (part.bytes.size)
             kcore->parts.items[kcore->parts.count++] = part;
         return part;

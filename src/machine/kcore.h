@@ -3,6 +3,8 @@
 
 #include "machine/binary.h"
 
+#define AUX_MOST_KCORE_GIB 4 /* Of one kcore, in all the parts that are read. */
+
 struct aux_kernel_memory {
     uint64_t address;
     struct aux_bytes bytes;
@@ -13,6 +15,9 @@ struct aux_kernel_memory {
 struct aux_kcore {
     char *path; /* NULL unless a file is open. */
     int fd;
+    struct aux_bytes file; /* Of a copy, which holds the parts. /proc/kcore cannot be mapped. */
+    uint64_t size_read;
+    _Atomic bool past_limit; /* A part was refused. Any thread may read this. */
     struct aux_load_segments segments;
     AUX_VEC(struct aux_kernel_memory) parts; /* What has been read. */
 };

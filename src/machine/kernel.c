@@ -5,6 +5,11 @@
 
 #include <pthread.h>
 
+enum {
+    MAX_TRAMPOLINE = 1 << 20,
+    NO_INSTRUCTION = 0xff, /* A run of these is invalid on x86 and on Arm. */
+};
+
 struct aux_kernel {
     struct aux_kernel_facts facts;
     pthread_mutex_t lock; /* Held to take each step, and to read the kcore. */
@@ -21,6 +26,9 @@ struct aux_kernel {
 
     _Atomic bool lines_read;
     struct aux_lines *lines;
+
+    _Atomic bool blank_made;
+    uint8_t *blank;
 };
 
 struct aux_kernel *aux_kernel_create(const struct aux_kernel_facts *facts)
@@ -35,6 +43,7 @@ void aux_kernel_destroy(struct aux_kernel *kernel)
 {
     if (!kernel)
         return;
+    free(kernel->blank);
     aux_lines_destroy(kernel->lines);
     aux_symbols_destroy(kernel->symbols);
     aux_kernel_files_deinit(&kernel->files);
@@ -60,7 +69,8 @@ static void once(struct aux_kernel *kernel, _Atomic bool *done, void (*step)(str
 
 static void find_files(struct aux_kernel *kernel)
 {
-    kernel->out_of_memory = !aux_kernel_files_find(&kernel->files, &kernel->facts);
+    kernel->out_of_memory = !aux_allocated(kernel->facts.shortage,
+                                           aux_kernel_files_find(&kernel->files, &kernel->facts));
 }
 
 const struct aux_kernel_files *aux_kernel_files(struct aux_kernel *kernel)
@@ -73,7 +83,9 @@ struct aux_kernel_memory aux_kernel_read(struct aux_kernel *kernel, uint64_t add
 {
     aux_kernel_files(kernel);
     pthread_mutex_lock(&kernel->lock);
+    errno = 0;
     const struct aux_kernel_memory memory = aux_kcore_read(&kernel->files.kcore, address, size);
+    aux_succeeded(kernel->facts.shortage, memory.bytes.size);
     pthread_mutex_unlock(&kernel->lock);
     return memory;
 }
@@ -90,6 +102,19 @@ struct aux_kernel_memory aux_kernel_read_image(struct aux_kernel *kernel, uint64
                 start, {files->vmlinux.bytes.data + segment->file_offset, segment->size}, true};
     }
     return (struct aux_kernel_memory){0};
+}
+
+static void make_blank(struct aux_kernel *kernel)
+{
+    kernel->blank = malloc(MAX_TRAMPOLINE);
+    if (aux_allocated(kernel->facts.shortage, kernel->blank))
+        memset(kernel->blank, NO_INSTRUCTION, MAX_TRAMPOLINE);
+}
+
+struct aux_bytes aux_kernel_blank(struct aux_kernel *kernel, uint64_t size)
+{
+    once(kernel, &kernel->blank_made, make_blank);
+    return (struct aux_bytes){kernel->blank, kernel->blank && size <= MAX_TRAMPOLINE ? size : 0};
 }
 
 uint64_t aux_kernel_address(struct aux_kernel *kernel, const char *name)
@@ -116,10 +141,13 @@ static void read_symbols(struct aux_kernel *kernel)
     struct aux_elf elf;
     if (files->kallsyms.bytes.size) {
         kernel->symbols = aux_kallsyms_symbols(files->kallsyms.bytes, files->kallsyms_slide);
-    } else if (aux_elf_init(&elf, files->vmlinux.bytes)) {
+    } else if (AUX_SUCCEEDS(files->shortage, aux_elf_init(&elf, files->vmlinux.bytes))) {
         kernel->symbols = aux_symbols_create(&elf, &elf);
         aux_elf_deinit(&elf);
+    } else {
+        return;
     }
+    aux_symbols_watch(kernel->symbols, files->shortage);
 }
 
 static bool vmlinux_offset(const struct aux_kernel *kernel, uint64_t address, uint64_t *offset)
@@ -143,7 +171,8 @@ bool aux_kernel_symbol(struct aux_kernel *kernel, uint64_t address, struct aux_s
 
 static void read_lines(struct aux_kernel *kernel)
 {
-    kernel->lines = aux_lines_create(kernel->files.vmlinux.bytes, (struct aux_bytes){0});
+    kernel->lines = aux_lines_create(kernel->files.vmlinux.bytes, (struct aux_bytes){0},
+                                     kernel->facts.shortage);
 }
 
 bool aux_kernel_source_line(struct aux_kernel *kernel, uint64_t address, const char **file,
@@ -176,14 +205,12 @@ struct image_visit {
 static bool visit_by_address(void *self, const struct aux_code_symbol *symbol)
 {
     const struct image_visit *image = self;
-    AUX_EACH (segment, &image->files->vmlinux_segments)
-        if (symbol->file_offset - segment->file_offset < segment->size) {
-            struct aux_code_symbol moved = *symbol;
-            moved.file_offset +=
-                segment->address - segment->file_offset + image->files->vmlinux_slide;
-            return image->visit(image->self, &moved);
-        }
-    return true;
+    struct aux_code_symbol moved = *symbol;
+    if (!aux_elf_address_of(&image->files->vmlinux_segments, symbol->file_offset,
+                            &moved.file_offset))
+        return true;
+    moved.file_offset += image->files->vmlinux_slide;
+    return image->visit(image->self, &moved);
 }
 
 bool aux_kernel_visit_code_symbols(struct aux_kernel *kernel, aux_code_symbol_visitor *visit,

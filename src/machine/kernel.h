@@ -20,6 +20,9 @@ struct aux_kernel_memory aux_kernel_read(struct aux_kernel *kernel, uint64_t add
 /* The same from the vmlinux, as it was before the kernel patched itself. */
 struct aux_kernel_memory aux_kernel_read_image(struct aux_kernel *kernel, uint64_t address);
 
+/* Memory that holds no valid instruction. Empty if `size` is more than a trampoline has. */
+struct aux_bytes aux_kernel_blank(struct aux_kernel *kernel, uint64_t size);
+
 /* 0 if the symbol is not known. */
 uint64_t aux_kernel_address(struct aux_kernel *kernel, const char *name);
 /* The address of __switch_to, which is looked up only once. */

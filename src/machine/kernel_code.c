@@ -1,13 +1,7 @@
 #include "machine/kernel_code.h"
 
-#include "base/file.h"
 #include "machine/locate.h"
 #include "machine/module.h"
-
-enum {
-    MAX_TRAMPOLINE = 1 << 20,
-    NO_INSTRUCTION = 0xff, /* A run of these is invalid on x86 and on Arm. */
-};
 
 /*
  * A kcore is a copy of one moment, when the memory of a BPF program may have passed to
@@ -20,15 +14,6 @@ static bool held_its_memory(const struct aux_wanted_file *wanted)
         return true;
     return aux_kernel_symbol(wanted->kernel, wanted->start, &symbol) &&
            symbol.file_offset == wanted->start && strcmp(symbol.name, wanted->path) == 0;
-}
-
-static struct aux_kernel_memory blank_page(const struct aux_wanted_file *wanted)
-{
-    uint8_t *page = wanted->size <= MAX_TRAMPOLINE ? aux_memory_map(wanted->size) : NULL;
-    if (!page)
-        return (struct aux_kernel_memory){0};
-    return (struct aux_kernel_memory){
-        wanted->start, {memset(page, NO_INSTRUCTION, wanted->size), wanted->size}, false};
 }
 
 static bool take(struct aux_binary_file *file, struct aux_kernel_memory memory, bool borrowed,
@@ -47,6 +32,11 @@ static bool explain(const struct aux_wanted_file *wanted, const struct aux_kerne
     struct aux_text text = {0};
     if (image->problem && (named || mismatched)) {
         aux_text_add(&text, image->problem);
+    } else if (files->kcore.past_limit) {
+        aux_text_printf(&text,
+                        "cannot read the code of %s: the recording maps more than the limit of %d "
+                        "GiB of a kcore",
+                        wanted->name, AUX_MOST_KCORE_GIB);
     } else {
         aux_text_printf(&text, "cannot read the code of %s: ", wanted->name);
         aux_text_add(&text, files->stale_kcore ? "the kcore is of another boot of the kernel"
@@ -72,7 +62,10 @@ static bool locate_module(const struct aux_wanted_file *wanted,
 {
     if (wanted->path[0] == '/' && !aux_locate(wanted, NULL, module))
         return false;
+    errno = 0;
     const struct aux_bytes code = aux_module_link(module->bytes, wanted->start, wanted->kernel);
+    if (!code.size && errno == ENOMEM)
+        return false;
     if (!code.size)
         return explain(wanted, files, module, file);
     return take(file, (struct aux_kernel_memory){wanted->start, code, false}, false, module->path);
@@ -95,9 +88,10 @@ bool aux_locate_in_kernel(const struct aux_wanted_file *wanted, struct aux_binar
     if (wanted->kind == AUX_KIND_KERNEL)
         memory = aux_kernel_read_image(wanted->kernel, wanted->start);
     else if (wanted->kind == AUX_KIND_TRAMPOLINE)
-        memory = blank_page(wanted);
+        memory = (struct aux_kernel_memory){wanted->start,
+                                            aux_kernel_blank(wanted->kernel, wanted->size), true};
     if (memory.bytes.size)
-        return take(file, memory, memory.borrowed,
-                    memory.borrowed ? files->vmlinux.path : wanted->path);
+        return take(file, memory, true,
+                    wanted->kind == AUX_KIND_KERNEL ? files->vmlinux.path : wanted->path);
     return explain(wanted, files, wanted->kind == AUX_KIND_KERNEL ? &files->vmlinux : module, file);
 }

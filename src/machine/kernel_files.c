@@ -9,18 +9,26 @@
 #include <limits.h>
 #include <stdio.h>
 
+static const char notes_path[] = "/sys/kernel/notes";
+
 /* The kernel's files have these names in a pack, and vmlinux has it in messages. */
 static struct aux_wanted_file wanted_as(const struct aux_kernel_facts *facts, const char *name)
 {
-    return (struct aux_wanted_file){
-        .path = name, .build_id = facts->build_id, .owner = facts->owner, .search = facts->search};
+    return (struct aux_wanted_file){.path = name,
+                                    .build_id = facts->build_id,
+                                    .owner = facts->owner,
+                                    .search = facts->search,
+                                    .shortage = facts->shortage};
 }
 
-static struct aux_binary_file text_file(const char *path)
+static struct aux_binary_file text_file(const struct aux_kernel_facts *facts, const char *path)
 {
     struct aux_binary_file file = {0};
+    /* A file in /sys has a size, but not that of its contents. */
+    const bool is_mappable = path && aux_is_stored_file(path) && strcmp(path, notes_path) != 0;
     if (path)
-        aux_error_destroy(aux_file_read(path, &file.bytes));
+        aux_dismiss(facts->shortage,
+                    (is_mappable ? aux_file_map : aux_file_read)(path, &file.bytes));
     return file;
 }
 
@@ -33,7 +41,7 @@ static uint64_t slide_between(uint64_t running, uint64_t listed)
 static bool try_kallsyms(struct aux_kernel_files *files, const struct aux_kernel_facts *facts,
                          const char *path, bool same_boot_only)
 {
-    struct aux_binary_file text = text_file(path);
+    struct aux_binary_file text = text_file(facts, path);
     const uint64_t listed =
         facts->reference ? aux_kallsyms_address(text.bytes, facts->reference) : 0;
     if (!text.bytes.size || (same_boot_only && (!listed || listed != facts->reference_address))) {
@@ -50,7 +58,8 @@ static bool try_kallsyms(struct aux_kernel_files *files, const struct aux_kernel
     if (strcmp(name, "kallsyms") != 0 ||
         snprintf(kcore, sizeof kcore, "%.*skcore", (int)(name - path), path) >= PATH_MAX)
         return true;
-    if (aux_kcore_open(&files->kcore, kcore) && files->kallsyms_slide) {
+    if (AUX_SUCCEEDS(facts->shortage, aux_kcore_open(&files->kcore, kcore)) &&
+        files->kallsyms_slide) {
         aux_kcore_deinit(&files->kcore);
         files->kcore = (struct aux_kcore){0};
         files->stale_kcore = true;
@@ -58,20 +67,10 @@ static bool try_kallsyms(struct aux_kernel_files *files, const struct aux_kernel
     return true;
 }
 
-/* /sys/kernel/notes holds ELF notes: three sizes, then a name and a value, each padded to 4. */
-static struct aux_build_id running_build_id(void)
+static struct aux_build_id running_build_id(const struct aux_kernel_facts *facts)
 {
-    struct aux_binary_file notes = text_file("/sys/kernel/notes");
-    struct aux_build_id id = {0};
-    for (struct aux_cursor cursor = aux_cursor_over(notes.bytes); !id.size && !cursor.overrun;) {
-        const uint64_t name_size = aux_cursor_u32(&cursor), size = aux_cursor_u32(&cursor);
-        const uint32_t type = aux_cursor_u32(&cursor);
-        const struct aux_bytes name = aux_cursor_take(&cursor, name_size + -name_size % 4);
-        const struct aux_bytes value = aux_cursor_take(&cursor, size + -size % 4);
-        if (!cursor.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof ELF_NOTE_GNU &&
-            memcmp(name.data, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
-            aux_build_id_set(&id, value, AUX_MIN(size, AUX_BUILD_ID_MAX));
-    }
+    struct aux_binary_file notes = text_file(facts, notes_path);
+    const struct aux_build_id id = aux_notes_build_id(notes.bytes, 4, false);
     aux_located_deinit(&notes);
     return id;
 }
@@ -85,8 +84,8 @@ static bool try_running(struct aux_kernel_files *files, const struct aux_kernel_
 {
     if (facts->owner != AUX_HOST)
         return false;
-    if (facts->build_id.size) {
-        const struct aux_build_id id = running_build_id();
+    if (aux_build_id_is_known(&facts->build_id)) {
+        const struct aux_build_id id = running_build_id(facts);
         return aux_build_id_equal(&id, &facts->build_id) &&
                try_kallsyms(files, facts, "/proc/kallsyms", same_boot_only);
     }
@@ -104,7 +103,7 @@ static bool try_cached_kcore(struct aux_kernel_files *files, const struct aux_ke
         PATH_MAX)
         return false;
     int count = scandir(folder, &copies, NULL, alphasort);
-    if (count < 0)
+    if (!aux_succeeded(facts->shortage, count >= 0))
         return false;
     while (count--) {
         if (!files->kcore.path && copies[count]->d_name[0] != '.' &&
@@ -144,7 +143,7 @@ static void find_kallsyms(struct aux_kernel_files *files, const struct aux_kerne
 static uint64_t vmlinux_address(const struct aux_kernel_files *files, const char *wanted)
 {
     struct aux_elf elf;
-    if (!aux_elf_init(&elf, files->vmlinux.bytes))
+    if (!AUX_SUCCEEDS(files->shortage, aux_elf_init(&elf, files->vmlinux.bytes)))
         return 0;
     uint64_t address = 0;
     struct aux_elf_section section;
@@ -176,7 +175,8 @@ static bool locate_vmlinux(struct aux_kernel_files *files, const struct aux_kern
         wanted.search = (struct aux_search_path){0};
         return aux_locate(&wanted, NULL, &files->vmlinux);
     }
-    if (!facts->build_id.size && !aux_pack_find(facts->search.pack, AUX_MEMBER_CODE, &wanted))
+    if (!aux_build_id_is_known(&facts->build_id) &&
+        !aux_pack_find(facts->search.pack, AUX_MEMBER_CODE, &wanted))
         return true;
     char paths[AUX_COUNT(usual)][NAME_MAX];
     const char *others[AUX_COUNT(usual) + 2] = {"/boot/vmlinux"};
@@ -192,7 +192,7 @@ static bool find_vmlinux(struct aux_kernel_files *files, const struct aux_kernel
     struct aux_elf elf;
     if (!locate_vmlinux(files, facts))
         return false;
-    if (!aux_elf_init(&elf, files->vmlinux.bytes))
+    if (!AUX_SUCCEEDS(files->shortage, aux_elf_init(&elf, files->vmlinux.bytes)))
         return true;
     const bool listed = aux_elf_segments(&elf, PF_X, &files->vmlinux_segments);
     aux_elf_deinit(&elf);
@@ -232,6 +232,7 @@ static bool unpack(struct aux_kernel_files *files, const struct aux_kernel_facts
 bool aux_kernel_files_find(struct aux_kernel_files *files, const struct aux_kernel_facts *facts)
 {
     const struct aux_kernel_paths *named = &facts->search.kernel;
+    files->shortage = facts->shortage;
     if (named->kallsyms) {
         try_kallsyms(files, facts, named->kallsyms, false);
         files->named_kcore = files->kcore.path;
@@ -242,7 +243,7 @@ bool aux_kernel_files_find(struct aux_kernel_files *files, const struct aux_kern
             find_kallsyms(files, facts);
     }
     if (named->modules)
-        files->modules = text_file(named->modules);
+        files->modules = text_file(facts, named->modules);
     const bool has_memory = files->kcore.path || files->kcore.parts.count;
     return (has_memory && !named->vmlinux && !facts->search.pack) || find_vmlinux(files, facts);
 }

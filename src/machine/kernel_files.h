@@ -11,6 +11,7 @@ struct aux_kernel_facts {
     const char *release;   /* As `uname -r` gives it, or NULL. */
     const char *reference; /* A symbol, or NULL, and where KASLR put it. */
     uint64_t reference_address;
+    struct aux_shortage *shortage;
 };
 
 /* A file that is not there is empty. */
@@ -19,6 +20,7 @@ struct aux_kernel_files {
     uint64_t kallsyms_slide, vmlinux_slide; /* What to add to the addresses in each. */
     struct aux_load_segments vmlinux_segments;
     struct aux_kcore kcore;
+    struct aux_shortage *shortage;
     bool named_kcore; /* The user named it, or it is part of the recording. */
     bool stale_kcore; /* One was refused, for it is of another boot. */
 };

@@ -1,5 +1,7 @@
 #include "machine/lines.h"
 
+#include "machine/die.h"
+#include "machine/dwarf_links.h"
 #include "machine/elf.h"
 #include "machine/inlines.h"
 #include "machine/outline.h"
@@ -20,6 +22,7 @@ struct aux_lines {
     uint8_t *copy;
     Dwarf *dwarf;
     struct aux_inlines inlines;
+    struct aux_shortage *shortage;
     pthread_mutex_t lock; /* libdw fills its caches as it is asked. */
 };
 
@@ -35,19 +38,26 @@ static bool has_compressed_section(const struct aux_elf *elf)
 /* libelf rewrites the header of a section that it inflates, so such a file needs a copy. */
 static bool open_dwarf(struct aux_lines *lines, struct aux_bytes bytes)
 {
-    if (!aux_elf_init(&lines->elf, bytes))
+    if (!AUX_SUCCEEDS(lines->shortage, aux_elf_init(&lines->elf, bytes)))
         return false;
     if (has_compressed_section(&lines->elf)) {
         aux_elf_deinit(&lines->elf);
         free(lines->copy);
         lines->copy = malloc(bytes.size);
-        if (!lines->copy)
+        if (!aux_allocated(lines->shortage, lines->copy))
             return false;
         bytes.data = memcpy(lines->copy, bytes.data, bytes.size);
-        if (!aux_elf_init(&lines->elf, bytes))
+        if (!AUX_SUCCEEDS(lines->shortage, aux_elf_init(&lines->elf, bytes)))
             return false;
     }
+    errno = 0;
     lines->dwarf = dwarf_begin_elf(lines->elf.handle, DWARF_C_READ, NULL);
+    /* libdw goes on without a section that it could not inflate. */
+    aux_succeeded(lines->shortage, lines->dwarf && !lines->copy);
+    if (lines->dwarf && !aux_dwarf_is_safe(lines->dwarf)) {
+        dwarf_end(lines->dwarf);
+        lines->dwarf = NULL;
+    }
     if (!lines->dwarf)
         aux_elf_deinit(&lines->elf);
     return lines->dwarf;
@@ -63,9 +73,12 @@ static bool list_units(struct aux_lines *lines)
 {
     Dwarf_CU *unit = NULL;
     Dwarf_Die root;
-    while (dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0) {
+    size_t count = 0;
+    while (AUX_SUCCEEDS(lines->shortage,
+                        dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0)) {
         Dwarf_Addr base, start, end;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;)
+        for (ptrdiff_t next = 0;
+             (next = aux_die_range(&root, next, &base, &start, &end, &count)) > 0;)
             if (start < end && !AUX_PUSH(&lines->ranges, (struct unit_range){start, end, root}))
                 return false;
     }
@@ -73,16 +86,20 @@ static bool list_units(struct aux_lines *lines)
     return true;
 }
 
-struct aux_lines *aux_lines_create(struct aux_bytes binary, struct aux_bytes debug)
+struct aux_lines *aux_lines_create(struct aux_bytes binary, struct aux_bytes debug,
+                                   struct aux_shortage *shortage)
 {
     struct aux_elf elf;
-    if (!aux_elf_init(&elf, binary))
+    if (!AUX_SUCCEEDS(shortage, aux_elf_init(&elf, binary)))
         return NULL;
     struct aux_lines *lines = malloc(sizeof *lines);
     if (lines)
-        *lines = (struct aux_lines){.lock = PTHREAD_MUTEX_INITIALIZER};
-    const bool ready = lines && aux_elf_segments(&elf, 0, &lines->segments) &&
-                       (open_dwarf(lines, debug) || open_dwarf(lines, binary)) && list_units(lines);
+        *lines = (struct aux_lines){
+            .inlines.shortage = shortage, .shortage = shortage, .lock = PTHREAD_MUTEX_INITIALIZER};
+    const bool ready =
+        aux_allocated(shortage, lines && aux_elf_segments(&elf, 0, &lines->segments)) &&
+        (open_dwarf(lines, debug) || open_dwarf(lines, binary)) &&
+        aux_allocated(shortage, list_units(lines));
     aux_elf_deinit(&elf);
     if (ready)
         return lines;
@@ -106,20 +123,30 @@ void aux_lines_destroy(struct aux_lines *lines)
     free(lines);
 }
 
+/* The unit that has the code at `file_offset`, or NULL, and the code's address. */
+static Dwarf_Die *unit_at(const struct aux_lines *lines, uint64_t file_offset, uint64_t *address)
+{
+    if (!aux_elf_address_of(&lines->segments, file_offset, address))
+        return NULL;
+    const size_t rank = AUX_RANK(&lines->ranges, start, *address);
+    struct unit_range *range = rank ? &lines->ranges.items[rank - 1] : NULL;
+    return range && *address < range->end ? &range->unit : NULL;
+}
+
 bool aux_lines_find(struct aux_lines *lines, uint64_t file_offset, const char **file,
                     unsigned *line)
 {
     uint64_t address;
-    if (!aux_elf_address_of(&lines->segments, file_offset, &address))
+    Dwarf_Die *unit = unit_at(lines, file_offset, &address);
+    if (!unit)
         return false;
-    const size_t rank = AUX_RANK(&lines->ranges, start, address);
-    if (!rank || address >= lines->ranges.items[rank - 1].end)
-        return false;
-
     pthread_mutex_lock(&lines->lock);
-    Dwarf_Line *row = dwarf_getsrc_die(&lines->ranges.items[rank - 1].unit, address);
+    errno = 0;
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    aux_succeeded(lines->shortage, row);
     int number = 0;
-    *file = row && dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    *file = row && dwarf_lineno(row, &number) == 0 ? aux_dwarf_name(dwarf_linesrc(row, NULL, NULL))
+                                                   : NULL;
     pthread_mutex_unlock(&lines->lock);
     *line = (unsigned)number;
     return *file;
@@ -129,11 +156,10 @@ size_t aux_lines_find_frames(struct aux_lines *lines, uint64_t file_offset,
                              struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES])
 {
     uint64_t address;
+    Dwarf_Die *unit = unit_at(lines, file_offset, &address);
     frames[0] = (struct aux_source_frame){0};
-    if (!aux_lines_find(lines, file_offset, &frames[0].file, &frames[0].line) ||
-        !aux_elf_address_of(&lines->segments, file_offset, &address))
+    if (!unit || !aux_lines_find(lines, file_offset, &frames[0].file, &frames[0].line))
         return 0;
-    Dwarf_Die *unit = &lines->ranges.items[AUX_RANK(&lines->ranges, start, address) - 1].unit;
     pthread_mutex_lock(&lines->lock);
     const size_t count = aux_inlines_find(&lines->inlines, unit, address, frames);
     pthread_mutex_unlock(&lines->lock);
@@ -144,30 +170,22 @@ size_t aux_lines_name_frames(struct aux_lines *lines, uint64_t file_offset,
                              struct aux_source_frame frames[AUX_MAX_SOURCE_FRAMES], uint64_t *size)
 {
     uint64_t address;
-    const size_t rank = aux_elf_address_of(&lines->segments, file_offset, &address)
-                            ? AUX_RANK(&lines->ranges, start, address)
-                            : 0;
-    if (!rank || address >= lines->ranges.items[rank - 1].end)
+    Dwarf_Die *unit = unit_at(lines, file_offset, &address);
+    if (!unit)
         return 0;
     pthread_mutex_lock(&lines->lock);
-    const size_t count = aux_inlines_name(&lines->inlines, &lines->ranges.items[rank - 1].unit,
-                                          address, frames, size);
+    const size_t count = aux_inlines_name(&lines->inlines, unit, address, frames, size);
     pthread_mutex_unlock(&lines->lock);
     return count;
 }
 
 const char *aux_lines_folder(struct aux_lines *lines, uint64_t file_offset)
 {
-    uint64_t address;
-    const size_t rank = aux_elf_address_of(&lines->segments, file_offset, &address)
-                            ? AUX_RANK(&lines->ranges, start, address)
-                            : 0;
-    if (!rank)
+    Dwarf_Die *unit = unit_at(lines, file_offset, &(uint64_t){0});
+    if (!unit)
         return NULL;
-    Dwarf_Attribute attribute;
     pthread_mutex_lock(&lines->lock);
-    const char *folder = dwarf_formstring(
-        dwarf_attr(&lines->ranges.items[rank - 1].unit, DW_AT_comp_dir, &attribute));
+    const char *folder = aux_die_string(unit, DW_AT_comp_dir);
     pthread_mutex_unlock(&lines->lock);
     return folder;
 }

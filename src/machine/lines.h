@@ -9,7 +9,8 @@ struct aux_lines;
  * Takes the tables of `debug`, which may be empty, or else of `binary`. The bytes must outlive the
  * result. NULL if neither has any, or memory runs out.
  */
-struct aux_lines *aux_lines_create(struct aux_bytes binary, struct aux_bytes debug);
+struct aux_lines *aux_lines_create(struct aux_bytes binary, struct aux_bytes debug,
+                                   struct aux_shortage *shortage);
 void aux_lines_destroy(struct aux_lines *lines);
 
 /* Any thread may call this. */

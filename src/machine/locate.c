@@ -7,7 +7,6 @@
 #include "machine/jitdump.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -36,36 +35,6 @@ struct aux_bytes aux_own_vdso(void)
                               header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
 }
 
-static bool is_vdso(const char *path)
-{
-    return !strcmp(path, "[vdso]") || !strcmp(path, "[vdso32]") || !strcmp(path, "[vdsox32]");
-}
-
-bool aux_path_is_anonymous(const char *path)
-{
-    static const char *const patterns[] = {
-        "",         "//anon", "\\[*]",           "/dev/zero*",   "/dev/ashmem*",
-        "/memfd:*", "/SYSV*", "/anon_hugepage*", "anon_inode:*",
-    };
-    for (size_t i = 0; i < AUX_COUNT(patterns); i++)
-        if (fnmatch(patterns[i], path, 0) == 0)
-            return !is_vdso(path);
-    return false;
-}
-
-bool aux_path_is_jitted(const char *path)
-{
-    return fnmatch("*/jitted-[0-9]*-[0-9]*.so", path, 0) == 0;
-}
-
-int aux_live_path_length(const char *path)
-{
-    static const char mark[] = " (deleted)";
-    const size_t length = strnlen(path, PATH_MAX), mark_length = sizeof mark - 1;
-    const bool marked = length > mark_length && strcmp(path + length - mark_length, mark) == 0;
-    return (int)(marked ? length - mark_length : length);
-}
-
 /* Keeps the first cause, except that another build says more than an unreadable file does. */
 static void reject(struct search *search, enum aux_binary_status status, struct aux_error *cause)
 {
@@ -80,16 +49,22 @@ static void reject(struct search *search, enum aux_binary_status status, struct 
 }
 
 /* Reads the build id. Returns what keeps the file from serving as code, or NULL. */
-static const char *inspect(struct aux_bytes bytes, struct aux_build_id *id)
+static const char *inspect(struct search *search, struct aux_bytes bytes, struct aux_build_id *id)
 {
     static const char damaged[] = "is a truncated or damaged ELF file";
+    _Static_assert(AUX_MOST_PROGRAM_HEADERS == 4096, "a message gives it");
     if (!aux_elf_has_magic(bytes))
         return bytes.size ? NULL : "is empty";
     struct aux_elf elf;
-    if (!aux_elf_init(&elf, bytes))
+    errno = 0;
+    if (!aux_elf_init(&elf, bytes)) {
+        search->out_of_memory |= errno == ENOMEM;
         return damaged;
+    }
     *id = aux_elf_build_id(&elf);
     const char *defect = aux_elf_is_whole(&elf) ? NULL : damaged;
+    if (aux_elf_has_too_many_headers(&elf))
+        defect = "is past the limit of 4096 program headers";
     struct aux_elf_section text;
     if (aux_elf_section_named(&elf, ".text", &text) && text.header.sh_type == SHT_NOBITS)
         defect = "holds debug information but no code";
@@ -100,7 +75,7 @@ static const char *inspect(struct aux_bytes bytes, struct aux_build_id *id)
 static bool is_usable(struct search *search, const char *name, struct aux_bytes bytes)
 {
     struct aux_build_id id = {0};
-    const char *defect = inspect(bytes, &id);
+    const char *defect = inspect(search, bytes, &id);
     if (search->wanted->kind == AUX_KIND_JITDUMP &&
         !aux_jitdump_header(bytes, &(struct aux_jitdump_header){0}))
         defect = "does not start as a jitdump does";
@@ -147,6 +122,11 @@ static bool try_file(struct search *search, const char *path, bool may_be_folder
 
 static bool try_joined(struct search *search, const char *root, const char *name)
 {
+    if (*root && aux_path_climbs(name)) {
+        reject(search, AUX_BINARY_MISSING,
+               aux_error_create(AUX_ERROR_INPUT, "its path leads out of %s", root));
+        return false;
+    }
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%s%s%.*s", root, *root && *name != '/' ? "/" : "",
                     aux_live_path_length(name), name) < PATH_MAX &&
@@ -207,7 +187,7 @@ static bool try_cache(struct search *search, const char *root, const char *folde
     return snprintf(entry, sizeof entry, "%s%s/.build-id/%.2s/%s", root, folder, search->id,
                     search->id + 2) < PATH_MAX &&
            snprintf(path, sizeof path, "%s/%s", entry,
-                    is_vdso(search->wanted->path) ? "vdso" : "elf") < PATH_MAX &&
+                    aux_path_is_vdso(search->wanted->path) ? "vdso" : "elf") < PATH_MAX &&
            (try_file(search, path, false) || try_file(search, entry, true));
 }
 
@@ -227,7 +207,7 @@ static bool try_everywhere(struct search *search)
 
     /* Outside a given root, only a build id can vouch for a file. */
     const bool trusted = search->has_id || (!places->foreign && !places->symfs);
-    const bool on_host = trusted && !is_vdso(search->wanted->path);
+    const bool on_host = trusted && !aux_path_is_vdso(search->wanted->path);
     return (on_host && try_under(search, "")) || try_beside_input(search) ||
            try_cache(search, places->buildid_dir, "") ||
            try_cache(search, places->symfs, "/.debug") || (trusted && try_own_vdso(search)) ||
@@ -261,7 +241,7 @@ static void explain_failure(const struct search *search, struct aux_text *text)
                         wanted->owner);
         return;
     }
-    if (is_vdso(wanted->path) && search->has_id) {
+    if (aux_path_is_vdso(wanted->path) && search->has_id) {
         aux_text_add(text, "; run `perf archive` on the traced machine and unpack the result in "
                            "~/.debug");
         return;
@@ -306,7 +286,7 @@ bool aux_locate(const struct aux_wanted_file *wanted, const char *const *other_p
         .wanted = wanted,
         .other_paths = other_paths,
         .role = AUX_MEMBER_CODE,
-        .has_id = !aux_build_id_equal(&wanted->build_id, &(struct aux_build_id){0}),
+        .has_id = aux_build_id_is_known(&wanted->build_id),
         .file.status = AUX_BINARY_MISSING,
     };
     aux_build_id_format(&wanted->build_id, search.id);
@@ -331,6 +311,7 @@ struct aux_binary_file aux_locate_perf_map(const struct aux_wanted_file *wanted)
 {
     struct search search = {.wanted = wanted, .role = AUX_MEMBER_PERF_MAP};
     try_everywhere(&search);
+    aux_allocated(wanted->shortage, !search.out_of_memory);
     aux_error_destroy(search.cause);
     return search.file;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/binary.h"
+#include "machine/path.h"
 
 /*
  * A file that is not there is a result. `other_paths`, a list that ends with NULL, may itself be
@@ -13,12 +14,6 @@ AUX_MUST_USE bool aux_locate(const struct aux_wanted_file *wanted, const char *c
 struct aux_binary_file aux_locate_perf_map(const struct aux_wanted_file *wanted);
 /* Releases a result of aux_locate(), or all zeros. */
 void aux_located_deinit(struct aux_binary_file *file);
-
-bool aux_path_is_anonymous(const char *path);
-/* Whether `perf inject --jit` wrote it. */
-bool aux_path_is_jitted(const char *path);
-/* The length of a recorded path without the mark that the kernel adds once the file is deleted. */
-int aux_live_path_length(const char *path);
 
 /* This process's vdso. Empty if there is none. */
 struct aux_bytes aux_own_vdso(void);

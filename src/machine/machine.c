@@ -24,6 +24,8 @@ void aux_machine_deinit(struct aux_machine *machine)
     AUX_EACH (guest, &machine->guests)
         aux_system_deinit(*guest);
     aux_system_deinit(&machine->host);
+    aux_table_deinit(&machine->guest_of_pid);
+    aux_table_deinit(&machine->build_id_of_path);
     free(machine->guests.items);
     free(machine->threads.items);
     free(machine->spaces.items);
@@ -32,12 +34,14 @@ void aux_machine_deinit(struct aux_machine *machine)
     aux_arena_deinit(&machine->arena);
 }
 
+struct aux_error *aux_machine_check(const struct aux_machine *machine)
+{
+    return machine->catalog.shortage.happened ? aux_error_memory() : NULL;
+}
+
 struct aux_system *aux_machine_guest(const struct aux_machine *machine, int32_t pid)
 {
-    AUX_EACH (guest, &machine->guests)
-        if ((*guest)->owner == pid)
-            return *guest;
-    return NULL;
+    return aux_table_get(&machine->guest_of_pid, (uint32_t)pid);
 }
 
 uint64_t aux_machine_switch_ip(const struct aux_machine *machine)
@@ -51,6 +55,7 @@ uint64_t aux_machine_switch_ip(const struct aux_machine *machine)
 static struct aux_error *load_segment(struct aux_machine *machine, struct aux_binary *binary,
                                       const struct aux_load_segment *segment, uint64_t bias)
 {
+    const struct aux_quotas *quotas = &machine->catalog.quotas;
     const uint64_t start = bias + segment->address;
     if (segment->size > UINT64_MAX - start)
         return aux_error_create(AUX_ERROR_USAGE, "%s does not fit in memory at %#" PRIx64,
@@ -61,9 +66,10 @@ static struct aux_error *load_segment(struct aux_machine *machine, struct aux_bi
     AUX_TRY_ALLOC(region);
     if (!region->size)
         return NULL;
-    AUX_TRY_ALLOC(aux_space_cover(&machine->host.shared, &machine->catalog, start, region));
+    AUX_TRY_WITHIN(quotas,
+                   aux_space_cover(&machine->host.shared, &machine->catalog, start, region));
     AUX_EACH (core, &machine->spaces)
-        AUX_TRY_ALLOC(aux_space_cover(*core, &machine->catalog, start, region));
+        AUX_TRY_WITHIN(quotas, aux_space_cover(*core, &machine->catalog, start, region));
     return NULL;
 }
 
@@ -110,11 +116,12 @@ struct aux_error *aux_machine_load_dump(struct aux_machine *machine,
         return NULL;
     const struct aux_region *region = aux_catalog_region(
         catalog, (struct aux_region){binary, dump->file_offset, size, .index = 0});
-    AUX_TRY_ALLOC(region && aux_space_cover(&machine->host.shared, catalog, dump->address, region));
+    AUX_TRY_WITHIN(&catalog->quotas, region && aux_space_cover(&machine->host.shared, catalog,
+                                                               dump->address, region));
     if (dump->cpu < 0)
         return NULL;
     struct aux_space *own = space_of_cpu(machine, dump->cpu);
-    AUX_TRY_ALLOC(own && aux_space_cover(own, catalog, dump->address, region));
+    AUX_TRY_WITHIN(&catalog->quotas, own && aux_space_cover(own, catalog, dump->address, region));
     return NULL;
 }
 
@@ -139,38 +146,53 @@ static void number_views(struct aux_machine *machine, struct aux_space *space)
     machine->views_given += space->view_capacity;
 }
 
-static bool freeze_system(struct aux_machine *machine, struct aux_system *system)
+/* Sets `renumbered` if the kernel has new epochs, which make new views of every process. */
+static bool freeze_system(struct aux_machine *machine, struct aux_system *system, bool *renumbered)
 {
     if (!aux_map_unrecorded_kernel(machine, system))
         return false;
     const uint32_t before = system->shared.view_count;
     number_views(machine, &system->shared);
-    if (system->shared.view_count != before)
+    *renumbered |= system->shared.view_count != before;
+    return aux_space_freeze(&system->shared, &machine->catalog);
+}
+
+static bool freeze(struct aux_machine *machine)
+{
+    bool renumbered = false;
+    if (!freeze_system(machine, &machine->host, &renumbered))
+        return false;
+    AUX_EACH (guest, &machine->guests)
+        if (!freeze_system(machine, *guest, &renumbered))
+            return false;
+    if (renumbered)
         AUX_EACH (space, &machine->spaces)
             number_views(machine, *space);
-    return aux_space_freeze(&system->shared, &machine->catalog);
+    AUX_EACH (space, &machine->changed) {
+        if (!aux_space_freeze(*space, &machine->catalog))
+            return false;
+        number_views(machine, *space);
+        (*space)->changed = false;
+    }
+    machine->changed.count = 0;
+    return true;
 }
 
 struct aux_error *aux_machine_finish(struct aux_machine *machine)
 {
-    AUX_TRY_ALLOC(aux_jits_refresh(machine) && aux_jits_advance(machine, UINT64_MAX));
+    AUX_TRY_WITHIN(&machine->catalog.quotas,
+                   aux_jits_refresh(machine) && aux_jits_advance(machine, UINT64_MAX));
     return aux_machine_freeze(machine);
 }
 
 struct aux_error *aux_machine_freeze(struct aux_machine *machine)
 {
-    AUX_TRY_ALLOC(freeze_system(machine, &machine->host));
-    AUX_EACH (guest, &machine->guests)
-        AUX_TRY_ALLOC(freeze_system(machine, *guest));
-    AUX_EACH (space, &machine->changed) {
-        AUX_TRY_ALLOC(aux_space_freeze(*space, &machine->catalog));
-        number_views(machine, *space);
-        (*space)->changed = false;
-    }
-    machine->changed.count = 0;
+    AUX_TRY_WITHIN(&machine->catalog.quotas, freeze(machine));
     if (machine->views_given >= MAX_VIEWS)
-        return aux_error_create(AUX_ERROR_UNSUPPORTED,
-                                "the kernel's code changes too often under too many processes; "
-                                "record for less time, or user space only");
+        return aux_error_create(
+            AUX_ERROR_UNSUPPORTED,
+            "the kernel's code changes too often under too many processes, past the limit of %d "
+            "views of memory; record for less time, or user space only",
+            MAX_VIEWS);
     return NULL;
 }

@@ -58,12 +58,15 @@ struct aux_machine {
     bool guest_code;
     struct aux_system host;
     AUX_VEC(struct aux_system *) guests;
+    struct aux_table guest_of_pid;
     AUX_VEC(struct aux_thread *) threads; /* Of all systems. */
     AUX_VEC(struct aux_space *) spaces;
     AUX_VEC(struct aux_space *) changed; /* Since the last freeze. */
     AUX_VEC(struct aux_timeline *) timelines;
     AUX_VEC(struct aux_jit *) jits;
-    uint64_t jits_due; /* No jitdump has a record to replay before this time. */
+    uint64_t jits_due;                 /* No jitdump has a record to replay before this time. */
+    struct aux_table build_id_of_path; /* Those of the header, by a hash of their paths. */
+    size_t build_ids_seen;
     uint64_t views_given;
     struct aux_arena arena;
 };
@@ -116,6 +119,9 @@ AUX_MUST_USE struct aux_error *aux_machine_load_dump(struct aux_machine *machine
 
 /* Makes the model readable. Its cost goes by the spaces that changed since the last call. */
 AUX_MUST_USE struct aux_error *aux_machine_freeze(struct aux_machine *machine);
+
+/* Fails if a search for code, a name or a line has ever lacked memory. Any thread may call it. */
+AUX_MUST_USE struct aux_error *aux_machine_check(const struct aux_machine *machine);
 
 /* The last freeze of a stream. It adds the code that JITs wrote after the last record. */
 AUX_MUST_USE struct aux_error *aux_machine_finish(struct aux_machine *machine);

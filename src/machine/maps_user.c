@@ -2,10 +2,40 @@
 
 #include "machine/jit.h"
 #include "machine/jitdump.h"
-#include "machine/locate.h"
+#include "machine/path.h"
 #include "machine/system.h"
 
 #include <stdio.h>
+
+/* The first entry for a file, or else NULL and the key that it would have. */
+static const struct aux_named_build_id *find_named(const struct aux_machine *machine, int32_t owner,
+                                                   const char *path, uint64_t *key)
+{
+    const struct aux_named_build_id *named;
+    for (*key = aux_hash_file(path, owner, &(struct aux_build_id){0});
+         (named = aux_table_get(&machine->build_id_of_path, *key)); ++*key)
+        if (named->owner == owner && strcmp(named->path, path) == 0)
+            break;
+    return named;
+}
+
+/* The list moves as a pipe adds to it, so the table has copies. */
+bool aux_index_build_ids(struct aux_machine *machine)
+{
+    const struct aux_features *features = &machine->recording->features;
+    for (; machine->build_ids_seen < features->build_ids.count; machine->build_ids_seen++) {
+        const struct aux_named_build_id *named =
+            &features->build_ids.items[machine->build_ids_seen];
+        uint64_t key;
+        if (find_named(machine, named->owner, named->path, &key))
+            continue;
+        void *copy = aux_arena_alloc(&machine->arena, sizeof *named);
+        if (!copy ||
+            !aux_table_put(&machine->build_id_of_path, key, memcpy(copy, named, sizeof *named)))
+            return false;
+    }
+    return true;
+}
 
 const struct aux_build_id *aux_mapped_build_id(const struct aux_machine *machine,
                                                const struct aux_system *system,
@@ -13,10 +43,9 @@ const struct aux_build_id *aux_mapped_build_id(const struct aux_machine *machine
 {
     if (mmap->build_id.size)
         return &mmap->build_id;
-    AUX_EACH (named, &machine->recording->features.build_ids)
-        if (named->owner == system->owner && strcmp(named->path, mmap->path) == 0)
-            return &named->id;
-    return NULL;
+    const struct aux_named_build_id *named =
+        find_named(machine, system->owner, mmap->path, &(uint64_t){0});
+    return named ? &named->id : NULL;
 }
 
 /* perf names these after the JIT's map, and other memory after itself. */

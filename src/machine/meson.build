@@ -1,12 +1,44 @@
-sources += files('binary.c', 'debug_file.c', 'demangle.c', 'elf.c', 'locate.c', 'plt.c', 'symbols.c')
-dependencies += dependency('zlib') # For the CRC in .gnu_debuglink.
-dependencies += dependency('libdw')
 sources += files(
-  'catalog.c', 'contents.c', 'context.c', 'debuginfod.c', 'jit.c', 'jitdump.c', 'kcore.c',
-  'kernel.c', 'kernel_code.c', 'kernel_files.c', 'lines.c', 'machine.c', 'maps_kernel.c',
-  'maps_user.c', 'module.c', 'pack.c', 'patch.c', 'sideband.c', 'space.c', 'symbol_text.c',
-  'system.c')
-sources += files('plt_arm.c', 'unwind.c')
-sources += files('functions.c', 'inlines.c')
-sources += files('scope.c')
-sources += files('die.c', 'outline.c')
+  'atlas.c',
+  'binary.c',
+  'catalog.c',
+  'contents.c',
+  'context.c',
+  'debug_file.c',
+  'debuginfod.c',
+  'demangle.c',
+  'die.c',
+  'dwarf_links.c',
+  'elf.c',
+  'functions.c',
+  'inlines.c',
+  'jit.c',
+  'jitdump.c',
+  'kcore.c',
+  'kernel.c',
+  'kernel_code.c',
+  'kernel_files.c',
+  'lines.c',
+  'live.c',
+  'locate.c',
+  'machine.c',
+  'maps_kernel.c',
+  'maps_user.c',
+  'module.c',
+  'outline.c',
+  'pack.c',
+  'patch.c',
+  'path.c',
+  'plt.c',
+  'plt_arm.c',
+  'quota.c',
+  'scope.c',
+  'sideband.c',
+  'space.c',
+  'symbol_text.c',
+  'symbols.c',
+  'system.c',
+  'unwind.c',
+)
+dependencies += dependency('libdw')
+dependencies += dependency('zlib') # For the CRCs of packs and of .gnu_debuglink.

@@ -10,6 +10,7 @@
 enum {
     INVALID_IN_64_BIT_MODE = 0x06,
     A64_REACH = 1 << 27, /* Of B and BL, in bytes either way. */
+    MOST_IMPORTS = 1 << 13,
     A64_OFFSET_MASK = (1 << 26) - 1,
 };
 
@@ -48,8 +49,11 @@ static uint64_t resolve(struct linker *linker, const struct aux_elf_symtab *symt
     uint64_t *address = aux_table_get(&linker->imports, index);
     if (address)
         return *address;
+    if (linker->imports.count == MOST_IMPORTS)
+        return 0;
     address = aux_arena_alloc(&linker->arena, sizeof *address);
-    if (!address || !aux_table_put(&linker->imports, index, address))
+    if (!aux_allocated(aux_kernel_facts(linker->kernel)->shortage,
+                       address && aux_table_put(&linker->imports, index, address)))
         return 0;
     *address = aux_kernel_address(linker->kernel, name);
     return *address;

@@ -3,14 +3,11 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "machine/die.h"
+#include "machine/dwarf_links.h"
 #include "machine/elf.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-
-enum {
-    MAX_NESTING = 256
-};
 
 /* The body of a row whose code the linker dropped, or merged with another unit's. */
 #define DROPPED (AUX_NO_BODY - 1)
@@ -21,6 +18,7 @@ struct reader {
     struct aux_table paths;   /* By their hashes. */
     struct aux_table entries; /* The names of functions, by a hash of name and entry. */
     struct aux_text path;
+    size_t ranges_read;
     bool failed;
 
     /* Of the present unit. */
@@ -65,7 +63,7 @@ static char *intern(struct reader *reader, const char *path)
 static const char *path_of(struct reader *reader, const char *name)
 {
     char *path = name ? aux_table_get(&reader->paths_by_name, (uintptr_t)name) : NULL;
-    if (path || !name)
+    if (path || !aux_dwarf_name(name))
         return path;
     /* libdw has put the unit's folder before some names, which shows if that is relative too. */
     const bool in_folder = *name != '/' && reader->folder &&
@@ -115,11 +113,11 @@ static void claim_rows(struct reader *reader, struct aux_code_range range, uint3
 }
 
 /* Starts with `cursor` at 0. A linker moves the code that it drops to address 0 or 1. */
-static bool next_range(const struct reader *reader, Dwarf_Die *die, ptrdiff_t *cursor,
-                       Dwarf_Addr *base, struct aux_code_range *range)
+static bool next_range(struct reader *reader, Dwarf_Die *die, ptrdiff_t *cursor, Dwarf_Addr *base,
+                       struct aux_code_range *range)
 {
     Dwarf_Addr start, end;
-    while ((*cursor = dwarf_ranges(die, *cursor, base, &start, &end)) > 0)
+    while ((*cursor = aux_die_range(die, *cursor, base, &start, &end, &reader->ranges_read)) > 0)
         if (start > 1 && start < end && aux_elf_offset_of(reader->code, start, &range->offset)) {
             range->size = end - start;
             return true;
@@ -221,44 +219,37 @@ static uint32_t add_body(struct reader *reader, Dwarf_Die *die, uint32_t outer)
 /* A function's DIE may lie in a namespace, a class, or even a function that has no code. */
 static void read_bodies(struct reader *reader, Dwarf_Die *root)
 {
-    struct level {
-        Dwarf_Die die;
-        uint32_t outer;
-    } levels[MAX_NESTING] = {{.outer = DROPPED}};
-    for (size_t depth = dwarf_child(root, &levels[0].die) == 0; depth;) {
-        struct level *level = &levels[depth - 1];
-        const int tag = dwarf_tag(&level->die);
-        uint32_t body = level->outer;
+    uint32_t bodies[AUX_MAX_DIE_DEPTH + 1] = {DROPPED}; /* The one that holds, by depth. */
+    struct aux_die_walk walk;
+    for (Dwarf_Die *die = aux_die_first(&walk, root); die; die = aux_die_next(&walk, true)) {
+        const int tag = dwarf_tag(die);
+        const uint32_t outer = bodies[walk.depth - 1];
+        uint32_t body = outer;
         if (tag == DW_TAG_subprogram)
-            body = add_body(reader, &level->die, AUX_NO_BODY);
-        else if (tag == DW_TAG_inlined_subroutine && body != DROPPED)
-            body = add_body(reader, &level->die, body);
-        if (body == DROPPED && tag == DW_TAG_inlined_subroutine)
-            body = level->outer;
-        if (depth < MAX_NESTING && dwarf_child(&level->die, &levels[depth].die) == 0) {
-            levels[depth++].outer = body;
-            continue;
-        }
-        while (depth && dwarf_siblingof(&levels[depth - 1].die, &levels[depth - 1].die) != 0)
-            depth--;
+            body = add_body(reader, die, AUX_NO_BODY);
+        else if (tag == DW_TAG_inlined_subroutine && outer != DROPPED)
+            body = add_body(reader, die, outer);
+        bodies[walk.depth] = body == DROPPED && tag == DW_TAG_inlined_subroutine ? outer : body;
     }
 }
 
-/* `split` is the unit's other half, if that is in a .dwo file. */
-static void read_unit(struct reader *reader, Dwarf_Die *root, Dwarf_Die *split)
+static void read_unit(struct reader *reader, Dwarf_Die *root)
 {
     Dwarf_Lines *lines;
     size_t count;
-    if (dwarf_getsrclines(root, &lines, &count) != 0)
+    errno = 0;
+    if (dwarf_getsrclines(root, &lines, &count) != 0) {
+        reader->failed |= errno == ENOMEM;
         return;
-    Dwarf_Attribute attribute;
-    reader->folder = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
+    }
+    reader->folder = aux_die_string(root, DW_AT_comp_dir);
     aux_table_deinit(&reader->paths_by_name);
     reader->paths_by_name = (struct aux_table){0};
     reader->rows.count = 0;
     read_rows(reader, lines, count);
     claim_ranges(reader, root, AUX_NO_BODY);
-    read_bodies(reader, split ? split : root);
+    Dwarf_Die split;
+    read_bodies(reader, aux_dwarf_split_unit(root, &split) ? &split : root);
     AUX_EACH (row, &reader->rows)
         if (row->body != DROPPED)
             reader->failed |= !AUX_PUSH(&reader->outline->rows, *row);
@@ -269,11 +260,11 @@ bool aux_outline_read(struct aux_outline *outline, struct Dwarf *dwarf,
 {
     struct reader reader = {.outline = outline, .code = code};
     Dwarf_CU *unit = NULL;
-    Dwarf_Die root, split;
+    Dwarf_Die root;
     uint8_t type;
-    while (!reader.failed && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, &split) == 0)
+    while (!reader.failed && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &root, NULL) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            read_unit(&reader, &root, type == DW_UT_skeleton && split.addr ? &split : NULL);
+            read_unit(&reader, &root);
     aux_table_deinit(&reader.paths);
     aux_table_deinit(&reader.entries);
     aux_table_deinit(&reader.paths_by_name);

@@ -13,36 +13,67 @@ enum {
     ALIGNMENT = 64,  /* Of each member, so that it can be read in place. */
 };
 
-static bool is_named(const struct aux_member *member, enum aux_member_role role,
-                     const struct aux_wanted_file *wanted)
+static bool has_same_name(const struct aux_member *a, const struct aux_member *b)
 {
-    return member->role == role && member->owner == wanted->owner &&
-           strcmp(member->path, wanted->path) == 0 &&
-           aux_build_id_equal(&member->build_id, &wanted->build_id);
+    return a->role == b->role && a->owner == b->owner && strcmp(a->path, b->path) == 0 &&
+           aux_build_id_equal(&a->build_id, &b->build_id);
 }
 
+/* The first member with the name of `like`, or else NULL and the key that it would have. */
 static const struct aux_member *find_member(const struct aux_members *members,
-                                            enum aux_member_role role,
-                                            const struct aux_wanted_file *wanted)
+                                            const struct aux_member *like, uint64_t *key)
 {
-    AUX_EACH (member, members)
-        if (is_named(member, role, wanted))
-            return member;
+    const uint64_t words[] = {aux_hash_file(like->path, like->owner, &like->build_id), like->role};
+    uintptr_t number;
+    for (*key = aux_hash_bytes(words, sizeof words);
+         (number = (uintptr_t)aux_table_get(&members->by_name, *key)); ++*key)
+        if (has_same_name(&members->items[number - 1], like))
+            return &members->items[number - 1];
     return NULL;
+}
+
+static bool add_member(struct aux_members *members, struct aux_member member, bool even_if_known)
+{
+    uint64_t key;
+    if (find_member(members, &member, &key))
+        return !even_if_known || AUX_PUSH(members, member);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the members move as they grow. */
+    return AUX_PUSH(members, member) &&
+           aux_table_put(&members->by_name, key, (void *)members->count);
+}
+
+static struct aux_member member_for(enum aux_member_role role, const struct aux_wanted_file *wanted,
+                                    struct aux_bytes bytes)
+{
+    return (struct aux_member){role, wanted->owner, wanted->path, wanted->build_id, .bytes = bytes};
 }
 
 const struct aux_member *aux_pack_find(const struct aux_pack *pack, enum aux_member_role role,
                                        const struct aux_wanted_file *wanted)
 {
-    return pack ? find_member(&pack->members, role, wanted) : NULL;
+    const struct aux_member like = member_for(role, wanted, (struct aux_bytes){0});
+    return pack ? find_member(&pack->members, &like, &(uint64_t){0}) : NULL;
+}
+
+void aux_members_deinit(struct aux_members *members)
+{
+    free(members->items);
+    aux_table_deinit(&members->by_name);
 }
 
 bool aux_members_add(struct aux_members *members, enum aux_member_role role,
                      const struct aux_wanted_file *wanted, struct aux_bytes bytes)
 {
-    const struct aux_member member = {role, wanted->owner, wanted->path, wanted->build_id,
-                                      0,    bytes};
-    return !bytes.size || find_member(members, role, wanted) || AUX_PUSH(members, member);
+    return !bytes.size || add_member(members, member_for(role, wanted, bytes), false);
+}
+
+/* No two members share bytes, so a pack stands for no more than its size. */
+static size_t first_free_offset(const struct aux_pack *pack, const struct aux_cursor *index)
+{
+    if (!pack->members.count)
+        return HEADER_SIZE + index->bytes.size;
+    const struct aux_bytes last = AUX_LAST(&pack->members).bytes;
+    return (size_t)(last.data - pack->file.data) + last.size;
 }
 
 static struct aux_error *read_entry(struct aux_pack *pack, const char *path,
@@ -59,14 +90,18 @@ static struct aux_error *read_entry(struct aux_pack *pack, const char *path,
     const uint8_t id_size = aux_cursor_u8(index);
     const struct aux_bytes id = aux_cursor_take(index, AUX_BUILD_ID_MAX);
     member.path = aux_cursor_string(index);
-    if (index->overrun || offset % ALIGNMENT || !aux_build_id_set(&member.build_id, id, id_size))
+    if (index->overrun || offset % ALIGNMENT || offset < first_free_offset(pack, index) ||
+        !aux_build_id_set(&member.build_id, id, id_size))
         return aux_error_create(AUX_ERROR_INPUT, "%s is a pack with a damaged entry at offset %#zx",
                                 path, at);
     if (file.overrun)
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s is a pack that is truncated at offset %#zx; copy it again",
                                 path, pack->file.size);
-    AUX_TRY_ALLOC(AUX_PUSH(&pack->members, member));
+    if (pack->members.count == AUX_PACK_MOST_MEMBERS)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED, "%s is a pack past the limit of %d members",
+                                path, AUX_PACK_MOST_MEMBERS);
+    AUX_TRY_ALLOC(add_member(&pack->members, member, true));
     return NULL;
 }
 
@@ -99,7 +134,9 @@ struct aux_error *aux_pack_open(const char *path, struct aux_pack **result)
 {
     *result = NULL;
     struct aux_bytes file;
-    aux_error_destroy(aux_file_map(path, &file));
+    struct aux_shortage shortage = {0};
+    aux_dismiss(&shortage, aux_file_map(path, &file));
+    AUX_TRY_ALLOC(!shortage.happened);
     if (file.size < sizeof magic || memcmp(file.data, magic, sizeof magic) != 0) {
         aux_file_unmap(file);
         return NULL;
@@ -123,7 +160,7 @@ void aux_pack_close(struct aux_pack *pack)
     if (!pack)
         return;
     aux_file_unmap(pack->file);
-    free(pack->members.items);
+    aux_members_deinit(&pack->members);
     free(pack);
 }
 
@@ -167,8 +204,13 @@ static struct aux_error *write_contents(const struct aux_members *members, uint6
 
 struct aux_error *aux_pack_write(const struct aux_members *members, const struct aux_writer *writer)
 {
+    if (members->count > AUX_PACK_MOST_MEMBERS)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "the pack would be past the limit of %d members",
+                                AUX_PACK_MOST_MEMBERS);
     struct aux_text index = {0}, head = {0};
     build_index(members, &index);
+    head.failed = index.failed;
     aux_text_append(&head, magic, sizeof magic);
     aux_text_little_endian(&head, AUX_PACK_VERSION, 4);
     aux_text_little_endian(&head, crc32_z(0, (const uint8_t *)index.items, index.count), 4);

@@ -5,7 +5,8 @@
 #include "machine/search.h"
 
 enum {
-    AUX_PACK_VERSION = 1
+    AUX_PACK_VERSION = 1,
+    AUX_PACK_MOST_MEMBERS = 1 << 17,
 };
 
 /* The numbers are part of the format. */
@@ -34,6 +35,7 @@ struct aux_member {
 struct aux_members {
     struct aux_member *items;
     size_t count, capacity;
+    struct aux_table by_name; /* Of the members that can be found: one more than their indexes. */
 };
 
 struct aux_pack {
@@ -49,6 +51,7 @@ void aux_pack_close(struct aux_pack *pack);
 const struct aux_member *aux_pack_find(const struct aux_pack *pack, enum aux_member_role role,
                                        const struct aux_wanted_file *wanted);
 
+void aux_members_deinit(struct aux_members *members);
 /* Appends a member for a file, unless `bytes` is empty. False when memory runs out. */
 AUX_MUST_USE bool aux_members_add(struct aux_members *members, enum aux_member_role role,
                                   const struct aux_wanted_file *wanted, struct aux_bytes bytes);

@@ -5,22 +5,23 @@ void aux_patches_deinit(struct aux_patches *patches)
     AUX_EACH (entry, &patches->sites)
         free(entry->site->pokes.items);
     free(patches->sites.items);
+    aux_table_deinit(&patches->site_of_start);
     aux_arena_deinit(&patches->arena);
 }
 
 static struct aux_patch_site *site_at(struct aux_patches *patches, uint64_t start)
 {
-    const size_t index = AUX_RANK(&patches->sites, end, start);
-    if (index < patches->sites.count && patches->sites.items[index].site->start == start)
-        return patches->sites.items[index].site;
-    struct aux_patch_site *site = aux_arena_alloc(&patches->arena, sizeof *site);
-    if (!site || !AUX_RESERVE(&patches->sites, 1))
+    struct aux_patch_site *site = aux_table_get(&patches->site_of_start, start);
+    if (site)
+        return site;
+    site = aux_arena_alloc(&patches->arena, sizeof *site);
+    if (!site)
         return NULL;
     *site = (struct aux_patch_site){.start = start, .end = start + AUX_SITE_SIZE};
-    struct aux_site_entry *slot = &patches->sites.items[index];
-    memmove(slot + 1, slot, (patches->sites.count++ - index) * sizeof *slot);
-    *slot = (struct aux_site_entry){site->end, site};
-    return site;
+    return AUX_PUSH(&patches->sites, (struct aux_site_entry){site->end, site}) &&
+                   aux_table_put(&patches->site_of_start, start, site)
+               ? site
+               : NULL;
 }
 
 static bool keep(struct aux_patches *patches, struct aux_bytes *bytes)
@@ -51,6 +52,19 @@ bool aux_patches_add(struct aux_patches *patches, uint32_t epoch, uint64_t addre
     return true;
 }
 
+static int by_end(const void *a, const void *b)
+{
+    return AUX_COMPARE(((const struct aux_site_entry *)a)->end,
+                       ((const struct aux_site_entry *)b)->end);
+}
+
+void aux_patches_sort(struct aux_patches *patches)
+{
+    if (patches->sorted < patches->sites.count)
+        AUX_SORT(&patches->sites, by_end);
+    patches->sorted = patches->sites.count;
+}
+
 const struct aux_patch_site *aux_patches_next(const struct aux_patches *patches, uint64_t address)
 {
     const size_t index = AUX_RANK(&patches->sites, end, address);
@@ -60,9 +74,9 @@ const struct aux_patch_site *aux_patches_next(const struct aux_patches *patches,
 /* Writes `bytes`, which start `offset` bytes into `code`, modulo 2^64, as far as they overlap. */
 static void overlay(uint8_t *code, size_t size, uint64_t offset, struct aux_bytes bytes)
 {
-    for (size_t i = 0; i < bytes.size; i++)
-        if (offset + i < size)
-            code[offset + i] = bytes.data[i];
+    const size_t skipped = offset < size ? 0 : -offset, at = offset + skipped;
+    if (skipped < bytes.size)
+        memcpy(code + at, bytes.data + skipped, AUX_MIN(bytes.size - skipped, size - at));
 }
 
 void aux_patch_code(const struct aux_code_version *version, uint8_t *code, size_t size)

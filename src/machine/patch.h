@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "base/table.h"
 #include "base/vec.h"
 
 enum {
@@ -29,7 +30,9 @@ struct aux_site_entry {
 
 /* All zeros is an empty one. */
 struct aux_patches {
-    AUX_VEC(struct aux_site_entry) sites; /* By address. */
+    AUX_VEC(struct aux_site_entry) sites; /* The first `sorted` are by address. */
+    size_t sorted;
+    struct aux_table site_of_start;
     struct aux_arena arena;
 };
 
@@ -45,7 +48,8 @@ void aux_patches_deinit(struct aux_patches *patches);
 /* Copies the bytes. False when memory runs out. */
 AUX_MUST_USE bool aux_patches_add(struct aux_patches *patches, uint32_t epoch, uint64_t address,
                                   struct aux_bytes before, struct aux_bytes after);
-/* The first site that ends after `address`, or NULL. */
+void aux_patches_sort(struct aux_patches *patches);
+/* Once they are sorted: the first site that ends after `address`, or NULL. */
 const struct aux_patch_site *aux_patches_next(const struct aux_patches *patches, uint64_t address);
 
 /* Turns `code`, a copy that was taken at any time, into the given version. */

@@ -195,7 +195,9 @@ static struct aux_reach find_nameless(struct aux_scopes *scopes, struct aux_bina
     const struct nameless *found = rank ? &list->items[rank - 1] : NULL;
     if (!found || offset - found->start >= found->size) {
         struct aux_unwind_entry entry;
-        if (file->status != AUX_BINARY_FOUND || !aux_unwind_find(file->bytes, offset, &entry))
+        if (file->status != AUX_BINARY_FOUND ||
+            !AUX_SUCCEEDS(aux_binary_wanted(binary)->shortage,
+                          aux_unwind_find(file->bytes, offset, &entry)))
             return find_unknown(scopes, binary);
         if (!(found = add_nameless(scopes, binary, list, &entry)))
             return (struct aux_reach){0};

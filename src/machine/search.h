@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/table.h"
 #include "data/build_id.h"
+#include "machine/shortage.h"
 
 /* The files of one kernel that the user named. */
 struct aux_kernel_paths {
@@ -49,6 +51,7 @@ struct aux_wanted_file {
     struct aux_bytes contents; /* Of a dump. Empty if it is missing. */
     struct aux_kernel *kernel;
     struct aux_search_path search;
+    struct aux_shortage *shortage; /* A catalog sets it. */
 };
 
 enum aux_binary_status {
@@ -67,6 +70,21 @@ struct aux_binary_file {
     uint64_t origin;        /* The offset of the first of `bytes`. */
     bool borrowed;          /* Someone else unmaps `bytes`. */
 };
+
+/* Build ids that differ only in their padding are equal, so they hash alike. */
+static inline uint64_t aux_hash_file(const char *path, int32_t owner, const struct aux_build_id *id)
+{
+    uint64_t words[2 + (AUX_BUILD_ID_MAX + 7) / 8] = {aux_hash_bytes(path, strlen(path)),
+                                                      (uint32_t)owner};
+    memcpy(words + 2, id->bytes, id->size);
+    return aux_hash_bytes(words, sizeof words);
+}
+
+/* An id of all zeros vouches for nothing. */
+static inline bool aux_build_id_is_known(const struct aux_build_id *id)
+{
+    return !aux_build_id_equal(id, &(struct aux_build_id){0});
+}
 
 static inline bool aux_kind_is_kernel(enum aux_binary_kind kind)
 {

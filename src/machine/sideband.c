@@ -13,7 +13,8 @@ struct scope {
     struct aux_system *system;
 };
 
-/* The functions here that return a pointer or a bool give NULL or false when memory runs out. */
+/* The functions here that return a pointer or a bool give NULL or false when memory or a quota runs
+ * out. */
 
 static struct aux_timeline *timeline_of(struct aux_machine *machine, struct aux_table *table,
                                         int32_t id)
@@ -59,6 +60,8 @@ static bool rename_thread(struct aux_thread *thread, const char *name, uint64_t 
 static struct aux_space *new_space(const struct scope *scope, int32_t pid)
 {
     struct aux_machine *machine = scope->machine;
+    if (!aux_quota_take(&machine->catalog.quotas, AUX_QUOTA_PROCESSES, 1))
+        return NULL;
     struct aux_space *space = aux_arena_alloc(&machine->arena, sizeof *space);
     if (!space || !AUX_PUSH(&machine->spaces, space))
         return NULL;
@@ -98,6 +101,8 @@ static bool is_unnamed(const struct aux_thread *thread)
 static struct aux_thread *new_thread(const struct scope *scope, int32_t pid, int32_t tid,
                                      uint64_t time)
 {
+    if (!aux_quota_take(&scope->machine->catalog.quotas, AUX_QUOTA_THREADS, 1))
+        return NULL;
     struct aux_thread *thread = aux_arena_alloc(&scope->machine->arena, sizeof *thread);
     if (!thread || !AUX_PUSH(&scope->machine->threads, thread))
         return NULL;
@@ -175,7 +180,7 @@ static bool on_fork(const struct scope *scope, uint64_t time, const struct aux_t
         return false;
     if (fork->pid != fork->parent_pid) {
         struct aux_space *space = new_space(scope, fork->pid);
-        if (!space || !aux_space_inherit(space, parent->space))
+        if (!space || !aux_space_inherit(space, parent->space, &scope->machine->catalog))
             return false;
     }
     struct aux_thread *child = new_thread(scope, fork->pid, fork->tid, time);
@@ -194,7 +199,8 @@ static void on_exit_record(const struct scope *scope, const struct aux_origin *o
 
 static bool clear_space(struct aux_machine *machine, struct aux_space *space, uint64_t time)
 {
-    aux_jits_close(machine, space);
+    if (space->has_jitdump)
+        aux_jits_close(machine, space);
     return aux_machine_touch(machine, space) && aux_space_exec(space, &machine->catalog, time);
 }
 
@@ -314,11 +320,13 @@ struct aux_error *aux_machine_apply(struct aux_machine *machine,
                                     const struct aux_recording *recording,
                                     const struct aux_record *record)
 {
-    AUX_TRY_ALLOC(machine->recording || aux_systems_start(machine, recording));
+    const struct aux_quotas *quotas = &machine->catalog.quotas;
+    AUX_TRY_WITHIN(quotas, machine->recording || aux_systems_start(machine, recording));
     /* The records of a round are visited when the next one ends, so this looks far enough ahead. */
     if (record->type == AUX_RECORD_FINISHED_ROUND)
         AUX_TRY_ALLOC(aux_jits_refresh(machine));
-    AUX_TRY_ALLOC(aux_jits_advance(machine, record->origin.time) &&
-                  apply_to_its_system(machine, record));
+    AUX_TRY_WITHIN(quotas, aux_index_build_ids(machine) &&
+                               aux_jits_advance(machine, record->origin.time) &&
+                               apply_to_its_system(machine, record));
     return NULL;
 }

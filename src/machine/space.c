@@ -3,9 +3,9 @@
 void aux_space_deinit(struct aux_space *space)
 {
     for (size_t i = 0; i < AUX_LAYER_COUNT; i++) {
-        free(space->layers[i].live.items);
+        aux_live_deinit(&space->layers[i].live);
         free(space->layers[i].dead.items);
-        free(space->layers[i].index.items);
+        aux_atlas_deinit(&space->layers[i].atlas);
     }
     free(space->epochs.items);
     aux_patches_deinit(&space->patches);
@@ -16,27 +16,16 @@ static uint32_t present_epoch(const struct aux_space *space)
     return (uint32_t)space->epochs.count;
 }
 
-/* Live mappings do not overlap, so they are sorted by their ends too. */
-static size_t first_ending_after(const struct aux_layer *layer, uint64_t address)
+static bool insert(struct aux_layer *layer, struct aux_catalog *catalog, uint32_t epoch,
+                   uint64_t start, const struct aux_region *region)
 {
-    return AUX_RANK(&layer->live, end, address);
-}
-
-static bool insert(struct aux_layer *layer, uint32_t epoch, uint64_t start,
-                   const struct aux_region *region)
-{
-    if (!region || !AUX_RESERVE(&layer->live, 1))
-        return false;
-    const size_t index = first_ending_after(layer, start);
-    struct aux_mapping *slot = &layer->live.items[index];
-    memmove(slot + 1, slot, (layer->live.count++ - index) * sizeof *slot);
-    *slot = (struct aux_mapping){.start = start,
-                                 .end = start + region->size,
-                                 .region = region,
-                                 .born = epoch,
-                                 .died = AUX_ANY_EPOCH};
     layer->stale = true;
-    return true;
+    return region && aux_quota_take(&catalog->quotas, AUX_QUOTA_MAPPINGS, 1) &&
+           aux_live_insert(&layer->live, (struct aux_mapping){.start = start,
+                                                              .end = start + region->size,
+                                                              .region = region,
+                                                              .born = epoch,
+                                                              .died = AUX_ANY_EPOCH});
 }
 
 /* The part of a mapping's region from the address `start` up to `end`. */
@@ -52,8 +41,8 @@ static struct aux_region part_of(const struct aux_mapping *mapping, uint64_t sta
 static bool revive(struct aux_layer *layer, struct aux_catalog *catalog,
                    const struct aux_mapping *dead, uint64_t start, uint64_t end)
 {
-    return start >= end ||
-           insert(layer, dead->died, start, aux_catalog_region(catalog, part_of(dead, start, end)));
+    return start >= end || insert(layer, catalog, dead->died, start,
+                                  aux_catalog_region(catalog, part_of(dead, start, end)));
 }
 
 static bool start_epoch(struct aux_space *space, uint64_t time)
@@ -67,26 +56,17 @@ bool aux_space_unmap(struct aux_space *space, enum aux_layer_name name, struct a
                      uint64_t time, uint64_t start, uint64_t end)
 {
     struct aux_layer *layer = &space->layers[name];
-    const size_t first = first_ending_after(layer, start);
-    size_t past = first;
-    while (past < layer->live.count && layer->live.items[past].start < end)
-        past++;
-    if (past == first)
+    const struct aux_mapping *next = aux_live_next(&layer->live, start);
+    if (!next || next->start >= end || start == end)
         return true;
 
-    if (!start_epoch(space, time))
-        return false;
+    const size_t first = layer->dead.count;
     layer->stale = true;
-    struct aux_mapping *live = layer->live.items;
-    for (size_t i = first; i < past; i++) {
-        live[i].died = present_epoch(space);
-        if (!AUX_PUSH(&layer->dead, live[i]))
-            return false;
-    }
-    const struct aux_mapping lowest = live[first];
-    const struct aux_mapping highest = live[past - 1];
-    memmove(live + first, live + past, (layer->live.count - past) * sizeof *live);
-    layer->live.count -= past - first;
+    if (!start_epoch(space, time) || !aux_live_remove(&layer->live, start, end, &layer->dead))
+        return false;
+    for (size_t i = first; i < layer->dead.count; i++)
+        layer->dead.items[i].died = present_epoch(space);
+    const struct aux_mapping lowest = layer->dead.items[first], highest = AUX_LAST(&layer->dead);
     return revive(layer, catalog, &lowest, lowest.start, start) &&
            revive(layer, catalog, &highest, end, highest.end);
 }
@@ -96,19 +76,20 @@ bool aux_space_map(struct aux_space *space, enum aux_layer_name name, struct aux
 {
     /* The kernel reports a mapping again at each mprotect(). */
     struct aux_layer *layer = &space->layers[name];
-    const size_t index = first_ending_after(layer, start);
-    if (index < layer->live.count && layer->live.items[index].start == start &&
-        layer->live.items[index].region == region)
+    const struct aux_mapping *next = aux_live_next(&layer->live, start);
+    if (next && next->start == start && next->region == region)
         return true;
     return aux_space_unmap(space, name, catalog, time, start, start + region->size) &&
-           insert(layer, present_epoch(space), start, region);
+           insert(layer, catalog, present_epoch(space), start, region);
 }
 
 bool aux_space_cover(struct aux_space *space, struct aux_catalog *catalog, uint64_t start,
                      const struct aux_region *region)
 {
     const bool mapped = aux_space_map(space, AUX_MAPPED, catalog, 0, start, region);
-    space->layers[AUX_MAPPED].dead.count = 0;
+    struct aux_mappings *dead = &space->layers[AUX_MAPPED].dead;
+    catalog->quotas.used[AUX_QUOTA_MAPPINGS] -= dead->count;
+    dead->count = 0;
     return mapped;
 }
 
@@ -130,17 +111,19 @@ bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
            aux_patches_add(&space->patches, present_epoch(space), address, before, after);
 }
 
-bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent)
+bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent,
+                       struct aux_catalog *catalog)
 {
     for (size_t i = 0; i < AUX_LAYER_COUNT; i++)
-        AUX_EACH (mapping, &parent->layers[i].live)
-            if (!insert(&child->layers[i], 0, mapping->start, mapping->region))
-                return false;
+        AUX_EACH (run, &parent->layers[i].live.runs)
+            AUX_EACH (mapping, &run->mappings)
+                if (!insert(&child->layers[i], catalog, 0, mapping->start, mapping->region))
+                    return false;
     return true;
 }
 
 struct indexer {
-    struct aux_mappings *index;
+    struct aux_layer *layer;
     const struct aux_patches *patches;
     struct aux_catalog *catalog;
 };
@@ -156,7 +139,7 @@ static bool list_part(const struct indexer *indexer, const struct aux_mapping *w
     if (!part.size || mapping.born >= mapping.died)
         return true;
     mapping.region = aux_catalog_region(indexer->catalog, part);
-    return mapping.region && AUX_PUSH(indexer->index, mapping);
+    return mapping.region && AUX_PUSH(&indexer->layer->atlas.mappings, mapping);
 }
 
 static bool list_versions(const struct indexer *indexer, const struct aux_mapping *whole,
@@ -164,6 +147,9 @@ static bool list_versions(const struct indexer *indexer, const struct aux_mappin
 {
     struct aux_region part = part_of(whole, start, end);
     const struct aux_poke *pokes = site->pokes.items;
+    indexer->layer->versions += (uint32_t)site->pokes.count + 1;
+    if (!aux_quota_take(&indexer->catalog->quotas, AUX_QUOTA_VERSIONS, site->pokes.count + 1))
+        return false;
     for (size_t done = 0; done <= site->pokes.count; done++) {
         part.version = (struct aux_code_version){site, start, done};
         if (!list_part(indexer, whole, start, part, done ? pokes[done - 1].epoch : 0,
@@ -187,68 +173,52 @@ static bool list_mapping(const struct indexer *indexer, const struct aux_mapping
         at = end;
     }
     return at == whole->start
-               ? AUX_PUSH(indexer->index, *whole)
+               ? AUX_PUSH(&indexer->layer->atlas.mappings, *whole)
                : list_part(indexer, whole, at, part_of(whole, at, whole->end), 0, AUX_ANY_EPOCH);
 }
 
-static int by_start(const void *a, const void *b)
+static bool list_all(const struct indexer *indexer, const struct aux_mappings *mappings)
 {
-    return AUX_COMPARE(((const struct aux_mapping *)a)->start,
-                       ((const struct aux_mapping *)b)->start);
+    AUX_EACH (mapping, mappings)
+        if (!list_mapping(indexer, mapping))
+            return false;
+    return true;
 }
 
 static bool index_layer(struct aux_layer *layer, const struct aux_patches *patches,
                         struct aux_catalog *catalog)
 {
-    const struct indexer indexer = {&layer->index, patches, catalog};
-    layer->index.count = 0;
-    AUX_EACH (mapping, &layer->live)
-        if (!list_mapping(&indexer, mapping))
+    const struct indexer indexer = {layer, patches, catalog};
+    catalog->quotas.used[AUX_QUOTA_VERSIONS] -= layer->versions;
+    layer->versions = 0;
+    layer->atlas.mappings.count = 0;
+    AUX_EACH (run, &layer->live.runs)
+        if (!list_all(&indexer, &run->mappings))
             return false;
-    AUX_EACH (mapping, &layer->dead)
-        if (!list_mapping(&indexer, mapping))
-            return false;
-    if (layer->dead.count)
-        AUX_SORT(&layer->index, by_start);
-    uint64_t reach = 0;
-    AUX_EACH (mapping, &layer->index)
-        mapping->reach = reach = AUX_MAX(reach, mapping->end);
-    layer->stale = false;
-    return true;
+    layer->stale = !list_all(&indexer, &layer->dead) || !aux_atlas_index(&layer->atlas);
+    return !layer->stale;
 }
 
 bool aux_space_freeze(struct aux_space *space, struct aux_catalog *catalog)
 {
+    aux_patches_sort(&space->patches);
     for (size_t i = 0; i < AUX_LAYER_COUNT; i++)
-        if (space->layers[i].stale && !index_layer(&space->layers[i], &space->patches, catalog))
+        if (space->layers[i].stale && !index_layer(&space->layers[i], &space->patches, catalog)) {
+            aux_atlas_deinit(&space->layers[i].atlas);
+            space->layers[i].atlas = (struct aux_atlas){0};
             return false;
+        }
     return true;
-}
-
-static const struct aux_mapping *find_in(const struct aux_mappings *index, uint32_t epoch,
-                                         uint64_t address)
-{
-    const struct aux_mapping *best = NULL;
-    for (size_t i = AUX_RANK(index, start, address); i > 0; i--) {
-        const struct aux_mapping *mapping = &index->items[i - 1];
-        if (mapping->reach <= address)
-            break;
-        if (mapping->end <= address)
-            continue;
-        if (epoch == AUX_ANY_EPOCH ? !best || mapping->born > best->born
-                                   : mapping->died > epoch && (!best || mapping->born < best->born))
-            best = mapping;
-    }
-    return best;
 }
 
 /* A generated function hides the memory under it, but not a file that is there in its absence. */
 const struct aux_mapping *aux_space_find(const struct aux_space *space, uint32_t epoch,
                                          uint64_t address)
 {
-    const struct aux_mapping *mapped = find_in(&space->layers[AUX_MAPPED].index, epoch, address);
+    const struct aux_mapping *mapped =
+        aux_atlas_find(&space->layers[AUX_MAPPED].atlas, epoch, address);
     const struct aux_mapping *generated =
-        find_in(&space->layers[AUX_GENERATED].index, epoch, address);
+        aux_atlas_find(&space->layers[AUX_GENERATED].atlas, epoch, address);
     if (!generated || !mapped)
         return generated ? generated : mapped;
     const bool present = epoch == AUX_ANY_EPOCH ? generated->died > mapped->born
@@ -270,12 +240,13 @@ bool aux_space_is_contested(const struct aux_space *space, uint64_t address)
 {
     const struct aux_layer *layer = &space->layers[AUX_MAPPED];
     const struct aux_mapping *last =
-        layer->dead.count ? find_in(&layer->index, AUX_ANY_EPOCH, address) : NULL;
+        layer->dead.count ? aux_atlas_find(&layer->atlas, AUX_ANY_EPOCH, address) : NULL;
     if (!last)
         return false;
-    for (size_t i = AUX_RANK(&layer->index, start, address);
-         i > 0 && layer->index.items[i - 1].reach > address; i--) {
-        const struct aux_mapping *rival = &layer->index.items[i - 1];
+    const struct aux_mappings *all = &layer->atlas.mappings;
+    for (size_t i = AUX_RANK(all, start, address); i > 0 && all->items[i - 1].reach > address;
+         i--) {
+        const struct aux_mapping *rival = &all->items[i - 1];
         if (rival->end > address &&
             (rival->died > space->exec_epoch) == (last->died > space->exec_epoch) &&
             are_different_files(rival->region->binary, last->region->binary))

@@ -8,22 +8,9 @@
  */
 #pragma once
 
+#include "machine/atlas.h"
 #include "machine/catalog.h"
-
-/* For a trace with no clock: of all that ever held an address, take the last. */
-#define AUX_ANY_EPOCH UINT32_MAX
-
-struct aux_mapping {
-    uint64_t start, end;
-    const struct aux_region *region;
-    uint32_t born, died; /* It lives in the epochs from `born` up to, but not in, `died`. */
-    uint64_t reach;      /* The highest `end` of this mapping and those sorted before it. */
-};
-
-struct aux_mappings {
-    struct aux_mapping *items;
-    size_t count, capacity;
-};
+#include "machine/live.h"
 
 enum aux_layer_name {
     AUX_MAPPED,    /* What mmap() put there. */
@@ -32,9 +19,10 @@ enum aux_layer_name {
 };
 
 struct aux_layer {
-    struct aux_mappings live; /* The present, by address. */
+    struct aux_live live; /* The present. */
     struct aux_mappings dead;
-    struct aux_mappings index; /* Both, by address, as of the last freeze. */
+    struct aux_atlas atlas; /* Both, as of the last freeze. */
+    uint32_t versions;      /* What that took of AUX_QUOTA_VERSIONS. */
     bool stale;
 };
 
@@ -58,7 +46,7 @@ struct aux_space {
 
 void aux_space_deinit(struct aux_space *space);
 
-/* Building, in time order. Each is false when memory runs out. */
+/* Building, in time order. Each is false when memory or a quota of the catalog runs out. */
 
 /* Removes what a layer holds from `start` up to `end`. */
 AUX_MUST_USE bool aux_space_unmap(struct aux_space *space, enum aux_layer_name name,
@@ -78,7 +66,8 @@ AUX_MUST_USE bool aux_space_exec(struct aux_space *space, struct aux_catalog *ca
 AUX_MUST_USE bool aux_space_poke(struct aux_space *space, uint64_t time, uint64_t address,
                                  struct aux_bytes before, struct aux_bytes after);
 /* Gives the empty `child` what `parent` holds at present. */
-AUX_MUST_USE bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent);
+AUX_MUST_USE bool aux_space_inherit(struct aux_space *child, const struct aux_space *parent,
+                                    struct aux_catalog *catalog);
 /* Indexes what has changed. Building may go on afterwards. */
 AUX_MUST_USE bool aux_space_freeze(struct aux_space *space, struct aux_catalog *catalog);
 

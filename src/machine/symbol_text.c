@@ -114,9 +114,11 @@ struct aux_symbols *aux_kallsyms_symbols(struct aux_bytes text, uint64_t slide)
 uint64_t aux_kallsyms_address(struct aux_bytes text, const char *name)
 {
     const size_t length = strlen(name);
+    if (!length || !text.size)
+        return 0;
     struct aux_cursor cursor = open_text(text);
     const uint8_t *first = text.data + cursor.position, *found;
-    while (length && aux_cursor_left(&cursor) &&
+    while (aux_cursor_left(&cursor) &&
            (found = memmem(text.data + cursor.position, aux_cursor_left(&cursor), name, length))) {
         const uint8_t *newline = memrchr(first, '\n', (size_t)(found - first));
         cursor.position = (size_t)((newline ? newline + 1 : first) - text.data);

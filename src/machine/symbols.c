@@ -9,7 +9,9 @@
 #include <stdio.h>
 
 enum {
-    PAGE = 4096
+    PAGE = 4096,
+    MOST_NESTED =
+        1024, /* Symbols that a search passes on its way out to one that holds an offset. */
 };
 
 enum origin {
@@ -40,9 +42,11 @@ struct mode {
 struct aux_symbols {
     AUX_VEC(struct mode) modes;    /* By offset. */
     AUX_VEC(struct entry) entries; /* By offset. */
-    size_t alias_count;            /* Those that lost to another at their offset lie after them. */
-    pthread_mutex_t lock;          /* Guards `names`. */
+    bool has_symtab;
+    size_t alias_count;   /* Those that lost to another at their offset lie after them. */
+    pthread_mutex_t lock; /* Guards `names`. */
     struct aux_arena names;
+    struct aux_shortage *shortage;
 };
 
 struct loader {
@@ -113,6 +117,7 @@ static bool add_table(const struct loader *loader, const struct aux_elf *source,
     struct aux_elf_section section;
     if (!aux_elf_section_named(source, origin == FROM_SYMTAB ? ".symtab" : ".dynsym", &section))
         return true;
+    loader->symbols->has_symtab |= origin == FROM_SYMTAB;
     const struct aux_elf_symtab symtab = aux_elf_symtab(source, &section);
     GElf_Sym symbol;
     const char *name;
@@ -222,25 +227,28 @@ static void merge_aliases(struct aux_symbols *symbols)
 }
 
 /* The rank of the last entry that holds `offset`, among the first `rank`. Zero if none does. */
-static size_t innermost(const struct aux_symbols *symbols, size_t rank, uint64_t offset)
+static size_t innermost(const struct aux_symbols *symbols, size_t rank, uint64_t offset,
+                        size_t most)
 {
     const struct entry *entries = symbols->entries.items;
     while (rank && offset - entries[rank - 1].offset >= entries[rank - 1].size)
-        rank = entries[rank - 1].enclosing;
+        rank = most-- ? entries[rank - 1].enclosing : 0;
     return rank;
 }
 
+/* An entry that one search passes is passed by no later one, so these need no limit. */
 static void link_enclosing(struct aux_symbols *symbols)
 {
     for (size_t i = 0; i < symbols->entries.count; i++) {
         struct entry *entry = &symbols->entries.items[i];
-        entry->enclosing = (uint32_t)innermost(symbols, i, entry->offset);
+        entry->enclosing = (uint32_t)innermost(symbols, i, entry->offset, SIZE_MAX);
     }
 }
 
 static struct entry *find_entry(const struct aux_symbols *symbols, uint64_t offset)
 {
-    const size_t rank = innermost(symbols, AUX_RANK(&symbols->entries, offset, offset), offset);
+    const size_t rank =
+        innermost(symbols, AUX_RANK(&symbols->entries, offset, offset), offset, MOST_NESTED);
     return rank ? &symbols->entries.items[rank - 1] : NULL;
 }
 
@@ -268,7 +276,8 @@ struct aux_symbols *aux_symbols_begin(void)
 struct aux_symbols *aux_symbols_add(struct aux_symbols *symbols,
                                     const struct aux_listed_symbol *symbol)
 {
-    char *name = aux_arena_alloc(&symbols->names, symbol->name.size + 1);
+    const size_t length = AUX_MIN(symbol->name.size, AUX_LONGEST_NAME);
+    char *name = aux_arena_alloc(&symbols->names, length + 1);
     const struct entry entry = {
         symbol->offset,
         symbol->size,
@@ -280,7 +289,7 @@ struct aux_symbols *aux_symbols_add(struct aux_symbols *symbols,
         aux_symbols_destroy(symbols);
         return NULL;
     }
-    memcpy(name, symbol->name.data, symbol->name.size);
+    memcpy(name, symbol->name.data, length);
     return symbols;
 }
 
@@ -332,12 +341,18 @@ void aux_symbols_destroy(struct aux_symbols *symbols)
     free(symbols);
 }
 
+void aux_symbols_watch(struct aux_symbols *symbols, struct aux_shortage *shortage)
+{
+    if (aux_allocated(shortage, symbols))
+        symbols->shortage = shortage;
+}
+
 static const char *join(struct aux_arena *names, const char *name, const char *suffix)
 {
-    const size_t size = strlen(name) + strlen(suffix) + 1;
+    const size_t length = strnlen(name, AUX_LONGEST_NAME), size = length + strlen(suffix) + 1;
     char *joined = aux_arena_alloc(names, size);
     if (joined)
-        snprintf(joined, size, "%s%s", name, suffix);
+        snprintf(joined, size, "%.*s%s", (int)length, name, suffix);
     return joined;
 }
 
@@ -349,7 +364,8 @@ static const char *make_shown_name(struct aux_arena *names, const struct entry *
     if (!entry->name)
         snprintf(buffer, sizeof buffer, "offset_%#" PRIx64, entry->offset);
     else if (!aux_demangle(entry->name, buffer))
-        return *suffix ? join(names, entry->name, suffix) : entry->name;
+        return *suffix || strlen(entry->name) > AUX_LONGEST_NAME ? join(names, entry->name, suffix)
+                                                                 : entry->name;
     return join(names, buffer, suffix);
 }
 
@@ -359,6 +375,7 @@ static AUX_COLD const char *cache_shown_name(struct aux_symbols *symbols, struct
     if (!entry->shown)
         entry->shown = make_shown_name(&symbols->names, entry);
     pthread_mutex_unlock(&symbols->lock);
+    aux_allocated(symbols->shortage, entry->shown);
     return entry->shown;
 }
 
@@ -372,6 +389,11 @@ bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct 
         name = cache_shown_name(symbols, entry);
     *symbol = (struct aux_symbol){name, entry->offset, entry->size};
     return name != NULL;
+}
+
+bool aux_symbols_have_symtab(const struct aux_symbols *symbols)
+{
+    return symbols->has_symtab;
 }
 
 bool aux_symbols_is_thumb(const struct aux_symbols *symbols, uint64_t file_offset)

@@ -34,8 +34,13 @@ struct aux_symbols *aux_symbols_add(struct aux_symbols *symbols,
                                     const struct aux_listed_symbol *symbol);
 struct aux_symbols *aux_symbols_finish(struct aux_symbols *symbols);
 
+/* Notes a shortage now if `symbols` is NULL, or later if a name cannot be made. */
+void aux_symbols_watch(struct aux_symbols *symbols, struct aux_shortage *shortage);
+
 /* Finds the innermost symbol that holds `file_offset`. Any thread may call this. */
 bool aux_symbols_find(struct aux_symbols *symbols, uint64_t file_offset, struct aux_symbol *symbol);
+/* Whether they are those of an ELF file that had one, or whose debug file had. */
+bool aux_symbols_have_symtab(const struct aux_symbols *symbols);
 /* As aux_binary_is_thumb(). */
 bool aux_symbols_is_thumb(const struct aux_symbols *symbols, uint64_t file_offset);
 /* As aux_binary_visit_code_symbols(). */

@@ -1,6 +1,7 @@
 #include "machine/system.h"
 
 #include "machine/kernel.h"
+#include "machine/path.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -25,9 +26,16 @@ static AUX_PRINTF(3, 4) const
     return kept;
 }
 
-static bool create_kernel(struct aux_system *system)
+/* What a recording's folder holds may be a link to a file in /proc that never ends. */
+static const char *saved(const char *path)
 {
-    const struct aux_kernel_facts facts = {.owner = system->owner, .search = system->search};
+    return path && aux_is_stored_file(path) ? path : NULL;
+}
+
+static bool create_kernel(struct aux_machine *machine, struct aux_system *system)
+{
+    const struct aux_kernel_facts facts = {
+        .owner = system->owner, .search = system->search, .shortage = &machine->catalog.shortage};
     system->kernel = aux_kernel_create(&facts);
     return system->kernel;
 }
@@ -49,9 +57,9 @@ static bool find_guest_files(struct aux_machine *machine, struct aux_system *gue
             .modules = existing(machine, &failed, "%s/proc/modules", search->symfs),
         };
     /* `perf inject --guest-data` copies the guest's kcore_dir under this name. */
-    const char *kallsyms =
-        directory ? existing(machine, &failed, "%s/kcore_dir__%d/kallsyms", directory, guest->owner)
-                  : NULL;
+    const char *kallsyms = directory ? saved(existing(machine, &failed, "%s/kcore_dir__%d/kallsyms",
+                                                      directory, guest->owner))
+                                     : NULL;
     if (kallsyms)
         search->kernel.kallsyms = kallsyms;
     return !failed;
@@ -62,18 +70,21 @@ struct aux_system *aux_systems_guest(struct aux_machine *machine, int32_t pid)
     struct aux_system *guest = aux_machine_guest(machine, pid);
     if (guest)
         return guest;
+    if (!aux_quota_take(&machine->catalog.quotas, AUX_QUOTA_GUESTS, 1))
+        return NULL;
     guest = aux_arena_alloc(&machine->arena, sizeof *guest);
-    if (!guest || !AUX_PUSH(&machine->guests, guest))
+    if (!guest || !AUX_PUSH(&machine->guests, guest) ||
+        !aux_table_put(&machine->guest_of_pid, (uint32_t)pid, guest))
         return NULL;
     guest->owner = pid;
-    return find_guest_files(machine, guest) && create_kernel(guest) ? guest : NULL;
+    return find_guest_files(machine, guest) && create_kernel(machine, guest) ? guest : NULL;
 }
 
 static bool add_mounted_guests(struct aux_machine *machine, const char *guestmount)
 {
     DIR *folder = opendir(guestmount);
     if (!folder)
-        return true;
+        return errno != ENOMEM;
     bool added = true;
     for (const struct dirent *entry; added && (entry = readdir(folder));) {
         char *end;
@@ -115,8 +126,8 @@ bool aux_systems_start(struct aux_machine *machine, const struct aux_recording *
         existing(machine, &failed, "%.*s.", slash ? (int)(slash - name) + 1 : 0, name);
     if (recording->directory && !host->search.kernel.kallsyms)
         host->search.kernel.kallsyms =
-            existing(machine, &failed, "%s/kcore_dir/kallsyms", recording->directory);
-    return !failed && create_kernel(host) && add_guests(machine);
+            saved(existing(machine, &failed, "%s/kcore_dir/kallsyms", recording->directory));
+    return !failed && create_kernel(machine, host) && add_guests(machine);
 }
 
 void aux_system_deinit(struct aux_system *system)

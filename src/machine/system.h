@@ -3,7 +3,7 @@
 
 #include "machine/machine.h"
 
-/* Each gives NULL or false when memory runs out. */
+/* Each gives NULL or false when memory or a quota runs out. */
 
 /* Sets up the host, and the guests that the options or the input name, to read `recording`. */
 AUX_MUST_USE bool aux_systems_start(struct aux_machine *machine,

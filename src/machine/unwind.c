@@ -19,6 +19,10 @@ enum {
     OMITTED = 0xff,
 };
 
+enum {
+    LONGEST_AUGMENTATION = 16 /* "zPLRSBG" has all the letters that there are. */
+};
+
 struct reader {
     struct aux_cursor cursor;
     uint64_t address; /* Of the cursor's first byte. */
@@ -35,15 +39,10 @@ struct fde {
     uint64_t start, size, lsda;
 };
 
-static bool program_header(const struct aux_elf *elf, int index, GElf_Phdr *header)
-{
-    return index < elf->header.e_phnum && gelf_getphdr(elf->handle, index, header);
-}
-
 static bool address_of(const struct aux_elf *elf, uint64_t file_offset, uint64_t *address)
 {
     GElf_Phdr load;
-    for (int i = 0; program_header(elf, i, &load); i++) {
+    for (size_t i = 0; aux_elf_program_header(elf, i, &load); i++) {
         if (load.p_type == PT_LOAD && file_offset - load.p_offset < load.p_filesz) {
             *address = file_offset - load.p_offset + load.p_vaddr;
             return true;
@@ -58,7 +57,7 @@ static struct reader reader_at(const struct aux_elf *elf, uint64_t address)
     struct reader reader = {.cursor = aux_cursor_over(elf->bytes),
                             .word_size = elf->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4};
     GElf_Phdr load;
-    for (int i = 0; program_header(elf, i, &load); i++) {
+    for (size_t i = 0; aux_elf_program_header(elf, i, &load); i++) {
         if (load.p_type == PT_LOAD && address - load.p_vaddr < load.p_filesz) {
             reader.address = load.p_vaddr - load.p_offset;
             aux_cursor_take(&reader.cursor, address - reader.address);
@@ -121,9 +120,12 @@ static bool read_cie(const struct aux_elf *elf, uint64_t address, struct cie *ci
     *cie = (struct cie){.address = address, .lsda_encoding = OMITTED};
     aux_cursor_take(cursor, 8); /* Its length and id. */
     const uint8_t version = aux_cursor_u8(cursor);
-    const char *letter = aux_cursor_string(cursor);
+    struct aux_cursor letters = *cursor;
+    letters.bytes.size = AUX_MIN(letters.bytes.size, letters.position + LONGEST_AUGMENTATION);
+    const char *letter = aux_cursor_string(&letters);
     if (*letter != 'z')
-        return !*letter && !cursor->overrun;
+        return !*letter && !letters.overrun;
+    cursor->position = letters.position;
     read_leb(cursor, false); /* The two alignments, the return column and the length of the rest. */
     read_leb(cursor, true);
     version == 1 ? aux_cursor_u8(cursor) : read_leb(cursor, false);
@@ -159,7 +161,7 @@ static bool read_fde(const struct aux_elf *elf, struct reader reader, struct cie
 static bool find_index(const struct aux_elf *elf, uint64_t *header, struct aux_bytes *table)
 {
     GElf_Phdr segment;
-    for (int i = 0; program_header(elf, i, &segment); i++) {
+    for (size_t i = 0; aux_elf_program_header(elf, i, &segment); i++) {
         if (segment.p_type != PT_GNU_EH_FRAME)
             continue;
         struct reader reader = reader_at(elf, *header = segment.p_vaddr);
@@ -233,6 +235,8 @@ static bool find_entry(const struct aux_elf *elf, uint64_t file_offset,
     if (!address_of(elf, file_offset, &address) ||
         !(find_index(elf, &header, &table) ? search_index(elf, header, table, address, &fde)
                                            : search_section(elf, address, &fde)))
+        return false;
+    if (address - fde.start > file_offset || fde.size > elf->bytes.size)
         return false;
     *entry = (struct aux_unwind_entry){.file_offset = file_offset - (address - fde.start),
                                        .size = fde.size};

@@ -67,6 +67,6 @@ struct aux_error *aux_session_pack(const struct aux_session *session,
     struct aux_error *error = list_members(session, &members);
     if (!error)
         error = aux_pack_write(&members, writer);
-    free(members.items);
+    aux_members_deinit(&members);
     return error;
 }
