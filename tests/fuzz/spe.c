@@ -15,9 +15,10 @@ enum {
 };
 
 /* Where the segments are cut must make no difference, except to SPE that is damaged. */
-static void decode_both_ways(const struct aux_session_options *options)
+static void decode_both_ways(struct aux_session_options options)
 {
-    struct aux_session *session = digest_load(options);
+    options.ignore_clock = true; /* Damage to it shows only from one segment to the next. */
+    struct aux_session *session = digest_load(&options);
     const struct aux_format *format = session ? session->decoder->format : NULL;
     if (format == &aux_spe_format || format == &aux_bts_format) {
         const struct aux_needs needs = {.runs = true};
@@ -55,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!strcmp(itrace, "dump"))
         fuzz_dump(&options);
     else if (!*itrace)
-        decode_both_ways(&options);
+        decode_both_ways(options);
     else
         fuzz_script(&options, itrace, NULL);
     free(file);
