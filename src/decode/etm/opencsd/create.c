@@ -3,6 +3,8 @@
 #include "base/library.h"
 #include "decode/etm/opencsd/tree.h"
 
+#include <errno.h>
+
 static void destroy(struct aux_decoder *decoder)
 {
     dlclose(aux_etm3_of(decoder)->library);
@@ -57,7 +59,7 @@ struct aux_error *aux_etm3_create(const struct aux_etm_source *source, struct au
     *decoder = NULL;
     void *library = aux_library_open("libopencsd_c_api", OCSD_VER_MAJOR);
     if (!library)
-        return NULL;
+        return errno == ENOMEM ? aux_error_memory() : NULL;
     struct aux_etm3 *etm3 = malloc(sizeof *etm3);
     if (!etm3) {
         dlclose(library);

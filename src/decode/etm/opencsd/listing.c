@@ -47,8 +47,7 @@ static void on_packet(void *self, const struct aux_etm3_packet *packet)
                     aux_etm3_ticks(listing->source, state[TIMESTAMP]));
 }
 
-/* The two protocols have an I-sync's address, information byte and context id in opposite orders.
- */
+/* The two protocols have the fields of an I-sync in opposite orders. */
 static void prime(struct aux_etm3_tree *tree, const uint64_t *state)
 {
     aux_etm3_tree_feed(tree,
@@ -88,6 +87,7 @@ size_t aux_etm3_list_packet(const struct aux_decoder *decoder, struct aux_bytes 
         aux_etm3_tree_feed(&tree, (struct aux_bytes){bytes.data + i, 1});
     if (!listing.size)
         aux_etm3_tree_finish(&tree);
+    text->failed |= tree.out_of_memory;
     aux_etm3_tree_deinit(&tree);
     return listing.size ? AUX_MIN(listing.size, most) : most;
 }

@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #define CALL(source, function) AUX_LOOK_UP((source)->library, function)
@@ -144,9 +145,11 @@ static bool process(struct aux_etm3_tree *tree, ocsd_datapath_op_t operation,
 {
     uint32_t used = 0;
     pthread_mutex_lock(&lock);
+    errno = 0;
     const ocsd_datapath_resp_t response = CALL(tree->source, ocsd_dt_process_data)(
         tree->handle, operation, (ocsd_trc_index_t)tree->fed, (uint32_t)bytes.size, bytes.data,
         &used);
+    tree->out_of_memory |= OCSD_DATA_RESP_IS_FATAL(response) && errno == ENOMEM;
     pthread_mutex_unlock(&lock);
     tree->fed += bytes.size;
     return !OCSD_DATA_RESP_IS_FATAL(response) && used == bytes.size;

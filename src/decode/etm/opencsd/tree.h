@@ -43,6 +43,7 @@ struct aux_etm3_tree {
     struct aux_etm3_listener listener;
     dcd_tree_handle_t handle;
     size_t fed;
+    bool out_of_memory; /* That is why OpenCSD has given up. */
 };
 
 /* False, with nothing to release, if OpenCSD refuses the configuration or memory runs out. */

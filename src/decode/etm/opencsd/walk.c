@@ -264,6 +264,7 @@ bool aux_etm3_walk(void *self)
         else
             feed(walker, walker->segment.limit);
     }
+    flow->finder->out_of_memory |= walker->tree.out_of_memory;
     if (walker->done)
         aux_etm3_abandon(walker);
     return walker->done;
