@@ -3,6 +3,7 @@
 #include "data/attr.h"
 #include "decode/bts/record.h"
 #include "decode/bts/walk.h"
+#include "queue/setup.h"
 
 #include <inttypes.h>
 
@@ -20,10 +21,10 @@ static struct aux_error *create(const struct aux_format_setup *setup, struct aux
     const struct aux_attr *event = aux_attr_of_type(setup->recording, aux_cursor_u64(&cursor));
     aux_cursor_take_array(&cursor, CLOCK_WORDS, sizeof(uint64_t));
     const bool snapshots = aux_cursor_u64(&cursor);
-    if (cursor.overrun || !event)
-        return aux_error_create(
-            AUX_ERROR_INPUT, "%s is damaged: its AUXTRACE_INFO record %s", setup->recording->name,
-            cursor.overrun ? "is too short" : "names an event that the file lacks");
+    if (cursor.overrun)
+        return aux_damaged_info(setup->recording, "is too short");
+    if (!event)
+        return aux_damaged_info(setup->recording, "names an event that the file lacks");
     *decoder = malloc(sizeof **decoder);
     AUX_TRY_ALLOC(*decoder);
     **decoder =

@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "data/attr.h"
-#include "data/sample.h"
+#include "queue/setup.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,12 +40,6 @@ static const struct layout layouts[] = {
       AUTHSTATUS, AUX_TRCDEVARCH, TIME_SOURCE}},
 };
 
-static struct aux_error *damaged(const struct aux_recording *recording, const char *how)
-{
-    return aux_error_create(AUX_ERROR_INPUT, "%s is damaged: its AUXTRACE_INFO record %s",
-                            recording->name, how);
-}
-
 static const struct layout *layout_of(uint64_t magic)
 {
     for (size_t i = 0; i < AUX_COUNT(layouts); i++)
@@ -80,9 +74,9 @@ static struct aux_error *read_source(struct aux_etm_board *board,
     const uint64_t count = version ? aux_cursor_u64(cursor) : layout ? layout->needed : 0;
     const struct aux_bytes words = aux_cursor_take_array(cursor, count, sizeof(uint64_t));
     if (cursor->overrun || (layout && count < layout->needed))
-        return damaged(recording, "is too short");
+        return aux_damaged_info(recording, "is too short");
     if (cpu > INT32_MAX || (!layout && !version))
-        return damaged(recording, "describes no trace source where one is due");
+        return aux_damaged_info(recording, "describes no trace source where one is due");
 
     char name[16];
     snprintf(name, sizeof name, "cpu %d", (int32_t)cpu);
@@ -102,14 +96,6 @@ static void read_clock(struct aux_etm_board *board, const struct aux_recording *
     board->decoder.timebase = usable ? recording->timebase : (struct aux_timebase){0};
 }
 
-/* The metadata does not say. Until a buffer does, the way the event was opened has to. */
-static bool is_per_cpu(const struct aux_recording *recording, const struct aux_attr *attr)
-{
-    const struct aux_instance *instance =
-        attr->ids.size ? aux_recording_instance(recording, aux_word_at(attr->ids, 0)) : NULL;
-    return instance ? instance->cpu >= 0 : (attr->attr.sample_type & PERF_SAMPLE_CPU) != 0;
-}
-
 struct aux_error *aux_etm_read_metadata(struct aux_etm_board *board,
                                         const struct aux_format_setup *setup)
 {
@@ -119,7 +105,7 @@ struct aux_error *aux_etm_read_metadata(struct aux_etm_board *board,
     const uint64_t type_and_count = aux_cursor_u64(&cursor);
     board->decoder.snapshots = aux_cursor_u64(&cursor);
     if (cursor.overrun)
-        return damaged(recording, "is too short");
+        return aux_damaged_info(recording, "is too short");
     if (version > LATEST_VERSION)
         return aux_error_create(AUX_ERROR_UNSUPPORTED,
                                 "%s has CoreSight metadata of version %" PRIu64
@@ -127,10 +113,10 @@ struct aux_error *aux_etm_read_metadata(struct aux_etm_board *board,
                                 recording->name, version, LATEST_VERSION);
     board->decoder.attr = aux_attr_of_type(recording, type_and_count >> 32);
     if (!board->decoder.attr)
-        return damaged(recording, "names an event that the file lacks");
+        return aux_damaged_info(recording, "names an event that the file lacks");
     for (uint32_t i = 0; i < (uint32_t)type_and_count; i++)
         AUX_TRY(read_source(board, recording, &cursor, version));
-    board->decoder.per_cpu = is_per_cpu(recording, board->decoder.attr);
+    board->decoder.per_cpu = aux_event_is_per_cpu(recording, board->decoder.attr);
     read_clock(board, recording);
     return NULL;
 }

@@ -1,8 +1,8 @@
 #include "decode/spe/config.h"
 
 #include "data/attr.h"
-#include "data/sample.h"
 #include "decode/spe/spe.h"
+#include "queue/setup.h"
 
 #include <inttypes.h>
 
@@ -12,12 +12,6 @@ enum {
     VERSION_2_HEADER_WORDS = 4,
     CONFIG_TIMESTAMPS = 1 << 0, /* ts_enable */
 };
-
-static struct aux_error *damaged(const struct aux_format_setup *setup, const char *problem)
-{
-    return aux_error_create(AUX_ERROR_INPUT, "%s is damaged: its AUXTRACE_INFO record %s",
-                            setup->recording->name, problem);
-}
 
 /* Each CPU has a magic number, its own number, a count of words, and those, from its MIDR on. */
 static struct aux_error *read_cores(struct aux_spe_config *config, struct aux_cursor *cursor,
@@ -53,15 +47,7 @@ static struct aux_error *read_details(struct aux_spe_config *config,
     const uint64_t cpus = aux_cursor_u64(&cursor);
     aux_cursor_take_array(&cursor, header_words - VERSION_2_HEADER_WORDS, WORD);
     AUX_TRY(read_cores(config, &cursor, cpus));
-    return cursor.overrun ? damaged(setup, "is too short") : NULL;
-}
-
-/* perf leaves version 1's word for this unset, and version 2 has none. */
-static bool is_per_cpu(const struct aux_recording *recording, const struct aux_attr *event)
-{
-    const struct aux_instance *instance =
-        event->ids.size ? aux_recording_instance(recording, aux_word_at(event->ids, 0)) : NULL;
-    return instance ? instance->cpu >= 0 : event->attr.sample_type & PERF_SAMPLE_CPU;
+    return cursor.overrun ? aux_damaged_info(setup->recording, "is too short") : NULL;
 }
 
 static struct aux_error *configure(struct aux_spe_config *config,
@@ -71,10 +57,11 @@ static struct aux_error *configure(struct aux_spe_config *config,
     AUX_TRY(read_details(config, setup, &pmu_type));
     const struct aux_attr *event = aux_attr_of_type(setup->recording, pmu_type);
     if (!event)
-        return damaged(setup, "names an event that the file lacks");
+        return aux_damaged_info(setup->recording, "names an event that the file lacks");
     struct aux_decoder *decoder = &config->decoder;
     decoder->attr = event;
-    decoder->per_cpu = is_per_cpu(setup->recording, event);
+    /* perf leaves version 1's word for this unset, and version 2 has none. */
+    decoder->per_cpu = aux_event_is_per_cpu(setup->recording, event);
     if (event->attr.config & CONFIG_TIMESTAMPS && event->attr.sample_type & PERF_SAMPLE_TIME &&
         !setup->ignore_clock)
         decoder->timebase = setup->recording->timebase;
