@@ -81,6 +81,8 @@ def test_ini_files_as_people_save_them(stats, folder, save):
     ("trace.ini", "trace.bin", "gone.bin", "cannot open gone.bin"),
     ("cpu1.ini", "=cpu_1", "=CPU_0", "two devices that are named (cpu|CPU)_0"),
     ("snapshot.ini", "cpu1.ini", "gone.ini", "cannot open gone.ini"),
+    ("snapshot.ini", "cpu1.ini", "", "line 8: core1= names no file"),
+    ("trace.ini", "name=ETR", "name=ETF", "line 8: .* no buffer is named ETR"),
     ("snapshot.ini", "device_list", "devices", r"\[device_list\]"),
 ])
 def test_a_mistake_is_named(auxtrace, folder, file, old, new, complaint):
@@ -95,6 +97,11 @@ def test_a_name_that_matches_nothing_is_named(stats, folder):
     counts, gaps, messages = stats(folder)
     assert (counts, gaps) == ({"ETM_0": 50}, ["unknown source"])
     assert "line 9: no device is named ETM1" in messages
+
+
+def test_a_source_with_no_core_is_named(stats, folder):
+    edit(folder / "trace.ini", "cpu_1=", "cpu1=")
+    assert "gives ETM_1 no core in a [core_trace_sources] section" in stats(folder)[2]
 
 
 def test_utf16_is_named(auxtrace, folder):
@@ -141,10 +148,11 @@ def test_a_missing_dump_is_named_and_an_image_supplies_it(stats, folder, tmp_pat
     assert stats(folder, "--image", f"{tmp_path}/code.bin@{BASE}")[:2] == (WHOLE, [])
 
 
-def test_every_buffer_is_read_and_one_may_be_in_several_files(stats, folder):
+@pytest.mark.parametrize("cut", [32, 37])
+def test_every_buffer_is_read_and_one_may_be_in_several_files(stats, folder, cut):
     trace = frames([(0x10, turns(0, 500))])
-    (folder / "a.bin").write_bytes(trace[:32])
-    (folder / "b.bin").write_bytes(trace[32:])
+    (folder / "a.bin").write_bytes(trace[:cut])
+    (folder / "b.bin").write_bytes(trace[cut:])
     (folder / "plain.bin").write_bytes(turns(1, 7))
     edit(folder / "trace.ini", "buffer0\n", "buffer0, second\n"
          "[second]\nname=TRBE\nfile=plain.bin\nformat=source_data\n")

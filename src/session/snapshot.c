@@ -121,13 +121,16 @@ static struct aux_error *load_dumps(struct snapshot *snapshot, const struct devi
     return NULL;
 }
 
-static struct aux_error *read_device(struct snapshot *snapshot, const char *file)
+static struct aux_error *read_device(struct snapshot *snapshot, const struct aux_ini_entry *file)
 {
+    if (!*file->value)
+        return aux_error_create(AUX_ERROR_INPUT, "%s, line %u: %s= names no file",
+                                snapshot->index.name, file->line, file->key);
     if (snapshot->devices.count == MOST_DEVICES)
         return too_large(snapshot, MOST_DEVICES, "devices");
     AUX_TRY_ALLOC(AUX_PUSH(&snapshot->devices, (struct device){.cpu = -1}));
     struct device *device = &AUX_LAST(&snapshot->devices);
-    AUX_TRY(read_ini(snapshot, file, &device->ini));
+    AUX_TRY(read_ini(snapshot, file->value, &device->ini));
     const struct aux_ini_entry *name;
     AUX_TRY(aux_ini_require(&device->ini, "device", "name", &name));
     const struct aux_ini_entry *class = aux_ini_find(&device->ini, "device", "class");
@@ -159,7 +162,7 @@ static struct aux_error *read_devices(struct snapshot *snapshot)
 {
     AUX_EACH (entry, &snapshot->index.entries)
         if (is_in(entry, "device_list"))
-            AUX_TRY(read_device(snapshot, entry->value));
+            AUX_TRY(read_device(snapshot, entry));
     if (!snapshot->devices.count)
         return aux_error_create(AUX_ERROR_INPUT, "%s names no file in a [device_list] section",
                                 snapshot->index.name);
@@ -174,6 +177,7 @@ static struct aux_error *read_devices(struct snapshot *snapshot)
     return NULL;
 }
 
+/* Debuggers list cores and sources here that they have not saved. */
 static void pair_cores(const struct snapshot *snapshot)
 {
     AUX_EACH (entry, &snapshot->trace.entries) {
@@ -222,19 +226,23 @@ static struct aux_error *check_registers(const struct aux_ini *ini,
                             aux_etm_register_name((enum aux_etm_register)__builtin_ctz(lacking)));
 }
 
+static bool has_flow(const struct aux_etm_source *source)
+{
+    return source->protocol != AUX_ETM_UNKNOWN && source->protocol != AUX_ETM_NO_FLOW;
+}
+
 static struct aux_error *check_place(const struct snapshot *snapshot, const struct aux_ini *ini,
                                      const struct aux_etm_source *source, const char *buffer)
 {
     const struct aux_etm_board *board = snapshot->board;
     const bool framed = board->sinks.items[source->sink].framing != AUX_FRAMING_NONE;
-    const bool has_flow =
-        source->protocol != AUX_ETM_UNKNOWN && source->protocol != AUX_ETM_NO_FLOW;
     if (framed && !aux_is_source_id(source->id))
-        return has_flow ? aux_error_create(AUX_ERROR_INPUT,
-                                           "%s gives no trace id from 0x01 to 0x6f, in TRCTRACEIDR "
-                                           "or ETMTRACEIDR, to find its trace by in %s",
-                                           ini->name, buffer)
-                        : NULL;
+        return has_flow(source)
+                   ? aux_error_create(AUX_ERROR_INPUT,
+                                      "%s gives no trace id from 0x01 to 0x6f, in TRCTRACEIDR "
+                                      "or ETMTRACEIDR, to find its trace by in %s",
+                                      ini->name, buffer)
+                   : NULL;
     const struct aux_etm_source *rival = framed
                                              ? aux_etm_source_of_id(board, source->sink, source->id)
                                              : aux_etm_source_of_sink(board, source->sink);
@@ -352,6 +360,19 @@ static bool note_idle_pairs(const struct snapshot *snapshot)
                            count - MOST_IDLE_PAIRS);
 }
 
+/* With one core, there is no other's code to mistake for its own. */
+static bool note_lone_sources(const struct snapshot *snapshot)
+{
+    AUX_EACH (device, &snapshot->devices)
+        if (snapshot->core_count > 1 && has_flow(&device->source) && !device->core &&
+            !aux_queues_note(&snapshot->session->queues,
+                             "%s gives %s no core in a [core_trace_sources] section, so it may be "
+                             "decoded with the code of any",
+                             snapshot->trace.name, device->name))
+            return false;
+    return true;
+}
+
 static struct aux_error *read_snapshot(struct snapshot *snapshot)
 {
     AUX_TRY(read_ini(snapshot, "snapshot.ini", &snapshot->index));
@@ -365,7 +386,7 @@ static struct aux_error *read_snapshot(struct snapshot *snapshot)
     const char *list = buffers->value;
     for (char section[AUX_INI_LINE]; aux_ini_next_item(&list, section);)
         AUX_TRY(read_buffer(snapshot, section));
-    AUX_TRY_ALLOC(note_idle_pairs(snapshot));
+    AUX_TRY_ALLOC(note_idle_pairs(snapshot) && note_lone_sources(snapshot));
     AUX_EACH (image, &snapshot->session->options->images)
         AUX_TRY(aux_machine_load_image(&snapshot->session->machine, image->path, image->address));
     uint64_t frequency = 0;

@@ -71,8 +71,7 @@ static bool ends_in_collision(const struct cutter *cutter, uint64_t offset)
            cutter->span.flags & PERF_AUX_FLAG_COLLISION;
 }
 
-/* A sink of frames is a ring that had wrapped, so it lacks its start too. It may have no barrier.
- */
+/* A sink of frames is a ring that had wrapped, so it lacks its start too, barrier or not. */
 static bool starts_in_loss(struct cutter *cutter)
 {
     const bool is_new = cutter->span_begun != cutter->next_span;
@@ -80,8 +79,7 @@ static bool starts_in_loss(struct cutter *cutter)
     return is_new && has_frames(cutter) && cutter->span.flags & PERF_AUX_FLAG_TRUNCATED;
 }
 
-/* A snapshot's size is the user's choice, so it may start within a frame. Its span ends with one.
- */
+/* A snapshot may have any size, and so start within a frame. Its span ends with one. */
 static size_t rest_of_cut_frame(const struct cutter *cutter, uint64_t offset)
 {
     const bool may_be_cut = has_frames(cutter) && cutter->span.flags & PERF_AUX_FLAG_OVERWRITE &&
@@ -125,6 +123,32 @@ static bool add_stream(struct cutter *cutter, const struct aux_stream *stream)
     return !stream->ends_in_loss || add_mark(cutter, AUX_CHUNK_LOSS);
 }
 
+static void replace_pieces(struct aux_stream *stream, const struct aux_store *store, size_t size)
+{
+    stream->pieces.items[0] =
+        (struct aux_piece){.bytes = {store->bytes.data, size}, .file_offset = AUX_NO_OFFSET};
+    stream->pieces.count = 1;
+}
+
+static bool has_split_frame(const struct aux_stream *stream)
+{
+    AUX_EACH (piece, &stream->pieces)
+        if (piece->position % AUX_FRAME_SIZE)
+            return true;
+    return false;
+}
+
+/* The files of a snapshot's buffer may have been cut anywhere. */
+static struct aux_error *join_files(struct aux_queues *queues, struct aux_stream *stream)
+{
+    const struct aux_store *store;
+    AUX_TRY(aux_queues_add_store(queues, stream->size, &store));
+    AUX_EACH (piece, &stream->pieces)
+        AUX_TRY(aux_store_write(store, piece->position, piece->bytes));
+    replace_pieces(stream, store, stream->size);
+    return NULL;
+}
+
 /* Puts the frames of a capture in a store, and makes them the stream's only piece. */
 static struct aux_error *align_capture(struct aux_queues *queues, struct aux_stream *stream,
                                        bool dstream)
@@ -145,9 +169,7 @@ static struct aux_error *align_capture(struct aux_queues *queues, struct aux_str
             AUX_TRY(aux_store_write(store, size, aligned));
             size += aligned.size;
         }
-    stream->pieces.items[0] =
-        (struct aux_piece){.bytes = {store->bytes.data, size}, .file_offset = AUX_NO_OFFSET};
-    stream->pieces.count = 1;
+    replace_pieces(stream, store, size);
     AUX_TRY_ALLOC(port.synced || aux_queues_note(queues, "a capture of a trace port has no frame "
                                                          "sync, so its frames cannot be found"));
     return NULL;
@@ -183,9 +205,12 @@ static struct aux_error *take_ring(struct aux_etm_board *board, struct aux_queue
 {
     struct cutter cutter = {chunks, ring, framing_of(board, ring), .span = {.cpu = -1}};
     const bool dstream = cutter.framing == AUX_FRAMING_DSTREAM;
+    const bool is_snapshot = board->decoder.bare && !board->model;
     AUX_EACH (stream, &ring->streams) {
         if ((*stream)->size && (dstream || cutter.framing == AUX_FRAMING_PORT))
             AUX_TRY(align_capture(queues, *stream, dstream));
+        else if (is_snapshot && cutter.framing == AUX_FRAMING_MEMORY && has_split_frame(*stream))
+            AUX_TRY(join_files(queues, *stream));
         AUX_TRY_ALLOC(add_stream(&cutter, *stream));
     }
     aux_queue_drop_streams(ring);

@@ -32,8 +32,7 @@ static bool add_strand(struct splitter *splitter, uint8_t id, uint32_t size)
     return AUX_PUSH(&splitter->job->strands, (struct aux_strand){splitter->chunk, parcel});
 }
 
-/* Makes one strand for each id of the runs from `begin` up to `end`, in the order of their firsts.
- */
+/* Makes one strand for each id of these runs, in the order in which the ids first come. */
 static bool gather(struct splitter *splitter, const struct aux_id_run *begin,
                    const struct aux_id_run *end)
 {
