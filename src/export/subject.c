@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "export/words.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 enum {
@@ -65,10 +66,12 @@ static struct aux_error *list(const struct aux_edge_binaries *binaries,
             candidate.binary ? aux_binary_file(candidate.binary) : NULL;
         AUX_TRY_ALLOC(file);
         struct aux_elf elf;
+        errno = 0;
         if (aux_elf_init(&elf, file->bytes)) {
             candidate.is_program = is_program(&elf);
             aux_elf_deinit(&elf);
         } else if (file->status == AUX_BINARY_FOUND) {
+            AUX_TRY_ALLOC(errno != ENOMEM);
             continue;
         }
         AUX_TRY_ALLOC(AUX_PUSH(candidates, candidate));
