@@ -9,6 +9,8 @@
 #include "session/packing.h"
 #include "session/portion.h"
 
+#include <unistd.h>
+
 static struct aux_error *create_decoder(struct aux_session *session,
                                         const struct aux_info_record *info)
 {
@@ -25,6 +27,16 @@ static struct aux_error *create_decoder(struct aux_session *session,
     session->has_foreign_decoder = session->decoder;
     const struct aux_format *format = aux_format_by_type(info->type);
     return format && !session->decoder ? format->create(&setup, &session->decoder) : NULL;
+}
+
+static struct aux_watch watch_input(const struct aux_session_options *options)
+{
+    if (options->source == AUX_SOURCE_MEMORY)
+        return (struct aux_watch){0};
+    if (options->source == AUX_SOURCE_DESCRIPTOR)
+        return aux_watch_descriptor(options->descriptor);
+    return strcmp(options->input, "-") == 0 ? aux_watch_descriptor(STDIN_FILENO)
+                                            : aux_watch_path(options->input);
 }
 
 static struct aux_error *open_input(struct aux_session *session)
@@ -46,7 +58,8 @@ struct aux_error *aux_session_open(const struct aux_session_options *options,
     AUX_TRY_ALLOC(session);
     session->options = options;
     session->name = strcmp(options->input, "-") == 0 ? "standard input" : options->input;
-    struct aux_error *error = open_input(session);
+    session->watch = watch_input(options);
+    struct aux_error *error = aux_session_verify(session, open_input(session));
     if (error)
         aux_session_close(session);
     else
@@ -69,7 +82,36 @@ void aux_session_close(struct aux_session *session)
     aux_pack_close(session->pack);
     free(session->raw_trace.items);
     aux_file_unmap(session->raw);
+    aux_watch_deinit(&session->watch);
     free(session);
+}
+
+static bool input_has_shrunk(const struct aux_session *session)
+{
+    const struct aux_recording *recording = session->recording;
+    bool shrunk = aux_watch_has_shrunk(&session->watch);
+    if (recording && recording->directory) {
+        shrunk |= aux_has_lost_pages(recording->file);
+        AUX_EACH (part, &recording->parts)
+            shrunk |= aux_has_lost_pages(part->bytes);
+    }
+    if (session->folder)
+        AUX_EACH (file, &session->folder->files)
+            shrunk |= aux_has_lost_pages(file->bytes);
+    return shrunk;
+}
+
+struct aux_error *aux_session_verify(const struct aux_session *session, struct aux_error *error)
+{
+    const char *shrunk = input_has_shrunk(session) ? session->name : NULL;
+    struct aux_error *cause =
+        shrunk ? aux_error_create(AUX_ERROR_INPUT,
+                                  "%s was truncated while it was being read; try again, on a copy",
+                                  shrunk)
+               : NULL;
+    if (cause)
+        aux_error_destroy(error);
+    return cause ? cause : error;
 }
 
 /* Nothing in the trace marks such holes, so they cannot be gaps. */

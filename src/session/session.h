@@ -1,6 +1,7 @@
 /* One input, with all that is known about it: its header, its machine and its queues of trace. */
 #pragma once
 
+#include "base/watch.h"
 #include "queue/queue.h"
 #include "session/folder.h"
 #include "session/raw.h"
@@ -51,6 +52,7 @@ struct aux_session {
     struct aux_pack *pack;           /* NULL unless the input is one. */
     struct aux_bytes raw;            /* Its file, */
     struct aux_ranges raw_trace;     /* and the trace within that. */
+    struct aux_watch watch;          /* Of the input. */
 
     struct aux_machine machine;
     struct aux_queues queues;
@@ -88,6 +90,12 @@ AUX_MUST_USE struct aux_error *aux_session_finish(struct aux_session *session);
 /* Gives up the memory of some trace, which must not be read again. Any worker may call it. */
 void aux_session_release(struct aux_session *session, const struct aux_piece *pieces, size_t count);
 
+/*
+ * Fails if a result cannot be trusted: a file has shrunk, or a name or a line was lost for lack of
+ * memory. Call it before a result is given out. It passes on `error`, unless it finds its cause.
+ */
+AUX_MUST_USE struct aux_error *aux_session_verify(const struct aux_session *session,
+                                                  struct aux_error *error);
 /* Whether it has trace of which nothing at all can be made, so that to go on would hide that. */
 bool aux_session_is_unreadable(const struct aux_session *session);
 /* Says why the session has no flow to decode, if that is known by now. */
