@@ -38,8 +38,8 @@ find usr -type f | LC_ALL=C sort | xargs md5sum >DEBIAN/md5sums
 touch "$work/debian/control"
 depends=$(cd "$work" && for file; do echo "debian/auxtrace/$file"; done | xargs dpkg-shlibdeps -O)
 
-# qemu 9 refuses the plugin's version of its API. The recommended libraries are loaded when first
-# needed. The suggested packages are for linking with libauxtrace.a.
+# From version 9 Debian's qemu-user is static, and loads no plugin. The recommended libraries are
+# loaded when first needed. The suggested packages are for linking with libauxtrace.a.
 cat >DEBIAN/control <<EOF
 Package: auxtrace
 Version: $version
