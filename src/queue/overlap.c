@@ -9,21 +9,12 @@ size_t aux_possible_padding(struct aux_bytes buffer)
     return padding;
 }
 
-/* The first sync point from `from` on, or NULL. */
-static const uint8_t *find_sync(const struct aux_decoder *decoder, struct aux_bytes trace,
-                                const uint8_t *from)
+/* The trace from its first sync point on. It is empty if there is none. */
+static struct aux_bytes from_sync(const struct aux_decoder *decoder, struct aux_bytes trace)
 {
-    return decoder->format->find_sync(decoder, from, trace.data + trace.size,
-                                      trace.data + trace.size);
-}
-
-/* Where `earlier` ends in `later`, if all of it from `tail` on is at `copy` too. Otherwise 0. */
-static size_t end_of_copy(struct aux_bytes earlier, const uint8_t *tail, struct aux_bytes later,
-                          const uint8_t *copy)
-{
-    const size_t size = earlier.size - (size_t)(tail - earlier.data);
-    const size_t end = (size_t)(copy - later.data) + size;
-    return size >= AUX_SYNC_SIZE && end <= later.size && memcmp(tail, copy, size) == 0 ? end : 0;
+    const uint8_t *const end = trace.data + trace.size;
+    const uint8_t *const sync = decoder->format->find_sync(decoder, trace.data, end, end);
+    return sync ? (struct aux_bytes){sync, (size_t)(end - sync)} : (struct aux_bytes){0};
 }
 
 /*
@@ -64,15 +55,14 @@ struct aux_overlap aux_find_overlap(const struct aux_decoder *decoder, struct au
         const size_t repeated = longest_overlap(earlier, later, AUX_MAX(record_size, 1));
         return (struct aux_overlap){repeated, repeated ? padding : 0};
     }
-    const uint8_t *const first_tail = find_sync(decoder, earlier, earlier.data);
-    const uint8_t *const first_copy = find_sync(decoder, later, later.data);
-    if (!first_tail || !first_copy)
+    const struct aux_bytes tail = from_sync(decoder, earlier);
+    const struct aux_bytes head = from_sync(decoder, later);
+    if (tail.size < AUX_SYNC_SIZE || !head.size)
         return (struct aux_overlap){0};
-
-    size_t end = 0;
-    for (const uint8_t *at = first_tail; at && !end; at = find_sync(decoder, earlier, at + 1))
-        end = end_of_copy(earlier, at, later, first_copy);
-    for (const uint8_t *at = first_copy; at && !end; at = find_sync(decoder, later, at + 1))
-        end = end_of_copy(earlier, first_tail, later, at);
-    return (struct aux_overlap){end, end ? padding : 0};
+    const size_t repeated = longest_overlap(tail, head, 1);
+    if (repeated)
+        return (struct aux_overlap){later.size - head.size + repeated, padding};
+    const uint8_t *const copy = memmem(head.data, head.size, tail.data, tail.size);
+    return copy ? (struct aux_overlap){(size_t)(copy - later.data) + tail.size, padding}
+                : (struct aux_overlap){0};
 }
