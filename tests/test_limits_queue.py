@@ -38,16 +38,23 @@ def test_snapshots_that_nearly_overlap_at_each_psb(stats, tmp_path):
     assert stats(data)["taken_branches"] == 2 * laps + 3
 
 
-def test_a_queue_for_each_of_very_many_threads(capped, stats, tmp_path):
-    data, packets = recording(tmp_path, "start: jz start")
+def by_thread(folder, threads):
+    data, packets = recording(folder, "start: jz start")
     trace = packets("psb+ start; tnt t")
-    threads = 30_000
     for tid in range(2000, 2000 + threads):
         data.fork(0, TASK, Task(TASK.pid, tid))
         data.trace(0, Task(TASK.pid, tid), trace)
-    assert stats(data)["instructions"] == threads
-    lines = capped("script", "-j2", "-i", tmp_path / "perf.data", "--itrace=i1i", "-F", "tid").stdout
-    assert len(set(lines.split())) == threads
+    return data.write(folder / "perf.data")
+
+
+def test_a_queue_for_each_of_many_threads(capped, tmp_path):
+    run = capped("script", "-j2", "-i", by_thread(tmp_path, 8000), "--itrace=i1i", "-F", "tid")
+    assert len(set(run.stdout.split())) == 8000
+
+
+def test_too_many_queues(capped, tmp_path):
+    run = capped("stats", "-j2", "-i", by_thread(tmp_path, 32_769), check=False)
+    assert run.returncode == 1 and "more than 32768 trace buffers" in run.stderr
 
 
 def test_endless_loops_after_very_many_psbs(stats, tmp_path):

@@ -3,6 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum {
+    MAX_QUEUES = 1 << 15 /* Ordering their events looks at each of them for every batch. */
+};
+
 void aux_queue_drop_streams(struct aux_queue *queue)
 {
     AUX_EACH (stream, &queue->streams) {
@@ -246,6 +250,11 @@ struct aux_error *aux_queues_apply(struct aux_queues *queues, const struct aux_d
                                    const struct aux_record *record)
 {
     AUX_TRY_ALLOC(apply(queues, decoder, recording, record));
+    if (queues->all.count > MAX_QUEUES)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "the input has more than %d trace buffers, which is the limit; "
+                                "record by CPU, without --per-thread",
+                                MAX_QUEUES);
     return NULL;
 }
 
