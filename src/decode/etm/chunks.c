@@ -120,7 +120,14 @@ static bool add_stream(struct cutter *cutter, const struct aux_stream *stream)
     AUX_EACH (piece, &stream->pieces)
         if (!add_piece(cutter, piece))
             return false;
-    return !stream->ends_in_loss || add_mark(cutter, AUX_CHUNK_LOSS);
+    if (!stream->ends_in_loss)
+        return true;
+    /* Trace that was never saved is lost at the time of its own span, after other rings' trace. */
+    if (stream->pieces.count && !(cutter->span.flags & PERF_AUX_FLAG_TRUNCATED)) {
+        const struct aux_piece *last = &AUX_LAST(&stream->pieces);
+        find_span(cutter, last->ring_offset + last->bytes.size);
+    }
+    return add_mark(cutter, AUX_CHUNK_LOSS);
 }
 
 static void replace_pieces(struct aux_stream *stream, const struct aux_store *store, size_t size)
