@@ -137,8 +137,8 @@ def test_one_function_calls_many(capped, tmp_path):
     options = traces.run("tip.pge main", traces.packets("tnt tt") * len(names), "tip.pgd -")
     assert folded(capped, *options) == {("work", "main"): 2 * len(names) + 1,
                                         **{("work", "main", name): 2 for name in names}}
-    assert "the table leaves out the 4," in export(capped, "html", "--max-size", "200K",
-                                                    *options).stderr
+    page = export(capped, "html", "--max-size", "200K", *options)
+    assert "the table leaves out the 4," in page.stderr
 
 
 @pytest.fixture(scope="module")
