@@ -158,6 +158,7 @@ static struct aux_error *decode_convoy(struct aux_bare *bare, struct aux_convoy 
     for (bool done = false; !done && !pass->stopped;) {
         aux_batch_clear(&bare->batch);
         AUX_TRY(aux_convoy_decode(convoy, bare->finder, &bare->batch, &done));
+        AUX_TRY(aux_machine_check(&bare->machine));
         AUX_TRY(take_batch(pass, &bare->batch));
     }
     return NULL;

@@ -96,7 +96,9 @@ static struct aux_error *init(struct aux_trace *trace, const struct aux_live_opt
                                &trace->options.descriptor));
     AUX_TRY(aux_session_open(&trace->options, &trace->session));
     const struct aux_recording *recording = trace->session->recording;
-    return recording && recording->streaming ? NULL : aux_session_load(trace->session);
+    if (recording && recording->streaming)
+        return NULL;
+    return aux_session_verify(trace->session, aux_session_load(trace->session));
 }
 
 /* `source` says only where the input is. `live` is NULL unless a recorder is to make it. */
@@ -174,6 +176,7 @@ struct aux_error *aux_trace_enter(struct aux_trace *trace)
                                 "%s is a stream that has been read; to run one more than once, "
                                 "call aux_trace_load() first",
                                 trace->session->name);
+    AUX_TRY(aux_session_verify(trace->session, NULL));
     trace->busy = true;
     return NULL;
 }
@@ -181,7 +184,7 @@ struct aux_error *aux_trace_enter(struct aux_trace *trace)
 struct aux_error *aux_trace_leave(struct aux_trace *trace, struct aux_error *error)
 {
     trace->busy = false;
-    return prefer_recorder_error(trace, error);
+    return prefer_recorder_error(trace, aux_session_verify(trace->session, error));
 }
 
 struct aux_error *aux_trace_load(struct aux_trace *trace)

@@ -47,7 +47,7 @@ struct aux_error *cli_annotate(struct cli_reader *reader, const char *function, 
             aux_annotations_json(&results.annotations, gaps->count, &text);
         else
             aux_annotations_text(&results.annotations, &text);
-        error = cli_print_to(reader->output, &text);
+        error = cli_print_to(reader->output, reader->session, &text);
     }
     aux_annotations_deinit(&results.annotations);
     free(results.functions.items);

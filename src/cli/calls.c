@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "cli/reader.h"
 #include "cli/unmatched.h"
 #include "export/calls_report.h"
@@ -102,7 +103,7 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
     reader->shows_times = !calls->in_instructions;
     struct aux_text text = {0};
     (command->json ? aux_calls_json : aux_calls_text)(calls, &text);
-    return cli_print(&text);
+    return cli_print_to(NULL, reader->session, &text);
 }
 
 int cli_calls(int argc, char **argv)

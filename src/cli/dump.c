@@ -13,7 +13,8 @@ static struct aux_error *run(struct cli_reader *reader)
 {
     AUX_TRY(cli_reader_open(reader));
     AUX_TRY(cli_reader_select_times(reader));
-    return aux_dump_write(reader->session, &reader->selection, &cli_stdout);
+    return aux_session_verify(reader->session,
+                              aux_dump_write(reader->session, &reader->selection, &cli_stdout));
 }
 
 int cli_dump(int argc, char **argv)

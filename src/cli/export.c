@@ -116,7 +116,7 @@ static struct aux_error *write_output(struct command *command,
     struct cli_output output;
     AUX_TRY(cli_output_open(&output, command->output));
     command->job.writer = output.writer;
-    return cli_output_close(&output, aux_export_write(&command->job, format));
+    return cli_output_close(&output, command->job.session, aux_export_write(&command->job, format));
 }
 
 static void tell_remarks(struct aux_text *remarks)

@@ -1,5 +1,6 @@
 #include "export/info.h"
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "cli/reader.h"
 
 static const struct argp argp = {
@@ -20,7 +21,7 @@ static struct aux_error *run(struct cli_reader *reader)
     AUX_TRY(aux_session_load(reader->session));
     struct aux_text text = {0};
     aux_info_text(reader->session, &reader->selection, &text);
-    return cli_print(&text);
+    return cli_print_to(NULL, reader->session, &text);
 }
 
 int cli_info(int argc, char **argv)

@@ -91,8 +91,8 @@ static struct aux_error *check_request(const struct cli_reader *reader,
     return cli_check_output(reader->options.input, request->output);
 }
 
-static struct aux_error *write_to(struct cli_reader *reader, const struct request *request,
-                                  struct aux_data_output output, struct aux_gap_log *gaps)
+static struct aux_error *convert(struct cli_reader *reader, const struct request *request,
+                                 struct aux_data_output output, struct aux_gap_log *gaps)
 {
     if (!request->decodes && !reader->session->recording)
         return aux_error_create(AUX_ERROR_USAGE,
@@ -104,6 +104,12 @@ static struct aux_error *write_to(struct cli_reader *reader, const struct reques
     if (request->names_letters)
         cli_warn_of_sampling(reader->session, &request->inject.itrace);
     return NULL;
+}
+
+static struct aux_error *write_to(struct cli_reader *reader, const struct request *request,
+                                  struct aux_data_output output, struct aux_gap_log *gaps)
+{
+    return aux_session_verify(reader->session, convert(reader, request, output, gaps));
 }
 
 static struct aux_error *write_file(struct cli_reader *reader, const struct request *request,

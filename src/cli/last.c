@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "cli/reader.h"
 #include "cli/unmatched.h"
 #include "export/last_report.h"
@@ -103,7 +104,7 @@ static struct aux_error *run(struct cli_reader *reader, struct command *command)
         return cli_nothing_decoded(reader, last->until != UINT64_MAX ? " up to that time" : "");
     struct aux_text text = {0};
     (command->json ? aux_last_json : aux_last_text)(last, &text);
-    return cli_print(&text);
+    return cli_print_to(NULL, reader->session, &text);
 }
 
 int cli_last(int argc, char **argv)

@@ -21,17 +21,22 @@ struct aux_error *cli_output_open(struct cli_output *output, const char *path)
     return NULL;
 }
 
-struct aux_error *cli_output_close(struct cli_output *output, struct aux_error *error)
+struct aux_error *cli_output_close(struct cli_output *output, const struct aux_session *source,
+                                   struct aux_error *error)
 {
+    error = aux_session_verify(source, error);
     return output->draft ? cli_draft_close(error) : error;
 }
 
-struct aux_error *cli_print_to(const char *path, struct aux_text *text)
+struct aux_error *cli_print_to(const char *path, const struct aux_session *source,
+                               struct aux_text *text)
 {
     struct cli_output output;
-    struct aux_error *error = cli_output_open(&output, path);
+    struct aux_error *error = aux_session_verify(source, NULL);
     if (!error)
-        error = cli_output_close(&output, aux_text_flush(text, &output.writer));
+        error = cli_output_open(&output, path);
+    if (!error)
+        error = cli_output_close(&output, source, aux_text_flush(text, &output.writer));
     aux_text_deinit(text);
     return error;
 }

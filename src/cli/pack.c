@@ -113,7 +113,8 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     AUX_TRY(aux_session_load(reader->session));
     struct cli_output pack;
     AUX_TRY(cli_output_open(&pack, output));
-    AUX_TRY(cli_output_close(&pack, aux_session_pack(reader->session, &pack.writer)));
+    AUX_TRY(
+        cli_output_close(&pack, reader->session, aux_session_pack(reader->session, &pack.writer)));
     return warn_of_omissions(&reader->session->machine, lacking);
 }
 

@@ -127,6 +127,8 @@ int cli_reader_finish(struct cli_reader *reader, const struct aux_gap_log *gaps,
                       struct aux_error *error)
 {
     cli_progress_end(&reader->progress);
+    if (error)
+        error = aux_session_verify(reader->session, error);
     /* A shard leaves all this to `merge`. */
     const bool tells = !cli_is_closed_pipe(error) && (error || !reader->shard.count);
     if (tells && !error) {

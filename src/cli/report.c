@@ -192,7 +192,7 @@ static struct aux_error *print(struct aux_report *report, const struct command *
         aux_report_json(report, command->top, command->gaps.count, &text);
     else
         aux_report_text(report, command->top, &text);
-    return cli_print_to(reader->output, &text);
+    return cli_print_to(reader->output, reader->session, &text);
 }
 
 static bool has_lines(const struct aux_profile *profile)

@@ -152,5 +152,5 @@ struct aux_error *cli_shard_write(struct cli_reader *reader, struct cli_shard_or
     aux_text_deinit(&shard.selection);
     aux_text_deinit(&shard.unmatched);
     aux_error_destroy(shard.no_function);
-    return cli_output_close(&output, error);
+    return cli_output_close(&output, reader->session, error);
 }

@@ -40,7 +40,7 @@ static struct aux_error *run(struct cli_reader *reader, bool json, struct aux_st
     cli_progress_end(&reader->progress);
     struct aux_text text = {0};
     (json ? aux_stats_json : aux_stats_text)(stats, &text);
-    return cli_print_to(reader->output, &text);
+    return cli_print_to(reader->output, reader->session, &text);
 }
 
 int cli_run_stats(struct cli_reader *reader, int argc, char **argv)

@@ -55,6 +55,15 @@ void aux_output_release(struct aux_output *output, struct aux_page_pool *pool)
     output->slice.pages.count = output->slice.events.count = 0;
 }
 
+static struct aux_error *render(const struct aux_pipeline *pipeline, unsigned worker,
+                                struct aux_output *output)
+{
+    const struct aux_consumer *consumer = pipeline->consumer;
+    aux_merge_start(&output->slice.events);
+    AUX_TRY(consumer->render(consumer->self, worker, &output->slice.events, &output->text));
+    return aux_machine_check(&pipeline->session->machine);
+}
+
 static bool render_job(struct aux_pipeline *pipeline, unsigned worker)
 {
     const struct aux_consumer *consumer = pipeline->consumer;
@@ -63,9 +72,7 @@ static bool render_job(struct aux_pipeline *pipeline, unsigned worker)
     struct aux_output *output = output_at(pipeline, pipeline->claimed++);
     pipeline->rendering = consumer->renders_in_order;
     leave(pipeline);
-    aux_merge_start(&output->slice.events);
-    come_back(pipeline,
-              consumer->render(consumer->self, worker, &output->slice.events, &output->text));
+    come_back(pipeline, render(pipeline, worker, output));
     pipeline->rendering = false;
     aux_output_release(output, &pipeline->pages);
     output->rendered = true;
@@ -230,6 +237,7 @@ static struct aux_error *decode(const struct aux_pipeline *pipeline, unsigned wo
     aux_convoy_trade_memory(span, &pipeline->spares[worker]);
     AUX_TRY(aux_convoy_decode(span, pipeline->finders[worker], batch, done));
     aux_convoy_trade_memory(span, &pipeline->spares[worker]);
+    AUX_TRY(aux_machine_check(&pipeline->session->machine));
     return consumer->observe ? consumer->observe(consumer->self, worker, queue, batch) : NULL;
 }
 

@@ -97,7 +97,6 @@ struct aux_error *aux_session_run(struct aux_session *session, const struct aux_
         return aux_error_create(AUX_ERROR_USAGE,
                                 "%s was decoded as it was read, and cannot be decoded again",
                                 session->name);
-    AUX_TRY(aux_session_verify(session, NULL));
     struct run run = {.session = session, .consumer = consumer};
     session->spent = !session->loaded;
     run.engine = aux_engine_create(session, &run.records, consumer, options);

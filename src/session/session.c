@@ -103,12 +103,14 @@ static bool input_has_shrunk(const struct aux_session *session)
 
 struct aux_error *aux_session_verify(const struct aux_session *session, struct aux_error *error)
 {
+    if (!session)
+        return error;
     const char *shrunk = input_has_shrunk(session) ? session->name : NULL;
     struct aux_error *cause =
         shrunk ? aux_error_create(AUX_ERROR_INPUT,
                                   "%s was truncated while it was being read; try again, on a copy",
                                   shrunk)
-               : NULL;
+               : aux_machine_check(&session->machine);
     if (cause)
         aux_error_destroy(error);
     return cause ? cause : error;

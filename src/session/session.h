@@ -93,6 +93,7 @@ void aux_session_release(struct aux_session *session, const struct aux_piece *pi
 /*
  * Fails if a result cannot be trusted: a file has shrunk, or a name or a line was lost for lack of
  * memory. Call it before a result is given out. It passes on `error`, unless it finds its cause.
+ * `session` may be NULL.
  */
 AUX_MUST_USE struct aux_error *aux_session_verify(const struct aux_session *session,
                                                   struct aux_error *error);
