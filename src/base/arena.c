@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,9 +20,10 @@ struct aux_arena_chunk {
     alignas(CACHE_LINE) char data[];
 };
 
+/* A size that nothing can have stays one, and leaves room to add a header. */
 static size_t round_up(size_t size, size_t multiple)
 {
-    return (size + multiple - 1) / multiple * multiple;
+    return (AUX_MIN(size, PTRDIFF_MAX) + multiple - 1) / multiple * multiple;
 }
 
 void *aux_alloc_scattered(size_t size)

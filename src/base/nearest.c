@@ -67,7 +67,9 @@ static int compare(unsigned distance, const char *name, const struct aux_candida
 bool aux_nearest_offer(struct aux_nearest *nearest, const char *name)
 {
     unsigned distance = distance_of(nearest->wanted, name);
-    for (const char *part = name; (part = strstr(part, "::"));) {
+    /* A part that is longer than this tail is no nearer than the whole name. */
+    const size_t size = strlen(name), tail = strlen(nearest->wanted) + LONGEST + strlen("::");
+    for (const char *part = name + size - AUX_MIN(size, tail); (part = strstr(part, "::"));) {
         part += 2;
         const unsigned of_part = distance_of(nearest->wanted, part);
         distance = AUX_MIN(distance, of_part);

@@ -5,6 +5,10 @@
 #include <pthread.h>
 #include <sched.h>
 
+enum {
+    MOST_CPUS = 8192 /* Of any Linux. It refuses a set that is smaller than its own. */
+};
+
 struct worker {
     pthread_t thread;
     void (*work)(void *self, unsigned worker);
@@ -36,6 +40,6 @@ void aux_pool_run(unsigned count, void (*work)(void *self, unsigned worker), voi
 
 unsigned aux_available_cpus(void)
 {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (unsigned)CPU_COUNT(&cpus);
+    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+    return sched_getaffinity(0, sizeof cpus, cpus) ? 1 : (unsigned)CPU_COUNT_S(sizeof cpus, cpus);
 }
