@@ -25,7 +25,7 @@ struct track {
     AUX_VEC(struct segment) segments;    /* Only BY_TURNS. */
 };
 
-/* A thread or a queue. */
+/* A thread or a queue, or all that a shard has of them. */
 struct holder {
     uint64_t bytes; /* Its estimated share of the trace. */
     unsigned shard;
@@ -163,23 +163,48 @@ static int heaviest_first(const void *a, const void *b)
                                          : AUX_COMPARE(first, second);
 }
 
+static bool is_lighter(struct holder a, struct holder b)
+{
+    return a.bytes != b.bytes ? a.bytes < b.bytes : a.shard < b.shard;
+}
+
+/* `loads` is a heap of the shards, lightest first, but for the first. */
+static void sink_first(struct holder *loads, unsigned count)
+{
+    const struct holder sinking = loads[0];
+    unsigned at = 0;
+    for (unsigned child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && is_lighter(loads[child + 1], loads[child]);
+        if (!is_lighter(loads[child], sinking))
+            break;
+        loads[at] = loads[child];
+    }
+    loads[at] = sinking;
+}
+
 /* Each goes to the shard that has least so far. Threads that nothing places go round. */
+static void deal(struct aux_roster *roster, struct holder **order, struct holder *loads,
+                 unsigned count)
+{
+    for (size_t i = 0; i < roster->holder_count; i++)
+        order[i] = &roster->holders[i];
+    qsort(order, roster->holder_count, sizeof(struct holder *), heaviest_first);
+    for (unsigned shard = 0; shard < count; shard++)
+        loads[shard].shard = shard;
+    for (size_t i = 0; i < roster->holder_count; i++) {
+        order[i]->shard = loads[0].shard;
+        loads[0].bytes += 1 + order[i]->bytes;
+        sink_first(loads, count);
+    }
+}
+
 static bool assign(struct aux_roster *roster, unsigned count)
 {
     struct holder **order = calloc(roster->holder_count, sizeof(struct holder *));
-    uint64_t *loads = calloc(count, sizeof *loads);
+    struct holder *loads = calloc(count, sizeof *loads);
     const bool has_memory = order && loads;
-    for (size_t i = 0; has_memory && i < roster->holder_count; i++)
-        order[i] = &roster->holders[i];
     if (has_memory)
-        qsort(order, roster->holder_count, sizeof(struct holder *), heaviest_first);
-    for (size_t i = 0; has_memory && i < roster->holder_count; i++) {
-        unsigned lightest = 0;
-        for (unsigned shard = 1; shard < count; shard++)
-            lightest = loads[shard] < loads[lightest] ? shard : lightest;
-        order[i]->shard = lightest;
-        loads[lightest] += 1 + order[i]->bytes;
-    }
+        deal(roster, order, loads, count);
     free(order);
     free(loads);
     return has_memory;
