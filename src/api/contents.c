@@ -70,8 +70,8 @@ size_t aux_trace_describe(const struct aux_trace *trace, char *text, size_t capa
     struct aux_text settings = {0};
     if (decoder)
         decoder->format->describe(decoder, &settings);
-    const int length = snprintf(text, capacity, "%s%s%s", title, settings.count ? ": " : "",
-                                aux_text_string(&settings));
+    const char *words = aux_text_string(&settings);
+    const int length = snprintf(text, capacity, "%s%s%s", title, *words ? ": " : "", words);
     aux_text_deinit(&settings);
     return (size_t)AUX_MAX(length, 0);
 }
