@@ -196,6 +196,28 @@ def test_branches_of_one_kind(session, two_cpus):
 
 
 @pytest.mark.threaded
+@pytest.mark.distinct
+@pytest.mark.parametrize("name", ["coresight/q_elem", "coresight/trace_cov_a15",
+                                  "perf-data/linux-perf-data/fibo.compressed2.pipe.data",
+                                  "perf-data/quipper/perf.data.raw-3.4"])
+def test_two_sessions_of_other_kinds_on_two_threads(session, corpus, name):
+    """ETE, and the libraries that have state of their own: OpenCSD, zstd and libtraceevent."""
+    steps = ("-j", 2, "-t", "b", "everything,contents", corpus / name)
+    alone = session(*steps)
+    assert alone.of("sample") and not alone.of("error")
+    assert_same(session("-2", *steps), alone + alone)
+
+
+@pytest.mark.parametrize("source", ["file", "fd"])
+def test_a_run_refuses_a_file_that_has_shrunk(session, two_cpus, tmp_path, source):
+    path = tmp_path / "perf.data"
+    path.write_bytes(two_cpus[0].read_bytes())
+    rows = session("-s", source, "truncate,count,branches,packets,samples", path)
+    assert [row[:2] for row in rows] == [["error", INPUT]] * 4
+    assert all("was truncated" in row[-1] for row in rows)
+
+
+@pytest.mark.threaded
 def test_two_sessions_on_two_threads(session, two_cpus):
     steps = ("-j", 2, "-t", "bi50il", "everything,count,contents", two_cpus[0])
     alone = session(*steps)

@@ -76,6 +76,8 @@ static struct aux_error *take_step(const struct job *job, const char *step, FILE
         tool = (struct aux_tool){.size = sizeof tool, .self = trace, .sample = run_again};
     else if (strcmp(step, "interrupt") == 0)
         tool = (struct aux_tool){.size = sizeof tool, .self = trace, .sample = interrupt};
+    else if (strcmp(step, "truncate") == 0)
+        return truncate(job->live.command[0], 0) ? aux_error_new(AUX_ERR_SYSTEM, "truncate") : NULL;
     else if (strcmp(step, "load") == 0)
         return aux_trace_load(trace);
     else if (strcmp(step, "packets") == 0)
