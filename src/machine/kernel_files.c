@@ -107,7 +107,9 @@ static bool try_cached_kcore(struct aux_kernel_files *files, const struct aux_ke
         return false;
     while (count--) {
         if (!files->kcore.path && copies[count]->d_name[0] != '.' &&
-            snprintf(path, sizeof path, "%s/%s/kallsyms", folder, copies[count]->d_name) < PATH_MAX)
+            snprintf(path, sizeof path, "%s/%s/kallsyms", folder, copies[count]->d_name) <
+                PATH_MAX &&
+            aux_is_stored_file(path))
             try_kallsyms(files, facts, path, true);
         free(copies[count]);
     }
@@ -123,7 +125,7 @@ static bool try_cached_kallsyms(struct aux_kernel_files *files,
     for (size_t i = 0; i < AUX_COUNT(endings); i++)
         if (snprintf(path, sizeof path, "%s/[kernel.kallsyms]/%s%s", facts->search.buildid_dir, id,
                      endings[i]) < PATH_MAX &&
-            try_kallsyms(files, facts, path, false))
+            aux_is_stored_file(path) && try_kallsyms(files, facts, path, false))
             return true;
     return false;
 }

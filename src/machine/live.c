@@ -56,14 +56,29 @@ static bool split(struct aux_live *live, size_t index)
     return true;
 }
 
+/* Most come in order, and all do at a fork. */
+static bool comes_last(const struct aux_live *live, const struct aux_mapping *mapping)
+{
+    return !live->runs.count || AUX_LAST(&live->runs).end <= mapping->start;
+}
+
+static bool add_last(struct aux_live *live, const struct aux_mapping *mapping)
+{
+    if (!live->runs.count || AUX_LAST(&live->runs).mappings.count == LONGEST_RUN)
+        return add_run(live, live->runs.count, mapping, 1);
+    struct aux_live_run *run = &AUX_LAST(&live->runs);
+    if (!AUX_PUSH(&run->mappings, *mapping))
+        return false;
+    run->end = mapping->end;
+    return true;
+}
+
 bool aux_live_insert(struct aux_live *live, struct aux_mapping mapping)
 {
+    if (comes_last(live, &mapping))
+        return add_last(live, &mapping);
     size_t index = AUX_RANK(&live->runs, end, mapping.start);
-    if (index == live->runs.count) {
-        if (!index || AUX_LAST(&live->runs).mappings.count == LONGEST_RUN)
-            return add_run(live, index, &mapping, 1);
-        index--;
-    } else if (live->runs.items[index].mappings.count == LONGEST_RUN) {
+    if (live->runs.items[index].mappings.count == LONGEST_RUN) {
         if (!split(live, index))
             return false;
         index += live->runs.items[index].end <= mapping.start;
@@ -75,7 +90,6 @@ bool aux_live_insert(struct aux_live *live, struct aux_mapping mapping)
     struct aux_mapping *slot = &run->mappings.items[rank];
     memmove(slot + 1, slot, (run->mappings.count++ - rank) * sizeof *slot);
     *slot = mapping;
-    run->end = AUX_LAST(&run->mappings).end;
     return true;
 }
 

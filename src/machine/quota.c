@@ -4,12 +4,12 @@ static const struct {
     size_t most;
     const char *what;
 } limits[AUX_QUOTA_COUNT] = {
-    [AUX_QUOTA_THREADS] = {1 << 21, "threads"},
+    [AUX_QUOTA_THREADS] = {1 << 20, "threads"},
     [AUX_QUOTA_PROCESSES] = {1 << 19, "processes"},
     [AUX_QUOTA_GUESTS] = {1 << 10, "guests"},
     [AUX_QUOTA_MAPPINGS] = {1 << 24, "mappings of code, with those that each fork inherits"},
     [AUX_QUOTA_VERSIONS] = {1 << 22, "versions of patched kernel code"},
-    [AUX_QUOTA_JITDUMPS] = {1 << 13, "jitdumps"},
+    [AUX_QUOTA_JITDUMPS] = {1 << 12, "jitdumps"},
     [AUX_QUOTA_JIT_NAMES] = {1 << 28, "bytes in the file names of jitted functions"},
 };
 
