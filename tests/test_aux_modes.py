@@ -211,19 +211,9 @@ def test_nothing_is_made_up_around_losses(script, library):
 
 # Switches
 
-SCHED_SWITCH = """name: sched_switch
-ID: 300
-format:
-\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
-\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;
-\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;
-\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;
-
-\tfield:pid_t prev_pid;\toffset:8;\tsize:4;\tsigned:1;
-\tfield:pid_t next_pid;\toffset:12;\tsize:4;\tsigned:1;
-
-print fmt: "prev_pid=%d next_pid=%d", REC->prev_pid, REC->next_pid
-"""
+SCHED_SWITCH = containers.tracepoint_format(
+    "sched_switch", 300, [("pid_t prev_pid", 4, True), ("pid_t next_pid", 4, True)],
+    '"prev_pid=%d next_pid=%d", REC->prev_pid, REC->next_pid')
 
 
 class Scheduled(Recording):

@@ -12,13 +12,14 @@ import pytest
 
 from conftest import TIMEOUT_SECONDS
 from support import containers
-from support.containers import USUAL, Branch, Container, Event, Field, Kind, name
+from support.containers import Container, Event, Kind
 from support.flow import assert_same
+from support.sampled import (BRANCHES, CYCLES, LISTED, PRINTS, WAKEUP, WAKEUP_FORMAT, printing,
+                             rarer_records, samples_and_tasks, traced, wakeup)
 
 FIELDS = "pid,tid,time,period,event,ip"
 CALLER = re.compile(r"([0-9a-f]+)(?: \[unknown\])?")
 BRANCH = re.compile(r"0x\w+/0x\w+/./././\d+")
-CYCLES = Event(1, name="cycles", fields=USUAL | Field.CALLCHAIN)
 
 
 def lines(text):
@@ -169,72 +170,9 @@ def test_recorded_tracepoints(both, record, pipe):
 
 # Byte order
 
-WAKEUP_FORMAT = """name: wakeup
-ID: 300
-format:
-\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
-\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;
-\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;
-\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;
-
-\tfield:u64 delay;\toffset:8;\tsize:8;\tsigned:0;
-\tfield:int cpu;\toffset:16;\tsize:4;\tsigned:1;
-\tfield:__data_loc char[] who;\toffset:20;\tsize:4;\tsigned:1;
-
-print fmt: "who=%s cpu=%d delay=%llu", __get_str(who), REC->cpu, REC->delay
-"""
-BRANCHES = Event(2, config=4, name="branches", fields=USUAL | Field.BRANCH_STACK)
-WAKEUP = Event(3, containers.TRACEPOINT, 300, USUAL | Field.RAW, "test:wakeup")
 SHOW_ALL = [f"--show-{kind}-events" for kind in
             ("task", "mmap", "switch", "namespace", "cgroup", "lost", "bpf", "text-poke")]
 WRITERS = {"little-64": ("<", 8), "little-32": ("<", 4), "big-64": (">", 8), "big-32": (">", 4)}
-
-
-def wakeup(c, time, who="sleeper", size=None):
-    place = (len(name(who)) if size is None else size) << 16 | 24
-    raw = c.pack("HBBiQiI", 300, 0, 0, 11, 2**40 + 5, 3, place) + name(who)
-    return c.sample(WAKEUP, time, 0x401000, raw=raw)
-
-
-def samples_and_tasks(c):
-    """Out of order in time, as two rings leave them."""
-    branches = [Branch(0x401010, 0x401800, True, 300), Branch(0x401820, 0x401004, False, 7)]
-    return [
-        c.sideband(Kind.COMM, c.pack("ii", 10, 11) + name("worker"), 1000, 1 << 13),
-        c.sideband(Kind.MMAP, c.pack("ii3Q", 10, 11, 0x400000, 0x2000, 0) + name("/bin/x"), 1100,
-                   containers.USER),
-        c.sample(BRANCHES, 3000, 0x401234, period=77, branches=branches),
-        c.sample(CYCLES, 2000, 0x401111, cpu=2,
-                 chain=[containers.CONTEXT_USER, 0x401111, 0x401222]),
-        wakeup(c, 4000),
-        c.sideband(Kind.FORK, c.pack("4iQ", 10, 10, 12, 11, 5000), 5000),
-        c.sideband(Kind.SWITCH_CPU_WIDE, c.pack("ii", 10, 11), 5200, tid=12),
-        c.sideband(Kind.NAMESPACES, c.pack("ii15Q", 10, 12, 7, *range(14)), 5300),
-        c.sideband(Kind.CGROUP, c.pack("Q", 99) + name("/system"), 5400),
-        c.sideband(Kind.LOST, c.pack("QQ", CYCLES.id, 123), 5500),
-        c.sideband(Kind.TEXT_POKE, c.pack("QHH", 0x1234, 18, 2) + bytes(range(20)), 5600),
-        c.sideband(Kind.EXIT, c.pack("4iQ", 10, 10, 12, 11, 5700), 5700),
-    ]
-
-
-def rarer_records(c):
-    """perf leaves fields of these in the writer's byte order."""
-    mapping = c.pack("ii3Q", 10, 11, 0x500000, 0x1000, 0x3000)
-    return [
-        c.sideband(Kind.MMAP2, mapping + c.pack("IIQQII", 8, 1, 1234, 5, 5, 2) + name("/lib/y"),
-                   6000, containers.USER),
-        c.sideband(Kind.MMAP2, mapping + c.pack("B3x20sII", 4, b"\1\2\3\4", 7, 1) + name("/lib/z"),
-                   6100, containers.USER | 1 << 14),
-        c.sideband(Kind.KSYMBOL, c.pack("QIHH", 0xFFFF0000, 64, 1, 0) + name("bpf_prog_1"), 6200),
-        c.sideband(Kind.BPF_EVENT, c.pack("HHI8x", 2, 0, 42), 6300),
-        c.sideband(Kind.SWITCH, b"", 6400, 3 << 13),
-    ]
-
-
-def traced(order="<", long_size=8):
-    c = Container([CYCLES, BRANCHES, WAKEUP], order, long_size)
-    c.add_tracepoint("test", WAKEUP_FORMAT)
-    return c
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -330,6 +268,46 @@ def test_a_damaged_format_is_left_out(auxtrace, sound, damaged):
     assert "the format of a tracepoint is damaged" in result.stderr
 
 
+def printed(auxtrace, print_format):
+    result = auxtrace("script", "-i", "-", "-F", "trace:trace", input=printing(print_format))
+    assert not result.stderr
+    return result.stdout.strip()
+
+
+@pytest.mark.parametrize("print_format", PRINTS)
+def test_what_kernels_print(auxtrace, print_format):
+    assert printed(auxtrace, print_format) == PRINTS[print_format]
+
+
+@pytest.mark.distinct
+@pytest.mark.parametrize("print_format", [
+    '"%d", 1 / (0)', '"%d", 8 / 2 / 4', '"%d", REC->five ? 1 : REC->bytes[0]',
+    '"%d", REC->bytes[0][0]', '"%d", 1 + + ? 2', '"%d", unknown(REC->five)', '"%d", sizeof(REC)',
+    '"%s", __print_flags(REC->ent.pid, "|", { 1, "A" })', '"%s", __print_symbolic(1, { })',
+    pytest.param('"%d", REC->five' + "+1" * 30000, id="chain"),
+    pytest.param('"%d", ' + "! " * 2000 + "1", id="nots")])
+def test_fields_are_listed_where_the_library_cannot_parse(auxtrace, print_format):
+    assert printed(auxtrace, print_format) == LISTED
+
+
+@pytest.mark.distinct
+@pytest.mark.parametrize("print_format", [
+    '"%d", 1 / REC->zero', '"%d", REC->five ? 1 % REC->zero : 0', '"%d", REC->bytes[REC->minus]',
+    '"%s", __print_hex(REC->bytes, REC->minus)', '"%s", __print_hex(5, 5)',
+    '"%s", __print_array(REC->bytes, REC->five, 8)', '"%s", __get_str(five)',
+    '"%.*s", REC->minus, "a"', '"%2000000000d", 1', '"%ls", "a"',
+    '"%d", __get_rel_dynamic_array_len(near)'])
+def test_a_sample_cannot_lead_the_library_astray(auxtrace, print_format):
+    assert printed(auxtrace, print_format) == "[the data does not fit its format]"
+
+
+def test_only_the_first_format_with_an_id_counts(auxtrace):
+    c = Container([WAKEUP])
+    c.add_tracepoint("test", WAKEUP_FORMAT, WAKEUP_FORMAT.replace("offset:8", "offset:9000000"))
+    result = auxtrace("script", "-i", "-", "-F", "trace:trace", input=c.file([wakeup(c, 1)]))
+    assert "who=sleeper" in result.stdout and "tracepoint is damaged" in result.stderr
+
+
 # Directories
 
 
@@ -360,6 +338,16 @@ def test_damage_in_a_directory_names_its_file(auxtrace, tmp_path):
     assert len(lines(result.stdout)) == 3
     assert result.stderr.count("in data.1, the file is truncated") == 1
     assert f"the record at {len(samples[1]):#x}" in result.stderr
+
+
+@pytest.mark.parametrize("file", ["data", "data.0"])
+def test_a_fifo_in_a_directory_is_not_waited_on(auxtrace, tmp_path, file):
+    c = Container([CYCLES])
+    path = c.directory(tmp_path / "threads", samples_and_tasks(c)[:1], [[]])
+    (path / file).unlink()
+    os.mkfifo(path / file)
+    result = auxtrace("script", "-i", path, check=False)
+    assert result.returncode == 1 and f"{path / file} is not a regular file" in result.stderr
 
 
 def test_kcore_directory(both, tmp_path):

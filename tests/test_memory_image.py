@@ -9,6 +9,7 @@ import pytest
 from support.flow import Branch, Flow, assert_same, assert_stats, raw_options, script_lines
 from support.programs import Program
 from support.tracer import Options, Tracer
+from support.vmcore import vmcore
 
 END, INT, STOP = 1, 4, 16
 BASE = 0x2_4000_0000
@@ -72,18 +73,6 @@ def lay_topa(data, memory=None):
         memory[places[position % RING_SIZE][0]] = byte
     _, base, mask = places[len(data) % RING_SIZE]
     return memory, ["--output-base", hex(base), "--output-mask", hex(mask)]
-
-
-def vmcore(segments, kind=4):
-    """An ELF core of (physical address, bytes), with the virtual addresses of a kernel's."""
-    header = struct.pack("<4s5B7xHHIQQQI6H", b"\x7fELF", 2, 1, 1, 0, 0, kind, 62, 1, 0, 64, 0, 0,
-                         64, 56, len(segments), 0, 0, 0)
-    offset = 64 + 56 * len(segments)
-    for address, data in segments:
-        header += struct.pack("<II6Q", 1, 7, offset, 0xffff888000000000 + address, address,
-                              len(data), len(data), 0)
-        offset += len(data)
-    return header + b"".join(data for _, data in segments)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 #include "data/attr.h"
 
 #include "data/event_name.h"
+#include "data/limits.h"
 #include "data/origin.h"
 #include "data/swap.h"
 #include "data/tracepoint.h"
@@ -42,6 +43,7 @@ static struct aux_error *add_attr(struct aux_recording *recording, struct aux_by
                                   struct aux_bytes ids, bool big_endian_ids)
 {
     const size_t index = recording->attrs.count;
+    AUX_TRY(aux_limit(recording, index + 1, AUX_MAX_EVENTS, "events"));
     struct aux_attr *attr = aux_arena_alloc(&recording->arena, sizeof *attr);
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are indeed pointers. */
     AUX_TRY_ALLOC(attr && AUX_PUSH(&recording->attrs, attr));
@@ -162,6 +164,7 @@ struct aux_error *aux_attr_read_update(struct aux_recording *recording, struct a
 /* Old pipes name an event by its config alone, and leave out the NUL of a name that fills up. */
 struct aux_error *aux_attr_read_event_type(struct aux_recording *recording, struct aux_cursor *body)
 {
+    AUX_TRY(aux_limit(recording, ++recording->event_types, AUX_MAX_EVENTS, "events"));
     const uint64_t config = aux_cursor_u64(body);
     char name[64 + 1] = "";
     const struct aux_bytes text =
@@ -193,6 +196,7 @@ struct aux_error *aux_attr_read_index(struct aux_recording *recording, struct au
         AUX_TRY_ALLOC(instance && aux_table_put(&recording->instances, id, instance));
         instance->queue = (uint32_t)aux_cursor_u64(&entries);
         instance->cpu = (int32_t)aux_cursor_u64(&entries);
+        AUX_TRY(aux_limit_cpus(recording, instance->cpu));
         instance->tid = (int32_t)aux_cursor_u64(&entries);
         instance->machine_pid = (int32_t)aux_cursor_u64(&guests);
         const int32_t vcpu = (int32_t)aux_cursor_u64(&guests);

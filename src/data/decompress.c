@@ -8,6 +8,7 @@
 
 enum {
     BUFFER_SIZE = 256 << 10, /* Much more than the 64 KB that an unfinished record can take. */
+    MAX_WINDOW_BITS = 27,    /* What zstd's highest level uses. */
 };
 
 void aux_decompressor_deinit(struct aux_decompressor *decompressor)
@@ -23,6 +24,7 @@ struct aux_error *aux_decompressor_feed(struct aux_decompressor *decompressor,
         decompressor->stream = ZSTD_createDStream();
         decompressor->output = (ZSTD_outBuffer){.dst = malloc(BUFFER_SIZE), .size = BUFFER_SIZE};
         AUX_TRY_ALLOC(decompressor->stream && decompressor->output.dst);
+        ZSTD_DCtx_setParameter(decompressor->stream, ZSTD_d_windowLogMax, MAX_WINDOW_BITS);
     }
     struct aux_cursor body = aux_record_body(compressed->record);
     /* COMPRESSED2 is padded, so it gives the size of its data. */
@@ -56,6 +58,9 @@ static struct aux_error *refill(struct aux_decompressor *decompressor)
     const size_t result = ZSTD_decompressStream(decompressor->stream, output, &decompressor->input);
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
         return aux_error_memory();
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return aux_error_create(AUX_ERROR_INPUT, "its zstd window is over the limit of %d MB",
+                                1 << (MAX_WINDOW_BITS - 20));
     if (ZSTD_isError(result))
         return aux_error_create(AUX_ERROR_INPUT, "zstd: %s", ZSTD_getErrorName(result));
     decompressor->drained =

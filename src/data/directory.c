@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "data/limits.h"
 #include "data/pass.h"
 
 #include <dirent.h>
@@ -40,7 +41,7 @@ struct aux_error *aux_parts_open(struct aux_recording *recording)
     const int count = scandir(recording->directory, &entries, is_part, versionsort);
     if (count < 0)
         return aux_error_system(errno, "cannot list %s", recording->directory);
-    struct aux_error *error = NULL;
+    struct aux_error *error = aux_limit(recording, (size_t)count, AUX_MAX_PARTS, "data.N files");
     for (int i = 0; i < count; i++) {
         if (!error)
             error = add_part(recording, entries[i]->d_name);

@@ -7,10 +7,6 @@
 #include "data/tracepoint.h"
 #include "data/warning.h"
 
-enum {
-    MISC_BUILD_ID_SIZE = 1 << 15, /* The byte after a build id is its size. */
-};
-
 /* A length, then that many bytes, which hold the string and its NUL. */
 static const char *take_string(struct aux_cursor *cursor)
 {
@@ -85,7 +81,7 @@ static struct aux_error *read_build_id(struct aux_recording *recording, uint16_t
         return aux_damage("a path has no end");
 
     struct aux_named_build_id entry = {0};
-    if (!aux_build_id_set(&entry.id, id, misc & MISC_BUILD_ID_SIZE ? size : id.size))
+    if (!aux_build_id_set(&entry.id, id, misc & AUX_MISC_BUILD_ID_SIZE ? size : id.size))
         return aux_damage("a build id is too long");
     const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     entry.owner = aux_misc_is_guest(misc) ? AUX_MAX(pid, 0) : -1;
@@ -206,6 +202,8 @@ struct aux_error *aux_features_read(struct aux_recording *recording, struct aux_
 {
     const struct aux_section after_data = {aux_section_end(recording->header.data), UINT64_MAX};
     struct aux_cursor table = aux_cursor_over(aux_section_bytes(after_data, recording->file));
+    /* Sections that overlapped could each be copied. One damaged entry must not cost the rest. */
+    uint64_t room = 2 * (uint64_t)recording->file.size;
     *loss = (struct aux_feature_loss){0};
     for (unsigned feature = 0; feature < AUX_FEATURE_BITS; feature++) {
         if (!aux_header_has(&recording->header, feature))
@@ -218,8 +216,14 @@ struct aux_error *aux_features_read(struct aux_recording *recording, struct aux_
             loss->features = true;
             loss->build_ids |= feature == AUX_FEATURE_BUILD_ID;
         }
-        if (!table.overrun)
+        const size_t size = aux_section_bytes(section, recording->file).size;
+        if (size > room) {
+            AUX_TRY(aux_recording_tolerate(recording, aux_damage("it overlaps the others"),
+                                           "feature table's", "entry", entry));
+        } else if (!table.overrun) {
+            room -= size;
             AUX_TRY(read_section(recording, feature, section));
+        }
     }
     return NULL;
 }

@@ -6,8 +6,7 @@
 struct aux_frame {
     uint32_t type; /* Zero if the bytes end within the header. */
     uint16_t misc;
-    /* The distance to the next record. If the bytes end sooner, it is at least one more than them.
-     */
+    /* The distance to the next record. If the bytes end sooner, it is more than their size. */
     uint64_t size;
     /* Each as far as the bytes go. Only AUXTRACE and TRACING_DATA are followed by a payload. */
     struct aux_bytes record, payload;

@@ -8,7 +8,6 @@
 enum {
     MAGIC_SIZE = 8,
     FEATURELESS_HEADER_SIZE = 72,
-    FILE_HEADER_SIZE = 104,
     MAX_ATTR_ENTRY_SIZE = UINT16_MAX, /* An attr must also fit in a record. */
 };
 
@@ -67,12 +66,13 @@ static struct aux_error *damaged(const char *name, unsigned field, const char *c
 static struct aux_error *check_file_form(const char *name, const struct aux_header *header,
                                          uint64_t header_size)
 {
-    if (header_size != FEATURELESS_HEADER_SIZE && header_size < FILE_HEADER_SIZE)
+    if (header_size != FEATURELESS_HEADER_SIZE && header_size < AUX_FILE_HEADER_SIZE)
         return damaged(name, AUX_HEADER_AT_SIZE, "its size fits neither a file nor a pipe");
     if (header->data.offset < header_size)
-        return damaged(
-            name, header->data.offset < FILE_HEADER_SIZE ? AUX_HEADER_AT_DATA : AUX_HEADER_AT_SIZE,
-            "the records overlap it");
+        return damaged(name,
+                       header->data.offset < AUX_FILE_HEADER_SIZE ? AUX_HEADER_AT_DATA
+                                                                  : AUX_HEADER_AT_SIZE,
+                       "the records overlap it");
     if (aux_section_end(header->data) == UINT64_MAX)
         return damaged(name, AUX_HEADER_AT_DATA_SIZE, "the size of the records is impossible");
     const uint64_t entry_size = header->attr_entry_size;
@@ -113,7 +113,7 @@ static void read_file_form(struct aux_cursor *cursor, uint64_t header_size,
     header->attrs = aux_section_read(cursor, header->big_endian);
     header->data = aux_section_read(cursor, header->big_endian);
     const bool growing = aux_section_read(cursor, header->big_endian).offset == AUX_HEADER_GROWING;
-    if (header_size >= FILE_HEADER_SIZE)
+    if (header_size >= AUX_FILE_HEADER_SIZE)
         read_feature_bits(cursor, header);
     header->form = header->data.size && !growing ? AUX_FORM_FILE : AUX_FORM_UNFINISHED;
 }

@@ -65,7 +65,8 @@ struct aux_header {
 };
 
 enum {
-    AUX_PIPE_HEADER_SIZE = 16
+    AUX_PIPE_HEADER_SIZE = 16,
+    AUX_FILE_HEADER_SIZE = 104,
 };
 
 /* Where the header's fields lie, for messages. */

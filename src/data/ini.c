@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <strings.h>
 
+enum {
+    MAX_ENTRIES = 16384 /* A search reads them all. */
+};
+
 static const char blanks[] = " \t";
 
 struct parser {
@@ -80,7 +84,7 @@ static struct aux_bytes drop_description(struct aux_bytes line)
 static char *read_line(char *buffer, int capacity, void *self)
 {
     struct parser *parser = self;
-    if (!parser->rest.size)
+    if (!parser->rest.size || parser->ini->entries.count > MAX_ENTRIES)
         return NULL;
     const struct aux_bytes line =
         drop_description(trim(drop_comment(take_line(&parser->rest)), " \t,"));
@@ -129,6 +133,10 @@ struct aux_error *aux_ini_parse(struct aux_ini *ini, const char *name, struct au
         return aux_error_create(AUX_ERROR_INPUT,
                                 "%s, line %d: it is neither [section], key=value nor ; comment",
                                 name, bad_line);
+    if (ini->entries.count > MAX_ENTRIES)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "%s has more than %d entries, which is the limit", name,
+                                MAX_ENTRIES);
     if (parser.has_long_line)
         return aux_error_create(AUX_ERROR_INPUT, "%s, line %u: it is longer than %d bytes", name,
                                 parser.line, AUX_INI_LINE - 3);

@@ -17,8 +17,7 @@ enum aux_mark_cause {
     AUX_MARK_CRASH,
 };
 
-/* Why and when a snapshot was taken, or a crash with none. The note holds these fields in this
- * order. */
+/* Why and when a snapshot was taken, or a crash with none. A note has the fields in this order. */
 struct aux_mark {
     uint64_t time;     /* In perf's nanoseconds, or 0 if it is not known. */
     uint64_t duration; /* Of the slow call that ended at `time`, or 0. */

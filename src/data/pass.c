@@ -4,6 +4,7 @@
 #include "data/buffer_index.h"
 #include "data/feature.h"
 #include "data/foreign.h"
+#include "data/limits.h"
 #include "data/parse.h"
 #include "data/pipe.h"
 #include "data/swap.h"
@@ -11,10 +12,6 @@
 #include "data/warning.h"
 
 #include <inttypes.h>
-
-enum {
-    MAX_RECORD_SIZE = UINT16_MAX,
-};
 
 void aux_pass_deinit(struct aux_pass *pass)
 {
@@ -35,7 +32,7 @@ static struct aux_error *read_time_conversion(struct aux_cursor *body, struct au
     return NULL;
 }
 
-/* Takes in the records that describe the recording itself. */
+/* Takes in what a record says of the recording itself. */
 static struct aux_error *absorb(struct aux_recording *recording, const struct aux_record *record)
 {
     struct aux_cursor whole = aux_cursor_over(record->bytes);
@@ -57,8 +54,10 @@ static struct aux_error *absorb(struct aux_recording *recording, const struct au
         return aux_attr_read_index(recording, &body);
     case AUX_RECORD_TIME_CONV:
         return read_time_conversion(&body, &recording->timebase);
+    case AUX_RECORD_AUXTRACE:
+        return aux_limit_cpus(recording, record->buffer.cpu);
     default:
-        return NULL;
+        return aux_limit_cpus(recording, record->origin.cpu);
     }
 }
 
@@ -84,7 +83,7 @@ static struct aux_error *deliver(struct aux_pass *pass, const struct aux_frame *
     if (AUX_LIKELY(!pass->recording->header.big_endian))
         return visit_frame(pass, frame, offset);
     if (!pass->swapped)
-        pass->swapped = malloc(MAX_RECORD_SIZE);
+        pass->swapped = malloc(UINT16_MAX);
     AUX_TRY_ALLOC(pass->swapped);
     struct aux_frame swapped = *frame;
     swapped.record.data = memcpy(pass->swapped, frame->record.data, frame->record.size);
@@ -114,13 +113,16 @@ static struct aux_error *unpack(struct aux_pass *pass, const struct aux_frame *c
     if (pass->zstd == AUX_ZSTD_ABANDONED)
         return NULL;
     pass->last_compressed = offset;
+    pass->recording->packed += compressed->record.size;
     pass->decompressor.big_endian = pass->recording->header.big_endian;
     struct aux_error *error = pass->zstd == AUX_ZSTD_INTERRUPTED
                                   ? aux_damage("it depends on bytes that were skipped")
                                   : aux_decompressor_feed(&pass->decompressor, compressed);
     struct aux_frame frame;
-    while (!error && !(error = aux_decompressor_next(&pass->decompressor, &frame)) && frame.type)
+    while (!error && !(error = aux_decompressor_next(&pass->decompressor, &frame)) && frame.type) {
+        AUX_TRY(aux_limit_unpacked(pass->recording, &frame));
         AUX_TRY(deliver(pass, &frame, offset));
+    }
     return error ? abandon_stream(pass, error) : NULL;
 }
 

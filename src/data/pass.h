@@ -6,8 +6,7 @@
 
 enum aux_zstd_state {
     AUX_ZSTD_SOUND,
-    AUX_ZSTD_INTERRUPTED, /* Bytes of the file were skipped, and may have been part of the stream.
-                           */
+    AUX_ZSTD_INTERRUPTED, /* Bytes were skipped, and may have been part of the stream. */
     AUX_ZSTD_ABANDONED,   /* A warning has said that the rest is lost. */
 };
 

@@ -29,7 +29,8 @@ enum {
 };
 
 enum {
-    AUX_EVENT_UPDATE_NAME = 2 /* The first word of an EVENT_UPDATE that names an event. */
+    AUX_EVENT_UPDATE_NAME = 2,        /* The first word of an EVENT_UPDATE that names an event. */
+    AUX_MISC_BUILD_ID_SIZE = 1 << 15, /* In a BUILD_ID, the byte after the id is its size. */
 };
 
 struct aux_attr;

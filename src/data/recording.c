@@ -6,6 +6,7 @@
 #include "data/directory.h"
 #include "data/feature.h"
 #include "data/foreign.h"
+#include "data/limits.h"
 #include "data/pass.h"
 #include "data/pipe.h"
 #include "data/tracepoint.h"
@@ -77,6 +78,7 @@ static struct aux_error *read_description(struct aux_recording *recording)
 {
     AUX_TRY(aux_header_parse(recording->name, recording->file, &recording->header));
     recording->size += recording->file.size;
+    AUX_TRY(aux_limit(recording, recording->parts.count, AUX_MAX_PARTS, "data.N files"));
     if (recording->directory)
         AUX_TRY(aux_parts_open(recording));
     else if (!recording->parts.count && aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
@@ -237,6 +239,7 @@ void aux_recording_close(struct aux_recording *recording)
     free(recording->event_names.items);
     aux_table_deinit(&recording->attrs_by_id);
     aux_table_deinit(&recording->instances);
+    aux_table_deinit(&recording->high_cpus);
     aux_tracepoints_destroy(recording->tracepoints);
     aux_arena_deinit(&recording->arena);
     free(recording);

@@ -87,6 +87,11 @@ struct aux_recording {
     AUX_VEC(const char *) event_names; /* In the order of `attrs`, which may arrive later. */
     bool mixed_layouts;                /* The events differ in the fields that give an origin. */
     bool mapped;                       /* `file` is ours to unmap. */
+
+    /* What limits.h counts. */
+    struct aux_table high_cpus;
+    uint64_t packed, unpacked; /* Bytes of compressed records, and of those within them. */
+    size_t event_types;        /* EVENT_TYPE records. */
 };
 
 typedef struct aux_error *aux_record_visitor(void *self, const struct aux_record *record);

@@ -158,15 +158,10 @@ static void put_padded(struct aux_text *out, struct aux_bytes bytes, size_t size
     out->count += size;
 }
 
-static size_t whole_words(size_t size)
-{
-    return (size + WORD - 1) / WORD * WORD;
-}
-
 static void put_sized(struct aux_text *out, struct aux_bytes bytes, size_t unit)
 {
-    put_word(out, true, whole_words(bytes.size) / unit);
-    put_padded(out, bytes, whole_words(bytes.size));
+    put_word(out, true, aux_whole_words(bytes.size) / unit);
+    put_padded(out, bytes, aux_whole_words(bytes.size));
 }
 
 static void put_head(struct aux_text *out, uint64_t type, const struct aux_sample *sample)
@@ -193,7 +188,7 @@ static void put_counters(struct aux_text *out, uint64_t format, struct aux_bytes
 
 static void put_raw(struct aux_text *out, struct aux_bytes raw)
 {
-    const uint32_t size = (uint32_t)(whole_words(sizeof size + raw.size) - sizeof size);
+    const uint32_t size = (uint32_t)(aux_whole_words(sizeof size + raw.size) - sizeof size);
     aux_text_append(out, (const char *)&size, sizeof size);
     put_padded(out, raw, size);
 }

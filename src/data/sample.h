@@ -56,6 +56,12 @@ static inline size_t aux_word_count(struct aux_bytes words)
     return words.size / sizeof(uint64_t);
 }
 
+/* `size`, rounded up to whole words. */
+static inline size_t aux_whole_words(size_t size)
+{
+    return size + -size % sizeof(uint64_t);
+}
+
 static inline uint64_t aux_word_at(struct aux_bytes words, size_t index)
 {
     return aux_load_le(words.data + index * sizeof(uint64_t), sizeof(uint64_t));

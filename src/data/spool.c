@@ -13,8 +13,7 @@ enum {
     WORD = 8,
 };
 
-/* Counts the words that start in a part, so perf's padding at the end of one need not be released.
- */
+/* Counts the words that start in a part, so perf's padding at its end need not be released. */
 static size_t words_in(struct aux_bytes part)
 {
     const uintptr_t start = (uintptr_t)part.data + WORD - 1;

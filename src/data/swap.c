@@ -27,11 +27,6 @@ static struct rest after(struct rest rest, uint64_t size)
     return rest;
 }
 
-static size_t whole_words(size_t size)
-{
-    return (size + WORD - 1) / WORD * WORD;
-}
-
 /* Turns the next number, and returns it. */
 static uint64_t turn(struct rest *rest, size_t size)
 {
@@ -59,7 +54,7 @@ static struct rest turn_fields(struct rest rest, const char *layout)
         else if (field == '.')
             take(&rest, 1);
         else if (field == 'n')
-            take(&rest, whole_words(strnlen((const char *)rest.data, rest.size) + 1));
+            take(&rest, aux_whole_words(strnlen((const char *)rest.data, rest.size) + 1));
         else if (field == 's')
             take(&rest, turn(&rest, 4));
         else
@@ -195,7 +190,7 @@ static void turn_sample(const struct aux_recording *recording, struct rest recor
             after(body, aux_fields_size(fields & (before_read | PERF_SAMPLE_CALLCHAIN)) +
                             sample.counters.size + sample.call_chain.size);
         struct rest later = turn_fields(raw, "8");
-        turn_fields(take(&later, whole_words(turn(&raw, 4) + 4) - WORD), "*8");
+        turn_fields(take(&later, aux_whole_words(turn(&raw, 4) + 4) - WORD), "*8");
     }
     aux_sample_parse(attr, bytes, &sample);
     turn_fields(part_of(record, sample.user_stack), "*8");
@@ -252,7 +247,7 @@ static struct rest turn_text_poke(struct rest rest)
     turn(&rest, WORD);
     const uint64_t old_size = turn(&rest, 2);
     const uint64_t new_size = turn(&rest, 2);
-    return after(rest, whole_words(4 + old_size + new_size) - 4);
+    return after(rest, aux_whole_words(4 + old_size + new_size) - 4);
 }
 
 static const char *layout_of(uint64_t type, uint64_t misc)

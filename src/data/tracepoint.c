@@ -2,7 +2,9 @@
 #include "data/tracepoint.h"
 
 #include "base/cursor.h"
-#include "data/tracepoint_check.h"
+#include "data/limits.h"
+#include "data/tracepoint_grammar.h"
+#include "data/tracepoint_guard.h"
 #include "data/warning.h"
 
 #include <event-parse.h>
@@ -17,6 +19,7 @@ struct reader {
     struct aux_cursor cursor;
     struct aux_text copy; /* The library wants text that ends in a NUL. */
     bool damaged;         /* A format has been left out. */
+    uint64_t count;       /* Of the formats so far. */
 };
 
 static uint64_t take_number(struct reader *reader, size_t size)
@@ -38,16 +41,43 @@ static const char *take_text(struct reader *reader, size_t width)
     return aux_text_string(&reader->copy);
 }
 
-/* An event whose format the library cannot parse is left without one. */
+/* With no `print fmt` that it may be given, the library lists the fields, as it does in perf. */
+static bool add_format(struct reader *reader, const char *system)
+{
+    static const char no_print[] = "\"\"";
+    struct aux_format_outline outline;
+    if (!aux_format_outline(take_text(reader, 8), &outline) || strlen(system) > NAME_MAX ||
+        tep_find_event(reader->formats, outline.id))
+        return false;
+    char *text = reader->copy.items;
+    const bool prints = aux_format_admit_print(text, &outline, tep_get_long_size(reader->formats));
+    if (!prints)
+        memcpy(text + outline.print_at, no_print, sizeof no_print);
+    tep_parse_event(reader->formats, text, strlen(text), system);
+    struct tep_event *format = tep_find_event(reader->formats, outline.id);
+    /* ftrace's bprint takes a second format, and its arguments, from each sample. */
+    if (format && (!prints || format->flags & TEP_EVENT_FL_ISBPRINT))
+        format->flags |= (int)TEP_EVENT_FL_FAILED;
+    return true;
+}
+
+/* An event whose fields the library cannot parse is left without a format. */
 static void read_system(struct reader *reader, const char *system)
 {
     for (uint64_t left = take_number(reader, 4); left && !reader->cursor.overrun; left--) {
-        const char *format = take_text(reader, 8);
-        if (aux_is_event_format(format))
-            tep_parse_event(reader->formats, format, strlen(format), system);
-        else
-            reader->damaged = true;
+        reader->damaged |= !add_format(reader, system);
+        reader->cursor.overrun |= ++reader->count > AUX_MAX_EVENTS;
     }
+}
+
+/* A 32-bit perf can run on a 64-bit kernel, whose `long` shows in the header of a page. */
+static int long_size_in(const char *header_page, int perf_long_size)
+{
+    static const char label[] = "\tsize:";
+    const char *commit = strstr(header_page, " commit;");
+    const char *size = commit ? strstr(commit, label) : NULL;
+    const unsigned long bytes = size ? strtoul(size + strlen(label), NULL, 10) : 0;
+    return bytes == 4 || bytes == 8 ? (int)bytes : perf_long_size;
 }
 
 /* Lines of the form `0xADDRESS : "TEXT"`: the kernel's constant strings. */
@@ -77,14 +107,8 @@ static const char *read_formats(struct reader *reader)
     const int perf_long_size = aux_cursor_u8(cursor) == 4 ? 4 : 8;
     take_number(reader, 4); /* The size of a page. */
 
-    /* A 32-bit perf can run on a 64-bit kernel, whose `long` shows in the header of a page. */
     aux_cursor_string(cursor);
-    if (aux_is_field_list(take_text(reader, 8)))
-        tep_parse_header_page(reader->formats, reader->copy.items, reader->copy.count,
-                              perf_long_size);
-    const int long_size = tep_get_header_page_size(reader->formats);
-    tep_set_long_size(reader->formats,
-                      long_size == 4 || long_size == 8 ? long_size : perf_long_size);
+    tep_set_long_size(reader->formats, long_size_in(take_text(reader, 8), perf_long_size));
     aux_cursor_string(cursor);
     take_text(reader, 8); /* The header of an event in ftrace's ring. */
 
@@ -131,6 +155,7 @@ struct aux_error *aux_tracepoints_read(struct aux_recording *recording,
     const bool failed = reader.copy.failed;
     aux_text_deinit(&reader.copy);
     AUX_TRY_ALLOC(!failed);
+    AUX_TRY(aux_limit(recording, reader.count, AUX_MAX_EVENTS, "formats of tracepoints"));
     AUX_EACH (attr, &recording->attrs)
         AUX_TRY(aux_tracepoint_bind(recording, *attr));
     if (fault)
@@ -145,37 +170,6 @@ void aux_tracepoints_destroy(struct tep_handle *formats)
 {
     if (formats)
         tep_free(formats);
-}
-
-static bool holds(struct aux_bytes raw, int64_t offset, int64_t size)
-{
-    return offset >= 0 && size >= 0 && (uint64_t)(offset + size) <= raw.size;
-}
-
-static bool read_number(struct aux_bytes raw, const struct tep_format_field *field, uint64_t *value)
-{
-    uint64_t aligned = 0;
-    if (!holds(raw, field->offset, field->size) || (size_t)field->size > sizeof aligned)
-        return false;
-    memcpy(&aligned, raw.data + field->offset, (size_t)field->size);
-    *value = tep_read_number(field->event->tep, &aligned, field->size);
-    return true;
-}
-
-/* The library trusts the offsets and sizes in a format and in a sample. */
-static bool holds_fields(struct aux_bytes raw, const struct tep_format_field *field)
-{
-    for (; field; field = field->next) {
-        if (!holds(raw, field->offset, field->size))
-            return false;
-        uint64_t place;
-        if (!(field->flags & TEP_FIELD_IS_DYNAMIC) || !read_number(raw, field, &place))
-            continue;
-        const int base = field->flags & TEP_FIELD_IS_RELATIVE ? field->offset + field->size : 0;
-        if (!holds(raw, base + (int64_t)(place & 0xffff), (int64_t)(place >> 16)))
-            return false;
-    }
-    return true;
 }
 
 static char *name_function(void *self, unsigned long long *address, char **module)
@@ -194,12 +188,10 @@ static void print_record(struct tep_handle *formats, struct tep_record *record,
 {
     struct trace_seq text;
     trace_seq_init(&text);
-    pthread_mutex_lock(&library_lock);
     if (tep_set_function_resolver(formats, name_function, (void *)namer) == 0)
         tep_print_event(formats, &text, record, "%s", TEP_PRINT_INFO);
     else
         out->failed = true;
-    pthread_mutex_unlock(&library_lock);
     trace_seq_terminate(&text);
     if (text.state == TRACE_SEQ__GOOD)
         aux_text_escape(out, text.buffer);
@@ -211,30 +203,26 @@ static void print_record(struct tep_handle *formats, struct tep_record *record,
 void aux_tracepoint_print(const struct aux_sample *sample, const struct aux_function_namer *namer,
                           struct aux_text *out)
 {
-    const struct tep_event *format = sample->origin.attr->format;
+    struct tep_event *format = sample->origin.attr->format;
     if (!format || !sample->raw.size)
         return;
-    /* The library finds the format again, by the id that starts the data. */
-    uint64_t id;
-    if (!holds_fields(sample->raw, format->format.common_fields) ||
-        !holds_fields(sample->raw, format->format.fields) || !format->format.common_fields ||
-        !read_number(sample->raw, format->format.common_fields, &id) ||
-        id != (uint64_t)format->id) {
-        aux_text_add(out, "[the data does not fit its format]");
-        return;
-    }
-    /* The copy is aligned, and the zeros after it end any string. */
+    /* The copy is aligned. The zeros after it end any string, and any field that has no size. */
     struct tep_record record = {
         .cpu = sample->origin.cpu,
         .size = (int)sample->raw.size,
-        .data = calloc(1, sample->raw.size + sizeof(uint64_t)),
+        .data = calloc(2, sample->raw.size + sizeof(uint64_t)),
     };
     if (!record.data) {
         out->failed = true;
         return;
     }
     memcpy(record.data, sample->raw.data, sample->raw.size);
-    print_record(format->tep, &record, namer, out);
+    pthread_mutex_lock(&library_lock);
+    if (aux_raw_fits(sample->raw, format))
+        print_record(format->tep, &record, namer, out);
+    else
+        aux_text_add(out, "[the data does not fit its format]");
+    pthread_mutex_unlock(&library_lock);
     free(record.data);
 }
 
@@ -242,7 +230,7 @@ bool aux_tracepoint_number(const struct aux_sample *sample, const char *field, u
 {
     struct tep_event *format = sample->origin.attr->format;
     const struct tep_format_field *found = format ? tep_find_any_field(format, field) : NULL;
-    return found && sample->raw.size && read_number(sample->raw, found, value);
+    return found && sample->raw.size && aux_raw_number(sample->raw, found, value);
 }
 
 bool aux_tracepoint_next_pid(const struct aux_sample *sample, int32_t *tid)

@@ -5,8 +5,7 @@
 
 /* Names the kernel's functions, for the formats that print addresses as names. */
 struct aux_function_namer {
-    /* NULL if none holds `*address`. Else moves it to the function's start, and may set `module`.
-     */
+    /* NULL if none holds `*address`. Else moves it to the start, and may set `module`. */
     const char *(*name)(void *self, uint64_t *address, const char **module);
     void *self;
 };

@@ -1,8 +1,6 @@
 #include "data/write_header.h"
 
 enum {
-    FILE_HEADER_SIZE = 104,
-    MISC_BUILD_ID_SIZE = 1 << 15,
     HOST_MACHINE = -1,
 };
 
@@ -47,7 +45,7 @@ void aux_put_file_header(struct aux_text *bytes, const struct aux_header *header
 {
     const bool finished = header->form == AUX_FORM_FILE;
     aux_text_add(bytes, "PERFILE2");
-    aux_put_u64(bytes, FILE_HEADER_SIZE);
+    aux_put_u64(bytes, AUX_FILE_HEADER_SIZE);
     aux_put_u64(bytes, header->attr_entry_size);
     put_section(bytes, header->attrs);
     put_section(bytes, header->data);
@@ -129,7 +127,7 @@ void aux_put_build_id(struct aux_text *bytes, const char *path, const struct aux
 {
     const uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     const size_t start =
-        aux_put_record_start(bytes, AUX_RECORD_HEADER_BUILD_ID, mode | MISC_BUILD_ID_SIZE);
+        aux_put_record_start(bytes, AUX_RECORD_HEADER_BUILD_ID, mode | AUX_MISC_BUILD_ID_SIZE);
     aux_put_u32(bytes, (uint32_t)HOST_MACHINE);
     aux_put_bytes(bytes, (struct aux_bytes){id->bytes, id->size});
     aux_put_zeros(bytes, AUX_BUILD_ID_MAX - (size_t)id->size);

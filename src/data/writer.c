@@ -8,8 +8,6 @@
 #include <unistd.h>
 
 enum {
-    PIPE_HEADER_SIZE = 16,
-    EVENT_UPDATE_NAME = 2,
     COMPRESSION_ZSTD = 1,
     AUXTRACE_RECORD_SIZE = 48,
 };
@@ -52,7 +50,7 @@ static void put_event_name(struct aux_text *bytes, const struct aux_kept_event *
     if (!event->ids.count || !*event->name.items)
         return;
     const size_t start = aux_put_record_start(bytes, AUX_RECORD_EVENT_UPDATE, 0);
-    aux_put_u64(bytes, EVENT_UPDATE_NAME);
+    aux_put_u64(bytes, AUX_EVENT_UPDATE_NAME);
     aux_text_append(bytes, event->ids.items, sizeof(uint64_t));
     aux_put_bytes(bytes, aux_text_bytes(&event->name));
     aux_put_record_end(bytes, start);
@@ -73,8 +71,7 @@ static void describe_compression(struct aux_data_writer *writer)
     aux_put_u32(bytes, 2 * AUX_COMPRESSED_CHUNK); /* The room that a reader needs. */
 }
 
-/* What a reader cannot do without also goes first as records, in case the file is never finished.
- */
+/* What a reader needs most also goes first as records, in case the file is never finished. */
 static void put_essentials(struct aux_data_writer *writer)
 {
     static const unsigned essentials[] = {AUX_FEATURE_ARCH, AUX_FEATURE_CPUID,
@@ -111,7 +108,7 @@ static struct aux_error *start(struct aux_data_writer *writer)
     describe_compression(writer);
     if (is_pipe(writer)) {
         aux_text_add(&writer->scratch, "PERFILE2");
-        aux_put_u64(&writer->scratch, PIPE_HEADER_SIZE);
+        aux_put_u64(&writer->scratch, AUX_PIPE_HEADER_SIZE);
     } else {
         put_file_start(writer);
     }

@@ -94,7 +94,7 @@ struct aux_error *aux_chain_add(struct aux_chain *chain, uint64_t address, uint6
 
 struct aux_error *aux_chain_add_whole(struct aux_chain *chain, uint64_t address, uint64_t size)
 {
-    if (!aux_memory_holds(chain->memory, address, size))
+    if (size > chain->memory->size || !aux_memory_holds(chain->memory, address, size))
         return aux_error_create(
             AUX_ERROR_INPUT,
             "the buffer of %#" PRIx64 " bytes at %#" PRIx64 " is outside the image", size, address);

@@ -24,6 +24,17 @@ static struct aux_bytes bytes_from(const struct aux_extent *extent, uint64_t add
     return (struct aux_bytes){extent->bytes.data + skipped, extent->bytes.size - skipped};
 }
 
+/* A vmcore can give the same bytes any number of addresses. */
+static uint64_t span_of(const struct aux_memory *memory)
+{
+    uintptr_t low = UINTPTR_MAX, high = 0;
+    AUX_EACH (extent, &memory->extents) {
+        low = AUX_MIN(low, (uintptr_t)extent->bytes.data);
+        high = AUX_MAX(high, (uintptr_t)extent->bytes.data + extent->bytes.size);
+    }
+    return high ? high - low : 0;
+}
+
 void aux_memory_seal(struct aux_memory *memory)
 {
     AUX_SORT(&memory->extents, by_address);
@@ -40,6 +51,8 @@ void aux_memory_seal(struct aux_memory *memory)
         }
     }
     memory->extents.count = kept;
+    const uint64_t span = span_of(memory);
+    memory->size = AUX_MIN(memory->size, span);
 }
 
 /* As many of the `size` bytes at `address` as lie together. None if the first is absent. */

@@ -13,7 +13,7 @@ struct aux_extent {
 /* All zeros is an empty image. Add its extents, seal it, then read. */
 struct aux_memory {
     AUX_VEC(struct aux_extent) extents;
-    uint64_t size; /* Of all the extents, once sealed. */
+    uint64_t size; /* Once sealed: of all the extents, but no more than the bytes that they span. */
 };
 
 /* A stream in pieces, oldest first, none of them empty. All zeros is an empty one. */

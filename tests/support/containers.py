@@ -28,12 +28,17 @@ class Kind(IntEnum):
     CGROUP = 19
     TEXT_POKE = 20
     ATTR = 64
+    EVENT_TYPE = 65
     TRACING_DATA = 66
     FINISHED_ROUND = 68
     ID_INDEX = 69
     AUXTRACE_INFO = 70
     AUXTRACE = 71
+    EVENT_UPDATE = 78
     FEATURE = 80
+    COMPRESSED = 81
+    COMPRESSED2 = 83
+    UNKNOWN = 1000
 
 
 class Field(IntFlag):
@@ -83,6 +88,26 @@ def name(text: str, alignment: int = 8) -> bytes:
     return text.encode() + bytes(alignment - len(text.encode()) % alignment)
 
 
+def tracepoint_format(event: str, number: int, fields: Sequence[tuple[str, int, bool]],
+                      printed: str) -> str:
+    """The text of a `format` file. A field is its declaration, size and signedness."""
+    common = [("unsigned short common_type", 2, False), ("unsigned char common_flags", 1, False),
+              ("unsigned char common_preempt_count", 1, False), ("int common_pid", 4, True)]
+    text, offset = f"name: {event}\nID: {number}\nformat:\n", 0
+    for group in common, fields:
+        for declaration, size, signed in group:
+            text += f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{signed:d};\n"
+            offset += size
+        text += "\n"
+    return f"{text}print fmt: {printed}\n"
+
+
+def stored_zstd(data: bytes, window_bits: int = 17) -> bytes:
+    """A zstd frame that holds `data` as it is, and like perf's has no end: RFC 8878, 3.1.1."""
+    header = struct.pack("<IBB", 0xFD2FB528, 0, window_bits - 10 << 3)
+    return header + (len(data) << 3).to_bytes(3, "little") + data
+
+
 class Container:
     """`order` is as for `struct`. Each method that makes a record returns its bytes."""
 
@@ -122,6 +147,13 @@ class Container:
     def record(self, kind: int, body: bytes = b"", misc: int = 0) -> bytes:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
+    def compressed(self, stream: bytes, piece: int = 60000, kind: int = Kind.COMPRESSED) -> bytes:
+        """The records that carry a zstd stream, `piece` bytes in each."""
+        pieces = [stream[at:at + piece] for at in range(0, len(stream), piece)]
+        if kind == Kind.COMPRESSED2:
+            pieces = [self.pack("Q", len(each)) + each + bytes(-len(each) % 8) for each in pieces]
+        return b"".join(self.record(kind, each) for each in pieces)
+
     def sideband(self, kind: int, body: bytes, time: int, misc: int = 0, *, pid: int = 10,
                  tid: int = 11, cpu: int = 1) -> bytes:
         trailer = self.pack("iiQI4xQ", pid, tid, time, cpu, self.events[0].id)
@@ -149,8 +181,8 @@ class Container:
         body = b"".join(part for field, part in parts.items() if field in event.fields)
         return self.record(Kind.SAMPLE, body, USER)
 
-    def add_tracepoint(self, system: str, description: str) -> None:
-        """`description` is the text of the event's `format` file."""
+    def add_tracepoint(self, system: str, *descriptions: str) -> None:
+        """Each description is the text of an event's `format` file."""
         def sized(text: str) -> bytes:
             return self.pack("Q", len(text)) + text.encode()
 
@@ -161,7 +193,8 @@ class Container:
         self.features[TRACING_DATA] = b"".join([
             b"\x17\x08Dtracing0.6\0", self.pack("?BI", self.order == ">", self.long_size, 4096),
             b"header_page\0", sized(page), b"header_event\0", sized("none"), self.pack("II", 0, 1),
-            system.encode() + b"\0", self.pack("I", 1), sized(description), bytes(16)])
+            system.encode() + b"\0", self.pack("I", len(descriptions)), *map(sized, descriptions),
+            bytes(16)])
 
     def file(self, records: Iterable[bytes]) -> bytes:
         data = b"".join(records)

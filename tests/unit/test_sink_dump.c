@@ -193,17 +193,20 @@ static void test_bad_topa_registers(void **state)
     ASSERT_SAYS(topa_from(image, 0x1000, 0x2000, 0x7f), "does not reach");
 }
 
-/* A large image made of the same bytes many times over, with a table that never ends. */
-static void test_an_endless_table_is_cut_short(void **state)
+/* Each table is one link to the next, and the image holds nothing else of its page. */
+static void test_an_endless_chain_is_cut_short(void **state)
 {
     struct image *image = *state;
-    for (size_t at = 0; at < IMAGE_SIZE; at += 8)
-        PUT(image, at, 8, 0x8000);
-    for (uint64_t address = IMAGE_SIZE; address < UINT64_C(5) << 30; address += IMAGE_SIZE)
-        assert_true(
-            aux_memory_add(&image->memory, address, (struct aux_bytes){image->bytes, IMAGE_SIZE}));
+    const uint32_t count = (1 << 20) + 1, first = IMAGE_SIZE / AUX_SINK_PAGE;
+    uint32_t *links = test_malloc((count + 1) * sizeof *links);
+    for (uint32_t i = 0; i <= count; i++) {
+        links[i] = (first + i + 1) << 4 | 3;
+        assert_true(aux_memory_add(&image->memory, (uint64_t)(first + i) * AUX_SINK_PAGE,
+                                   (struct aux_bytes){(uint8_t *)&links[i], sizeof *links}));
+    }
     aux_memory_seal(&image->memory);
-    ASSERT_SAYS(topa(image, 0x1000, 0x7f), "too long: over 1048576 regions");
+    ASSERT_SAYS(etr(image, AUX_SINK_ETR_SG, IMAGE_SIZE, 0, 0, false), "over 1048576 tables");
+    test_free(links);
 }
 
 static void test_single_range(void **state)
@@ -324,7 +327,7 @@ int main(void)
         IMAGE_TEST(test_topa_that_never_wrapped),
         IMAGE_TEST(test_bad_topa_entries_are_named),
         IMAGE_TEST(test_bad_topa_registers),
-        IMAGE_TEST(test_an_endless_table_is_cut_short),
+        IMAGE_TEST(test_an_endless_chain_is_cut_short),
         IMAGE_TEST(test_single_range),
         IMAGE_TEST(test_extents_may_abut_overlap_or_leave_holes),
         IMAGE_TEST(test_flat_etr),
