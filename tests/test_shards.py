@@ -2,9 +2,7 @@
 
 import json
 import shlex
-import struct
 import subprocess
-import zlib
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -14,11 +12,11 @@ import pytest
 
 from support import coresight, perfdata
 from support.binary import shared_library
+from support.shard import COVER, covered
 from support.workload import LIBRARY, MS, Workload
 
 SAMPLES = Path(__file__).with_name("shards")
 HABITS = Path(__file__).with_name("software") / "habits.c"
-COVER = struct.Struct("<8sIIQ")
 COMMANDS = [
     "stats", "stats --json", "report", "report --json --no-inline", "report --sort line",
     "report --sort thread", "report -s binary -g --top 1", "report inner", "report innre",
@@ -277,10 +275,6 @@ def test_foreign_shards(shards, lossy, other):
         assert f"{odd} is from another {what}" in shards.refusal(odd, *parts[1:])
     respelled = shards.write("report --call-graph --top=3", other, 1, 3)
     assert shards.outcome("merge", respelled, *parts[1:]) == shards.outcome("merge", *parts)
-
-
-def covered(body, version=1):
-    return COVER.pack(b"AUXSHARD", version, zlib.crc32(body), len(body)) + body
 
 
 def test_files_that_are_not_sound(shards, other, tmp_path):

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 enum {
-    MAX_LISTED = 10
+    MAX_LISTED = 10,
+    MAX_FILES = 60000, /* Each stays mapped, and Linux allows a process 65,530 mappings. */
 };
 
 static bool has_same_command(const struct aux_shard_head *a, const struct aux_shard_head *b)
@@ -185,6 +186,10 @@ struct aux_error *aux_shard_merge(struct aux_shard_merge *merge,
                                   const struct aux_shard_words *paths,
                                   struct aux_shard_places places)
 {
+    if (paths->count > MAX_FILES)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "there are more than %d files to merge, which is the limit",
+                                MAX_FILES);
     AUX_EACH (path, paths) {
         AUX_TRY_ALLOC(AUX_PUSH(&merge->files, (struct aux_shard_file){0}));
         AUX_TRY(aux_shard_file_open(&AUX_LAST(&merge->files), *path));

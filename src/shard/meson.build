@@ -1,1 +1,2 @@
-sources += files('compute.c', 'fingerprint.c', 'merge.c', 'read.c', 'slice.c', 'sum.c', 'write.c')
+sources += files(
+  'compute.c', 'fingerprint.c', 'merge.c', 'pile.c', 'read.c', 'slice.c', 'sum.c', 'write.c')

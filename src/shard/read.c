@@ -7,11 +7,16 @@
 #include "base/file.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <zlib.h>
 
 enum {
     MAX_INSN_LENGTH = 15,
     RANK_BITS = 48, /* Those above them tell the shard. */
+    /* These are searched for each new one, or copied with the name of their trace. */
+    MAX_REMARKS = 4096,
+    MAX_FUNCTIONS = 16384,
+    MAX_GAP_KINDS = 65536,
 };
 
 #define EACH_ITEM(in) for (uint32_t left = aux_cursor_u32(in); left && !(in)->overrun; left--)
@@ -22,7 +27,36 @@ struct reader {
     uint64_t trace; /* Its number, above the 32 bits of an index within it. */
     bool is_one_of_many;
     struct aux_shard_sum *sum;
+    const char *excess; /* What there is too much of, or NULL. */
+    uint64_t limit;
 };
+
+static void check_limit(struct reader *reader, uint64_t count, uint64_t limit, const char *what)
+{
+    if (count <= limit || reader->in->overrun)
+        return;
+    reader->in->overrun = true;
+    reader->excess = what;
+    reader->limit = limit;
+}
+
+/* Looks ahead at the length of a list. */
+static void check_list(struct reader *reader, uint64_t limit, const char *what)
+{
+    struct aux_cursor ahead = *reader->in;
+    check_limit(reader, aux_cursor_u32(&ahead), limit, what);
+}
+
+/* No total may wrap round, nor pass what the signed numbers of JSON and pprof hold. */
+static uint64_t take_count(struct reader *reader)
+{
+    const uint64_t count = aux_cursor_u64(reader->in);
+    uint64_t *counted = &reader->sum->counted;
+    if (__builtin_add_overflow(*counted, count, counted))
+        *counted = UINT64_MAX;
+    check_limit(reader, *counted, INT64_MAX, "in the total of its counts");
+    return count;
+}
 
 static int32_t take_id(struct aux_cursor *in)
 {
@@ -64,7 +98,7 @@ static bool take_head(struct aux_cursor *in, struct aux_shard_head *head)
     head->symfs = aux_cursor_string(in);
     head->buildid_dir = aux_cursor_string(in);
     in->overrun |= !head->number || head->number > head->count || head->count > AUX_MAX_SHARDS ||
-                   !head->command.count;
+                   !head->command.count || strlen(head->input) >= PATH_MAX;
     return true;
 }
 
@@ -109,36 +143,39 @@ void aux_shard_file_close(struct aux_shard_file *file)
 }
 
 /* Among many traces, a remark has to say which it is about. NULL when memory runs out. */
-static const char *take_remark(const struct reader *reader)
+static const char *take_remark(struct reader *reader)
 {
     const char *remark = aux_cursor_string(reader->in);
     if (!reader->is_one_of_many)
         return remark;
     struct aux_text text = {0};
     aux_text_printf(&text, "%s: %s", reader->head->input, remark);
-    remark = aux_arena_strdup(&reader->sum->arena, aux_text_string(&text));
+    const char *whole = aux_text_string(&text);
+    remark = text.failed ? NULL : aux_arena_strdup(&reader->sum->arena, whole);
     aux_text_deinit(&text);
     return remark;
 }
 
 /* Every shard of a trace has the same, so those of the first count. */
-static bool take_remarks(const struct reader *reader)
+static bool take_remarks(struct reader *reader)
 {
     struct aux_cursor *in = reader->in;
     struct aux_session *session = &reader->sum->session;
     struct aux_recording *recording = &reader->sum->recording;
     const bool counts = reader->head->number == 1;
-    const uint64_t lost_records = aux_cursor_u64(in);
-    const uint64_t stretches = aux_cursor_u64(in);
+    const uint64_t lost_records = take_count(reader);
+    const uint64_t stretches = take_count(reader);
     session->lost_records += counts ? lost_records : 0;
     session->queues.stretches += counts && stretches > 1 ? stretches : 0;
     recording->cut_short |= !!(reader->head->flags & AUX_SHARD_CUT_SHORT);
     recording->features.virtual_clock |= !!(reader->head->flags & AUX_SHARD_VIRTUAL_CLOCK);
+    check_list(reader, MAX_REMARKS, "notes");
     EACH_ITEM (in) {
         const char *note = take_remark(reader);
         if (!note || (counts && !AUX_PUSH(&session->queues.notes, note)))
             return false;
     }
+    check_list(reader, MAX_REMARKS, "warnings");
     EACH_ITEM (in) {
         const char *warning = take_remark(reader);
         if (!warning || (counts && !AUX_PUSH(&recording->warnings, warning)))
@@ -169,9 +206,10 @@ static struct aux_binary_id take_binary(struct aux_cursor *in)
     return id;
 }
 
-static bool take_functions(const struct reader *reader)
+static bool take_functions(struct reader *reader)
 {
     struct aux_cursor *in = reader->in;
+    check_list(reader, MAX_FUNCTIONS, "functions of one name");
     EACH_ITEM (in) {
         const struct aux_binary_id id = take_binary(in);
         struct aux_named_function function = {
@@ -183,10 +221,12 @@ static bool take_functions(const struct reader *reader)
         if (!function.binary || !aux_shard_sum_function(reader->sum, function))
             return false;
     }
+    check_limit(reader, reader->sum->result.functions.count, MAX_FUNCTIONS,
+                "functions of one name");
     return true;
 }
 
-static bool take_thread(const struct reader *reader, const struct aux_thread **result)
+static bool take_thread(struct reader *reader, const struct aux_thread **result)
 {
     struct aux_cursor *in = reader->in;
     if (!take_choice(in, true))
@@ -208,7 +248,7 @@ static enum aux_gap_cause take_cause(struct aux_cursor *in)
     return AUX_GAP_BAD_PACKET;
 }
 
-static bool take_gap(const struct reader *reader, struct aux_gap *gap)
+static bool take_gap(struct reader *reader, struct aux_gap *gap)
 {
     struct aux_cursor *in = reader->in;
     *gap = (struct aux_gap){.time = aux_cursor_u64(in)};
@@ -236,26 +276,29 @@ static bool take_gap(const struct reader *reader, struct aux_gap *gap)
     return gap->binary;
 }
 
-static bool take_gaps(const struct reader *reader)
+static bool take_gaps(struct reader *reader)
 {
     struct aux_cursor *in = reader->in;
     struct aux_gap_log *log = &reader->sum->result.gaps;
     struct aux_gap gap;
+    check_list(reader, AUX_GAPS_KEPT, "listed gaps");
     EACH_ITEM (in)
         if (!take_gap(reader, &gap) || !aux_gap_log_list(log, &gap))
             return false;
+    check_list(reader, MAX_GAP_KINDS, "kinds of gap");
     EACH_ITEM (in) {
         if (!take_gap(reader, &gap))
             return false;
-        const uint64_t count = aux_cursor_u64(in);
+        const uint64_t count = take_count(reader);
         gap.explanation = aux_cursor_string(in);
         if (!aux_gap_log_count(log, &gap, count))
             return false;
+        check_limit(reader, log->kinds.count, MAX_GAP_KINDS, "kinds of gap");
     }
     return true;
 }
 
-static const struct aux_queue *take_queue(const struct reader *reader)
+static const struct aux_queue *take_queue(struct reader *reader)
 {
     struct aux_queue queue = {.index = reader->trace | aux_cursor_u32(reader->in)};
     queue.cpu = take_id(reader->in);
@@ -264,7 +307,7 @@ static const struct aux_queue *take_queue(const struct reader *reader)
     return aux_shard_sum_queue(reader->sum, &queue);
 }
 
-static bool take_rows(const struct reader *reader)
+static bool take_rows(struct reader *reader)
 {
     struct aux_cursor *in = reader->in;
     EACH_ITEM (in) {
@@ -272,21 +315,22 @@ static bool take_rows(const struct reader *reader)
         if (!take_thread(reader, &row.thread))
             return false;
         row.queue = row.thread ? NULL : take_queue(reader);
-        row.counts.instructions = aux_cursor_u64(in);
-        row.counts.taken_branches = aux_cursor_u64(in);
-        row.counts.calls = aux_cursor_u64(in);
+        row.counts.instructions = take_count(reader);
+        row.counts.taken_branches = take_count(reader);
+        row.counts.calls = take_count(reader);
         if ((!row.thread && !row.queue) || !aux_shard_sum_row(reader->sum, row))
             return false;
     }
     return true;
 }
 
-static bool take_binary_edges(struct aux_cursor *in, uint32_t binaries,
+static bool take_binary_edges(struct reader *reader, uint32_t binaries,
                               struct aux_binary_edges *binary)
 {
+    struct aux_cursor *in = reader->in;
     EACH_ITEM (in) {
         struct aux_insn_count insn = {.offset = aux_cursor_u64(in)};
-        insn.count = aux_cursor_u64(in);
+        insn.count = take_count(reader);
         insn.flags = aux_cursor_u16(in);
         insn.length = take_choice(in, MAX_INSN_LENGTH);
         insn.exit = take_choice(in, AUX_EXIT_INVALID);
@@ -298,7 +342,7 @@ static bool take_binary_edges(struct aux_cursor *in, uint32_t binaries,
     EACH_ITEM (in) {
         struct aux_edge edge = {.from = aux_cursor_u64(in)};
         edge.to = aux_cursor_u64(in);
-        edge.count = aux_cursor_u64(in);
+        edge.count = take_count(reader);
         edge.to_binary = aux_cursor_u32(in);
         edge.flags = aux_cursor_u16(in);
         in->overrun |= !edge.count || (edge.to_binary >= binaries && edge.to_binary != AUX_NOWHERE);
@@ -308,7 +352,7 @@ static bool take_binary_edges(struct aux_cursor *in, uint32_t binaries,
     return true;
 }
 
-static bool take_edges(const struct reader *reader)
+static bool take_edges(struct reader *reader)
 {
     struct aux_cursor *in = reader->in;
     struct aux_edges edges = {0};
@@ -316,7 +360,7 @@ static bool take_edges(const struct reader *reader)
     bool has_memory = true;
     while (has_memory && edges.binaries.count < count && !in->overrun)
         has_memory = AUX_PUSH(&edges.binaries, (struct aux_binary_edges){.id = take_binary(in)}) &&
-                     take_binary_edges(in, count, &AUX_LAST(&edges.binaries));
+                     take_binary_edges(reader, count, &AUX_LAST(&edges.binaries));
     has_memory = has_memory && (in->overrun || aux_shard_sum_edges(reader->sum, &edges));
     aux_edges_deinit(&edges);
     return has_memory;
@@ -344,14 +388,15 @@ static bool take_names(struct aux_cursor *in, struct aux_profile *profile)
     return true;
 }
 
-static bool take_nodes(struct aux_cursor *in, struct aux_profile *profile)
+static bool take_nodes(struct reader *reader, struct aux_profile *profile)
 {
+    struct aux_cursor *in = reader->in;
     EACH_ITEM (in) {
         struct aux_profile_node node = {.parent = aux_cursor_u32(in)};
         node.site = aux_cursor_u32(in);
-        node.self.instructions = aux_cursor_u64(in);
+        node.self.instructions = take_count(reader);
         node.self.time = aux_cursor_u64(in);
-        node.calls = aux_cursor_u64(in);
+        node.calls = take_count(reader);
         in->overrun |= node.parent == AUX_NO_NODE ? node.site >= profile->threads.count
                                                   : node.parent >= profile->nodes.count ||
                                                         node.site >= profile->sites.count;
@@ -361,10 +406,10 @@ static bool take_nodes(struct aux_cursor *in, struct aux_profile *profile)
     return true;
 }
 
-static bool take_profile(const struct reader *reader)
+static bool take_profile(struct reader *reader)
 {
     struct aux_profile profile = {0};
-    const bool has_memory = take_names(reader->in, &profile) && take_nodes(reader->in, &profile) &&
+    const bool has_memory = take_names(reader->in, &profile) && take_nodes(reader, &profile) &&
                             (reader->in->overrun || aux_profile_add(&reader->sum->stacks, &profile,
                                                                     reader->is_one_of_many));
     aux_profile_deinit(&profile);
@@ -375,7 +420,11 @@ struct aux_error *aux_shard_file_add(const struct aux_shard_file *file, uint32_t
                                      size_t traces, struct aux_shard_sum *sum)
 {
     struct aux_cursor in = file->rest;
-    const struct reader reader = {&in, &file->head, (uint64_t)trace << 32, traces > 1, sum};
+    struct reader reader = {.in = &in,
+                            .head = &file->head,
+                            .trace = (uint64_t)trace << 32,
+                            .is_one_of_many = traces > 1,
+                            .sum = sum};
     const enum aux_shard_content content = file->head.content;
     AUX_TRY_ALLOC(take_remarks(&reader));
     take_complaint(&in, &sum->result.unmatched);
@@ -384,5 +433,10 @@ struct aux_error *aux_shard_file_add(const struct aux_shard_file *file, uint32_t
                   (content == AUX_SHARD_COUNTS  ? take_rows(&reader)
                    : content == AUX_SHARD_EDGES ? take_edges(&reader)
                                                 : take_profile(&reader)));
+    if (reader.excess)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "with %s the result has more than %" PRIu64
+                                " %s, which is the limit",
+                                file->path, reader.limit, reader.excess);
     return in.overrun || aux_cursor_left(&in) ? damaged(file->path) : NULL;
 }

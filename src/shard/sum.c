@@ -1,5 +1,7 @@
 #include "shard/sum.h"
 
+#include "shard/pile.h"
+
 void aux_shard_sum_deinit(struct aux_shard_sum *sum)
 {
     aux_shard_result_deinit(&sum->result);
@@ -68,89 +70,24 @@ bool aux_shard_sum_function(struct aux_shard_sum *sum, struct aux_named_function
     return AUX_PUSH(&sum->result.functions, function);
 }
 
-static int by_id(const void *a, const void *b)
+static size_t items_in(const struct aux_edges *edges)
 {
-    return aux_binary_id_compare(&((const struct aux_binary_edges *)a)->id,
-                                 &((const struct aux_binary_edges *)b)->id);
+    size_t count = edges->binaries.count;
+    AUX_EACH (binary, &edges->binaries)
+        count += binary->instructions.count + binary->edges.count;
+    return count;
 }
 
-static int by_offset(const void *a, const void *b)
+/* Settling looks at the whole pile, so it waits until that has doubled. */
+bool aux_shard_sum_edges(struct aux_shard_sum *sum, struct aux_edges *more)
 {
-    return AUX_COMPARE(((const struct aux_insn_count *)a)->offset,
-                       ((const struct aux_insn_count *)b)->offset);
-}
-
-static int by_edge(const void *a, const void *b)
-{
-    return aux_edge_compare(a, b);
-}
-
-static uint32_t index_in(const struct aux_edges *edges, const struct aux_binary_id *id)
-{
-    return (uint32_t)(aux_edges_of(edges, id) - edges->binaries.items);
-}
-
-static bool list_binaries(struct aux_edges *all, const struct aux_edges *some)
-{
-    AUX_EACH (binary, &some->binaries) {
-        if (aux_edges_of(all, &binary->id))
-            continue;
-        if (!AUX_PUSH(&all->binaries, (struct aux_binary_edges){.id = binary->id}))
-            return false;
-        struct aux_binary_edges *at = &AUX_LAST(&all->binaries);
-        for (; at > all->binaries.items && by_id(at - 1, at) > 0; at--) {
-            at->id = at[-1].id;
-            at[-1].id = binary->id;
-        }
-    }
-    return true;
-}
-
-static bool pile_up(struct aux_edges *all, const struct aux_edges *some)
-{
-    AUX_EACH (binary, &some->binaries) {
-        struct aux_binary_edges *pile = &all->binaries.items[index_in(all, &binary->id)];
-        AUX_EACH (insn, &binary->instructions)
-            if (!AUX_PUSH(&pile->instructions, *insn))
-                return false;
-        AUX_EACH (each, &binary->edges) {
-            struct aux_edge edge = *each;
-            if (edge.to_binary != AUX_NOWHERE)
-                edge.to_binary = index_in(all, &some->binaries.items[edge.to_binary].id);
-            if (!AUX_PUSH(&pile->edges, edge))
-                return false;
-        }
-    }
-    return true;
-}
-
-/* Sorts the lists, and adds up what they have twice. */
-static bool tidy(struct aux_binary_edges *binary)
-{
-    struct aux_binary_edges pile = *binary;
-    *binary = (struct aux_binary_edges){.id = pile.id};
-    AUX_SORT(&pile.instructions, by_offset);
-    AUX_SORT(&pile.edges, by_edge);
-    bool has_memory = true;
-    AUX_EACH (insn, &pile.instructions)
-        has_memory = has_memory && aux_insn_counts_add(&binary->instructions, *insn);
-    AUX_EACH (edge, &pile.edges)
-        has_memory = has_memory && aux_edge_list_add(&binary->edges, *edge);
-    free(pile.instructions.items);
-    free(pile.edges.items);
-    return has_memory;
-}
-
-bool aux_shard_sum_edges(struct aux_shard_sum *sum, const struct aux_edges *more)
-{
-    struct aux_edges before = sum->result.edges;
-    struct aux_edges *all = &sum->result.edges;
-    *all = (struct aux_edges){0};
-    bool has_memory = list_binaries(all, &before) && list_binaries(all, more) &&
-                      pile_up(all, &before) && pile_up(all, more);
-    aux_edges_deinit(&before);
-    AUX_EACH (binary, &all->binaries)
-        has_memory = has_memory && tidy(binary);
+    sum->piled += items_in(more);
+    if (!aux_pile_add(&sum->result.edges, more))
+        return false;
+    if (sum->piled <= 2 * sum->settled)
+        return true;
+    const bool has_memory = aux_pile_settle(&sum->result.edges);
+    sum->piled = sum->settled = items_in(&sum->result.edges);
     return has_memory;
 }
 
@@ -159,5 +96,6 @@ bool aux_shard_sum_finish(struct aux_shard_sum *sum)
     sum->session.recording = &sum->recording;
     sum->session.loaded = true;
     aux_stats_finish(&sum->result.stats, &sum->session);
-    return aux_profile_finish(&sum->stacks, &sum->result.profile);
+    return (sum->piled == sum->settled || aux_pile_settle(&sum->result.edges)) &&
+           aux_profile_finish(&sum->stacks, &sum->result.profile);
 }

@@ -18,6 +18,9 @@ struct aux_shard_sum {
     struct aux_catalog gap_binaries; /* Only their names are used. */
     struct aux_table threads, queues, rows;
     struct aux_arena arena;
+    uint64_t counted; /* The total of all counts, so no sum of some of them is larger. */
+    /* How many items `result.edges` has, and had when it was last in order with none twice. */
+    size_t piled, settled;
 };
 
 void aux_shard_sum_deinit(struct aux_shard_sum *sum);
@@ -33,7 +36,7 @@ const struct aux_queue *aux_shard_sum_queue(struct aux_shard_sum *sum,
 AUX_MUST_USE bool aux_shard_sum_row(struct aux_shard_sum *sum, struct aux_stats_row row);
 AUX_MUST_USE bool aux_shard_sum_function(struct aux_shard_sum *sum,
                                          struct aux_named_function function);
-/* `more` need be in no order. */
-AUX_MUST_USE bool aux_shard_sum_edges(struct aux_shard_sum *sum, const struct aux_edges *more);
+/* Takes the binaries out of `more`, which need be in no order. */
+AUX_MUST_USE bool aux_shard_sum_edges(struct aux_shard_sum *sum, struct aux_edges *more);
 /* After the last shard. */
 AUX_MUST_USE bool aux_shard_sum_finish(struct aux_shard_sum *sum);
