@@ -285,6 +285,8 @@ def test_what_kernels_print(auxtrace, print_format):
     '"%d", REC->bytes[0][0]', '"%d", 1 + + ? 2', '"%d", unknown(REC->five)', '"%d", sizeof(REC)',
     '"%s", __print_flags(REC->ent.pid, "|", { 1, "A" })', '"%s", __print_symbolic(1, { })',
     pytest.param('"%d", REC->five' + "+1" * 30000, id="chain"),
+    pytest.param('"%d", ' + "(" * 100 + "REC->five" + ("+1" * 300 + ")") * 100, id="chains"),
+    pytest.param('"%d", ' + "1 ? " * 15000 + "1", id="conditions"),
     pytest.param('"%d", ' + "! " * 2000 + "1", id="nots")])
 def test_fields_are_listed_where_the_library_cannot_parse(auxtrace, print_format):
     assert printed(auxtrace, print_format) == LISTED

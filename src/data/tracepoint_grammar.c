@@ -7,17 +7,20 @@
 
 enum {
     MAX_ARGUMENTS = 256,
-    MAX_DEPTH = 500, /* The library recurses for each bracket, and for each operator of a chain. */
+    /* The library recurses for each bracket, and for each operator of an argument. */
+    MAX_DEPTH = 500,
+    MAX_OPERATORS = 1000,
 };
 
 struct parser {
     char *at; /* Never at a blank. */
     const struct aux_format_outline *outline;
     int long_size;
-    unsigned depth;
+    unsigned depth, operators;
     bool constant; /* In a table of names, where the library knows fewer operators. */
 };
 
+/* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH and MAX_OPERATORS bound it. */
 static bool take_expression(struct parser *parser);
 static bool take_operand(struct parser *parser, bool may_index);
 
@@ -142,11 +145,14 @@ static bool take_size(struct parser *parser)
 /* The rest of a call of __print_flags() or __print_symbolic(): `, { 1, "one" }, { 2, "two" })`. */
 static bool take_names(struct parser *parser)
 {
+    const unsigned operators = parser->operators;
     parser->constant = true;
     bool sound = is_at(parser, ",");
-    while (sound && take(parser, ",") && take(parser, "{"))
+    while (sound && take(parser, ",") && take(parser, "{")) {
         sound = take_expression(parser) && take(parser, ",") && !is_at(parser, "-+~") &&
                 take_operand(parser, false) && take(parser, "}");
+        parser->operators = operators; /* The library keeps only the value of each. */
+    }
     parser->constant = false;
     return sound && take(parser, ")");
 }
@@ -266,14 +272,14 @@ static bool take_operation(struct parser *parser, bool *ended)
 
 static bool take_expression(struct parser *parser)
 {
-    const unsigned depth = parser->depth;
     bool ended = false;
     if (take_operand(parser, true))
-        while (parser->depth++ < MAX_DEPTH && take_operation(parser, &ended))
+        while (parser->operators++ < MAX_OPERATORS && take_operation(parser, &ended))
             continue;
-    parser->depth = depth;
+    parser->operators -= ended;
     return ended;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 bool aux_format_admit_print(char *format, const struct aux_format_outline *outline, int long_size)
 {
@@ -281,8 +287,10 @@ bool aux_format_admit_print(char *format, const struct aux_format_outline *outli
         .at = format + outline->print_at, .outline = outline, .long_size = long_size};
     if (!take_quoted(&parser))
         return false;
-    for (unsigned count = 0; take(&parser, ","); count++)
+    for (unsigned count = 0; take(&parser, ","); count++) {
+        parser.operators = 0;
         if (count == MAX_ARGUMENTS || !take_expression(&parser))
             return false;
+    }
     return !*parser.at || strcmp(parser.at, "\n") == 0;
 }

@@ -93,6 +93,8 @@ static bool calculate(const char *op, uint64_t left, uint64_t right, uint64_t *v
     return false;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): tracepoint_grammar.c bounds the depth of an argument. */
+
 /* The number that the library will make of an argument. False if that is not sure. */
 static bool evaluate(struct aux_bytes raw, const struct tep_print_arg *arg, uint64_t *value)
 {
@@ -205,6 +207,8 @@ static bool is_safe(const struct sample *sample, const struct tep_print_arg *arg
         return false;
     }
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 static const char *after_width(const char *text)
 {

@@ -54,6 +54,8 @@ static bool list_binaries(struct aux_edges *all, const struct aux_edges *pile)
 /* `places` gives the index in `all` of each binary of the pile. */
 static bool gather(struct aux_edges *all, const struct aux_edges *pile, uint32_t *places)
 {
+    if (!all->binaries.items)
+        return true;
     const struct aux_binary_edges *first = pile->binaries.items;
     AUX_EACH (binary, &pile->binaries)
         places[binary - first] = (uint32_t)(aux_edges_of(all, &binary->id) - all->binaries.items);

@@ -7,7 +7,7 @@ from pathlib import Path
 from support import perfdata, sampled
 from support.containers import DIR_FORMAT, Container, Kind, name, stored_zstd
 from support.fuzz import fields
-from support.other_formats import BtsRecording, bts
+from support.other_formats import BtsRecording, bts, user_branches
 from support.workload import (BASE, PAGE, SAMPLE_AUX, TASK, Library, Recording, Workload,
                               one_thread)
 
@@ -55,10 +55,10 @@ def traced(library: Library) -> Iterator[Recording]:
                          work.trace(turn.cpu)[:turn.last_byte])
     yield recording
 
-    recording = BtsRecording()
-    recording.launch(1000, TASK)
-    recording.trace(5000, TASK, bts([(library.labels["main"], library.labels["leaf"])] * 2))
-    yield recording
+    stored = BtsRecording()
+    stored.mmap(1000, TASK, "/code", BASE + PAGE, PAGE)
+    stored.trace(5000, TASK, bts(user_branches(work.turns[0].steps)))
+    yield stored
 
 
 def seeds(folder: Path, build: Path) -> Iterator[bytes]:
