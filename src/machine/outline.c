@@ -63,7 +63,7 @@ static char *intern(struct reader *reader, const char *path)
 static const char *path_of(struct reader *reader, const char *name)
 {
     char *path = name ? aux_table_get(&reader->paths_by_name, (uintptr_t)name) : NULL;
-    if (path || !aux_dwarf_name(name))
+    if (path || !name || !aux_dwarf_name(name))
         return path;
     /* libdw has put the unit's folder before some names, which shows if that is relative too. */
     const bool in_folder = *name != '/' && reader->folder &&

@@ -38,8 +38,8 @@ static bool add_member(struct aux_members *members, struct aux_member member, bo
     if (find_member(members, &member, &key))
         return !even_if_known || AUX_PUSH(members, member);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the members move as they grow. */
-    return AUX_PUSH(members, member) &&
-           aux_table_put(&members->by_name, key, (void *)members->count);
+    void *number = (void *)(members->count + 1);
+    return AUX_PUSH(members, member) && aux_table_put(&members->by_name, key, number);
 }
 
 static struct aux_member member_for(enum aux_member_role role, const struct aux_wanted_file *wanted,
