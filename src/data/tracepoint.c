@@ -7,6 +7,7 @@
 #include "data/tracepoint_guard.h"
 #include "data/warning.h"
 
+#include <errno.h>
 #include <event-parse.h>
 #include <limits.h>
 #include <pthread.h>
@@ -53,7 +54,9 @@ static bool add_format(struct reader *reader, const char *system)
     const bool prints = aux_format_admit_print(text, &outline, tep_get_long_size(reader->formats));
     if (!prints)
         memcpy(text + outline.print_at, no_print, sizeof no_print);
-    tep_parse_event(reader->formats, text, strlen(text), system);
+    errno = 0;
+    if (tep_parse_event(reader->formats, text, strlen(text), system) && errno == ENOMEM)
+        reader->copy.failed = true;
     struct tep_event *format = tep_find_event(reader->formats, outline.id);
     /* ftrace's bprint takes a second format, and its arguments, from each sample. */
     if (format && (!prints || format->flags & TEP_EVENT_FL_ISBPRINT))
