@@ -164,6 +164,7 @@ PLAIN_MAP = "".join(f"{start:x} {size:x} {name}\n" for start, size, name in NAME
 MAP_FORMS = {
     "plain": PLAIN_MAP,
     "crlf": PLAIN_MAP.replace("\n", "\r\n"),
+    "cr": PLAIN_MAP.replace("\n", "\r"),
     "0x": "".join(f"{start:#018x} {size:#x} {name}\n" for start, size, name in NAMES),
     "tabs": "".join(f" {start:X}\t{size:X}\t{name} \n" for start, size, name in NAMES),
     "bom, notes and no last newline": "\ufeff" + PLAIN_MAP.replace("\n", "\n\n# a note\n", 1)[:-1],

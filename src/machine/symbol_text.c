@@ -4,7 +4,13 @@
 
 static bool is_blank(uint8_t byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r';
+    return byte == ' ' || byte == '\t';
+}
+
+/* CRLF ends a line, and then an empty one. */
+static bool ends_line(uint8_t byte)
+{
+    return byte == '\n' || byte == '\r';
 }
 
 static void skip(struct aux_bytes *bytes, size_t count)
@@ -25,9 +31,10 @@ static bool next_line(struct aux_cursor *text, struct aux_bytes *line)
     const size_t left = aux_cursor_left(text);
     if (!left)
         return false;
-    const uint8_t *start = text->bytes.data + text->position, *end = memchr(start, '\n', left);
-    *line = (struct aux_bytes){start, end ? (size_t)(end - start) : left};
-    aux_cursor_take(text, line->size + (end != NULL));
+    *line = (struct aux_bytes){text->bytes.data + text->position, 0};
+    while (line->size < left && !ends_line(line->data[line->size]))
+        line->size++;
+    aux_cursor_take(text, AUX_MIN(line->size + 1, left));
     while (line->size && is_blank(line->data[line->size - 1]))
         line->size--;
     skip_blanks(line);
@@ -120,8 +127,9 @@ uint64_t aux_kallsyms_address(struct aux_bytes text, const char *name)
     const uint8_t *first = text.data + cursor.position, *found;
     while (aux_cursor_left(&cursor) &&
            (found = memmem(text.data + cursor.position, aux_cursor_left(&cursor), name, length))) {
-        const uint8_t *newline = memrchr(first, '\n', (size_t)(found - first));
-        cursor.position = (size_t)((newline ? newline + 1 : first) - text.data);
+        while (found > first && !ends_line(found[-1]))
+            found--;
+        cursor.position = (size_t)(found - text.data);
         struct aux_bytes line;
         struct aux_listed_symbol symbol;
         bool in_module;
