@@ -1,6 +1,7 @@
 #include "machine/binary.h"
 
 #include "base/file.h"
+#include "base/watch.h"
 #include "machine/debug_file.h"
 #include "machine/jitdump.h"
 #include "machine/kernel_code.h"
@@ -124,6 +125,12 @@ static bool locate(struct aux_binary *binary)
 const struct aux_binary_file *aux_binary_file(struct aux_binary *binary)
 {
     return once(binary, &binary->located, locate) ? &binary->file : NULL;
+}
+
+bool aux_binary_has_shrunk(const struct aux_binary *binary)
+{
+    return aux_has_lost_pages(binary->file.bytes) || aux_has_lost_pages(binary->module.bytes) ||
+           aux_has_lost_pages(binary->names.bytes);
 }
 
 /* A packed binary has the same names on every machine, whatever debug files that one has. */

@@ -65,6 +65,8 @@ bool aux_binary_is_anonymous(const struct aux_binary *binary);
 
 /* Finds and maps the file. Any thread may call this. NULL when memory runs out. */
 const struct aux_binary_file *aux_binary_file(struct aux_binary *binary);
+/* Whether a file of it that is mapped has lost pages. No other thread may be using it. */
+bool aux_binary_has_shrunk(const struct aux_binary *binary);
 
 /* Finds the symbol that holds `file_offset`. Any thread may call this. */
 bool aux_binary_symbol(struct aux_binary *binary, uint64_t file_offset, struct aux_symbol *symbol);

@@ -17,11 +17,22 @@ static bool input_has_shrunk(const struct aux_session *session)
     return shrunk;
 }
 
+/* The name of one, or NULL. */
+static const char *find_shrunk_file(const struct aux_session *session)
+{
+    if (input_has_shrunk(session))
+        return session->name;
+    AUX_EACH (binary, &session->machine.catalog.binaries)
+        if (aux_binary_has_shrunk(*binary))
+            return aux_binary_path(*binary);
+    return NULL;
+}
+
 struct aux_error *aux_session_verify(const struct aux_session *session, struct aux_error *error)
 {
     if (!session)
         return error;
-    const char *shrunk = input_has_shrunk(session) ? session->name : NULL;
+    const char *shrunk = find_shrunk_file(session);
     struct aux_error *cause =
         shrunk ? aux_error_create(AUX_ERROR_INPUT,
                                   "%s was truncated while it was being read; try again, on a copy",
