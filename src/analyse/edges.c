@@ -25,7 +25,7 @@ struct aux_binary_id aux_binary_id_of(struct aux_binary *binary)
     const struct aux_binary_file *file =
         id.kind == AUX_KIND_FILE && !id.build_id.size ? aux_binary_file(binary) : NULL;
     struct aux_elf elf;
-    if (file && aux_elf_init(&elf, file->bytes)) {
+    if (file && AUX_SUCCEEDS(wanted->shortage, aux_elf_init(&elf, file->bytes))) {
         id.build_id = aux_elf_build_id(&elf);
         aux_elf_deinit(&elf);
     }

@@ -113,9 +113,10 @@ static struct aux_error *run(struct cli_reader *reader, const char *output, bool
     AUX_TRY(aux_session_load(reader->session));
     struct cli_output pack;
     AUX_TRY(cli_output_open(&pack, output));
-    AUX_TRY(
-        cli_output_close(&pack, reader->session, aux_session_pack(reader->session, &pack.writer)));
-    return warn_of_omissions(&reader->session->machine, lacking);
+    struct aux_error *error = aux_session_pack(reader->session, &pack.writer);
+    if (!error)
+        error = warn_of_omissions(&reader->session->machine, lacking);
+    return cli_output_close(&pack, reader->session, error);
 }
 
 int cli_pack(int argc, char **argv)

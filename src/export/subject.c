@@ -81,13 +81,13 @@ static struct aux_error *list(const struct aux_edge_binaries *binaries,
 }
 
 /* Empty unless `path` is an ELF file that has one. */
-static struct aux_build_id build_id_at(const char *path)
+static struct aux_build_id build_id_at(const char *path, struct aux_shortage *shortage)
 {
     struct aux_build_id id = {0};
     struct aux_bytes bytes = {0};
-    aux_error_destroy(aux_file_map(path, &bytes));
+    aux_dismiss(shortage, aux_file_map(path, &bytes));
     struct aux_elf elf;
-    if (aux_elf_init(&elf, bytes)) {
+    if (AUX_SUCCEEDS(shortage, aux_elf_init(&elf, bytes))) {
         id = aux_elf_build_id(&elf);
         aux_elf_deinit(&elf);
     }
@@ -207,12 +207,14 @@ static struct aux_error *refuse(const struct candidates *candidates, size_t chos
 }
 
 static struct aux_error *choose(struct aux_subject *subject, struct candidates *candidates,
-                                const char *name, struct aux_text *remarks)
+                                const char *name, struct aux_shortage *shortage)
 {
+    struct aux_text *remarks = subject->remarks;
     if (!candidates->count)
         return aux_error_create(AUX_ERROR_INPUT, "this format describes an ELF program or library, "
                                                  "and all that ran was other code");
-    const struct aux_build_id named_id = name ? build_id_at(name) : (struct aux_build_id){0};
+    const struct aux_build_id named_id =
+        name ? build_id_at(name, shortage) : (struct aux_build_id){0};
     const size_t chosen =
         name ? choose_named(candidates, name, &named_id) : choose_programs(candidates);
     /* The program cannot be told from a library without its file. */
@@ -248,7 +250,7 @@ struct aux_error *aux_subject_init(struct aux_subject *subject, const struct aux
     struct aux_error *error = list(&binaries, &candidates);
     aux_edge_binaries_deinit(&binaries);
     if (!error)
-        error = choose(subject, &candidates, name, remarks);
+        error = choose(subject, &candidates, name, &catalog->shortage);
     free(candidates.items);
     AUX_TRY(error);
     AUX_TRY(aux_binary_segments(subject->binary, &subject->code));
