@@ -13,7 +13,7 @@ from support.forms import FORMS, Forms
 from support.perfdata import Task
 from support.workload import Recording, Workload
 
-# A longer search sets this to, say, 50.
+# A longer search sets this to, say, 12.
 EFFORT = int(os.environ.get("AUXTRACE_EFFORT", 1))
 RANDOM_CUTS, FLIPS = 20 * EFFORT, 21 * EFFORT
 READERS = ["dump", "stats", "script --itrace=i9ibegl", "report -g", "last", "calls inner",
