@@ -1,6 +1,7 @@
 /* Tail calls, calls through the PLT and through pointers, a jump table, and a second thread. */
 #include "mark.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -68,5 +69,7 @@ int main(int argc, char **argv)
     pthread_t thread;
     if (pthread_create(&thread, NULL, thread_main, NULL) || pthread_join(thread, NULL))
         return 1;
+    /* A join may make no system call, and only such a call orders threads on the virtual clock. */
+    poll(NULL, 0, 0);
     return atexit(leaf);
 }
