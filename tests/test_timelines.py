@@ -15,6 +15,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.utils import is_connectable
 from selenium.webdriver.common.keys import Keys
 
 from support import perfdata
@@ -232,15 +233,28 @@ def test_a_clock_that_starts_late(auxtrace, library, tmp_path):
 
 # The page.
 
+class LoopbackService(Service):
+    """Selenium says "localhost", which a minimal system has no /etc/hosts to resolve."""
+
+    @property
+    def service_url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def is_connectable(self):
+        return is_connectable(self.port, "127.0.0.1")
+
+
 @pytest.fixture(scope="module")
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
                  "disable-background-networking", "disable-component-update",
-                 "window-size=1280,800", *["no-sandbox"] * (os.geteuid() == 0)):
+                 "remote-debugging-pipe", "window-size=1280,800",
+                 *["no-sandbox"] * (os.geteuid() == 0)):
         options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    service = LoopbackService(shutil.which("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
         driver.set_script_timeout(TIMEOUT_SECONDS)
         yield driver
 
