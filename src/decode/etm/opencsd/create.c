@@ -57,7 +57,7 @@ static const struct aux_format format = {
 struct aux_error *aux_etm3_create(const struct aux_etm_source *source, struct aux_decoder **decoder)
 {
     *decoder = NULL;
-    void *library = aux_library_open("libopencsd_c_api", OCSD_VER_MAJOR);
+    void *library = aux_etm3_open_library();
     if (!library)
         return errno == ENOMEM ? aux_error_memory() : NULL;
     struct aux_etm3 *etm3 = malloc(sizeof *etm3);

@@ -16,6 +16,15 @@ enum {
 /* OpenCSD keeps its list of trees and its log of errors for the whole process, with no lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* Loading it builds that state, under a lock of the loader's that ThreadSanitizer cannot see. */
+void *aux_etm3_open_library(void)
+{
+    pthread_mutex_lock(&lock);
+    void *library = aux_library_open("libopencsd_c_api", OCSD_VER_MAJOR);
+    pthread_mutex_unlock(&lock);
+    return library;
+}
+
 /* The two protocols' structs give these fields the same names. */
 #define COMMON_FIELDS(from)                                                                        \
     .address = (uint32_t)(from)->addr.val, .isa = aux_etm3_isa((from)->curr_isa),                  \

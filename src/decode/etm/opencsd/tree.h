@@ -46,6 +46,9 @@ struct aux_etm3_tree {
     bool out_of_memory; /* That is why OpenCSD has given up. */
 };
 
+/* As aux_library_open(). */
+void *aux_etm3_open_library(void);
+
 /* False, with nothing to release, if OpenCSD refuses the configuration or memory runs out. */
 AUX_MUST_USE bool aux_etm3_tree_init(struct aux_etm3_tree *tree, const struct aux_etm3 *source,
                                      struct aux_etm3_listener listener);
