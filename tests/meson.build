@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 
 unit_tests = [
   'binary',
+  'block',
   'cursor',
   'frame',
   'merge',

@@ -1,12 +1,15 @@
 #include "flow/block.h"
-#include "flow/arm.h"
 
+#include "flow/arm.h"
+#include "flow/x86_newer.h"
 #include "machine/scope.h"
 
 #include <stdlib.h>
 
 enum {
-    BUCKET_BYTES = 64
+    BUCKET_BYTES = 64,
+    /* How far past its end code that has changed can lead: an event counts up to 255 lengths. */
+    OVERRUN = UINT8_MAX * AUX_X86_MAX_LENGTH,
 };
 
 /* Both tables are as long as the code, but only the pages for code that ran are ever touched. */
@@ -17,7 +20,7 @@ bool aux_code_init(struct aux_code *code, struct aux_bytes bytes, uint64_t size,
         .bytes = bytes,
         .size = (uint32_t)size,
         .isa = isa,
-        .lengths = calloc(aux_isa_is_arm(isa) ? 1 : size + 1, sizeof *code->lengths),
+        .lengths = calloc(aux_isa_is_arm(isa) ? 1 : size + OVERRUN, sizeof *code->lengths),
         .buckets = calloc(size / BUCKET_BYTES + 1, sizeof *code->buckets),
     };
     if (code->lengths && code->buckets)
@@ -159,18 +162,24 @@ struct aux_block *aux_code_block(struct aux_code *code, uint32_t offset, struct 
     return found;
 }
 
+static __attribute__((noinline)) unsigned learn_length(const struct aux_code *code, uint32_t offset)
+{
+    const uint8_t found = offset < code->bytes.size ? classify(code, offset).length : 0;
+    const uint8_t length = found ? found : 1;
+    atomic_store_explicit(&code->lengths[offset], length, memory_order_relaxed);
+    return length;
+}
+
 unsigned aux_block_insn_length(const struct aux_block *block, unsigned at)
 {
     const struct aux_code *code = block->code;
+    const uint32_t offset = block->offset + at;
     if (aux_isa_is_arm(code->isa))
-        return aux_arm_length(code->isa, code->bytes.data + block->offset + at);
-    _Atomic(uint8_t) *const known = &code->lengths[block->offset + at];
-    uint8_t length = atomic_load_explicit(known, memory_order_relaxed);
-    if (AUX_UNLIKELY(!length)) {
-        length = classify(code, block->offset + at).length;
-        atomic_store_explicit(known, length, memory_order_relaxed);
-    }
-    return length;
+        return code->isa != AUX_ISA_T32 || offset + 2 > code->bytes.size
+                   ? aux_isa_alignment(code->isa)
+                   : aux_arm_length(AUX_ISA_T32, code->bytes.data + offset);
+    const uint8_t length = atomic_load_explicit(&code->lengths[offset], memory_order_relaxed);
+    return AUX_LIKELY(length) ? length : learn_length(code, offset);
 }
 
 struct aux_block *aux_block_link(struct aux_block *block, bool taken, struct aux_arena *arena)

@@ -50,7 +50,10 @@ void aux_code_deinit(struct aux_code *code);
 /* The block at `offset`, below the code's size. A new one comes from `arena`, or is NULL. */
 struct aux_block *aux_code_block(struct aux_code *code, uint32_t offset, struct aux_arena *arena);
 
-/* The length of an instruction of `block`, `at` bytes from its start. */
+/*
+ * The length of an instruction of `block`, `at` bytes from its start. The file may have changed
+ * since the block was read: even so it is never 0, and it is safe to go on by such lengths.
+ */
 unsigned aux_block_insn_length(const struct aux_block *block, unsigned at);
 
 /* How far from its start a block's last instruction lies. */
