@@ -7,8 +7,10 @@ from collections import Counter
 import pytest
 from test_pt_property import OPTIONS, long_trace
 
+from support.binary import assemble
 from support.edges import Ranges
 from support.flow import TAKEN_BRANCHES, Branch
+from support.packets import encode
 from support.programs import Program
 
 FORMATS = ["bolt", "llvm-profgen", "gcov"]
@@ -40,6 +42,16 @@ def test_each_count_is_that_of_the_run(auxtrace, tmp_path, name, mean_distance):
     assert found.branches == Counter((offset(event.source), offset(event.target))
                                      for event in events
                                      if isinstance(event, Branch) and event.flags in TAKEN_BRANCHES)
+
+
+def test_jumps_between_two_mappings_of_the_same_code(auxtrace, tmp_path):
+    binary = assemble(tmp_path / "code", {0x401000: "start: nop; jump: jmp rax"})
+    segment, = binary.segments()
+    packets = "psb+ start\n200 * tip start+0x100000; tip start\nfup start; tip.pgd -"
+    (tmp_path / "stream").write_bytes(encode(packets, binary.labels()))
+    found = Ranges.read(export(auxtrace, "--raw", "pt", "-i", tmp_path / "stream", "--image",
+                               f"{binary.path}@0", "--image", f"{binary.path}@0x100000"))
+    assert found.branches == {(segment.offset + 1, segment.offset): 400}
 
 
 def listed_instructions(auxtrace, *options):

@@ -6,6 +6,7 @@ struct aux_spot aux_find_spot_slowly(struct aux_flow *flow, uint64_t ip)
     if (!place)
         return (struct aux_spot){0};
     place->node = aux_block_node(place->block, &flow->finder->builder);
+    flow->finder->out_of_memory |= !place->node;
     return (struct aux_spot){place->node, ip - place->offset};
 }
 

@@ -5,7 +5,7 @@
 
 _Static_assert((int)AUX_PT_MAX_STEPS <= AUX_TRAIL_MAX_STEPS, "a trail holds a whole run");
 
-/* Stands for code that we lack. No step can leave it. */
+/* Stands for code that we lack, or that the lane cannot enter. No step can leave it. */
 static const struct aux_node dead_end = {
     .links = {(char *)&dead_end + AUX_MARK_UNSET, (char *)&dead_end + AUX_MARK_UNSET},
     .exit = AUX_EXIT_INVALID};
@@ -241,13 +241,15 @@ static bool update_returns(const struct aux_pt_lane *lane, void *const *kept,
     return true;
 }
 
+/* The flow is at the path's end. We may have the code there, though the lane could not enter it. */
 static void commit_path(const struct aux_pt_lane *lane, struct aux_flow *flow,
                         const struct aux_node *end)
 {
     const size_t count = (size_t)(lane->step - lane->path);
     struct aux_tally *tally = aux_flow_tally(flow);
     if (tally)
-        aux_tally_add_path(tally, lane->path, count, end);
+        aux_tally_add_path(tally, lane->path, count,
+                           end ? end : aux_find_spot(flow, lane->key, flow->ip).node);
     if (flow->needs.edge_map &&
         !aux_edge_map_add_path(flow->finder->edge_map, lane->path, count, flow->ip))
         flow->finder->out_of_memory = true;
@@ -256,10 +258,10 @@ static void commit_path(const struct aux_pt_lane *lane, struct aux_flow *flow,
 static bool commit(struct aux_pt_lane *lane, void *const *kept)
 {
     struct aux_pt_walker *walker = lane->walker;
-    const bool lacks_code = lane->node == nowhere;
-    const struct aux_spot end = lacks_code ? (struct aux_spot){0} : spot_of(lane, lane->node);
+    const bool has_left = lane->node == nowhere;
+    const struct aux_spot end = has_left ? (struct aux_spot){0} : spot_of(lane, lane->node);
     struct aux_pt_returns returns = walker->returns;
-    if ((!lacks_code && !end.node) || !update_returns(lane, kept, &returns))
+    if ((!has_left && !end.node) || !update_returns(lane, kept, &returns))
         return false;
     walker->returns = returns;
     walker->reader = lane->after;
@@ -267,7 +269,7 @@ static bool commit(struct aux_pt_lane *lane, void *const *kept)
     /* A node counts its conditional branch as taken. */
     lane->counts.taken_branches -= lane->run.total.not_taken;
     aux_counts_add(&walker->flow->counts, &lane->counts);
-    aux_flow_move(walker->flow, lacks_code ? lane->after.last_ip : aux_spot_ip(end));
+    aux_flow_move(walker->flow, has_left ? lane->after.last_ip : aux_spot_ip(end));
     if (lane->step)
         commit_path(lane, walker->flow, end.node);
     return true;

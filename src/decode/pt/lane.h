@@ -3,7 +3,7 @@
  * out: getting a run ready, the rare steps, and handing the result to the walker.
  *
  * The loop goes from node to node, with no addresses. A lane knows where the code of its run is
- * mapped, and declines a run that has the same code in two places. Within a run, its return stack
+ * mapped, and a run ends before it has the same code in two places. Within a run, its return stack
  * has no bound: it follows a compressed return that no CPU would give, where the plain walk stops.
  */
 #pragma once
@@ -36,8 +36,7 @@ struct aux_pt_lane {
     uint64_t entered[256]; /* Some of their addresses, plus one, by a hash. */
 
     struct aux_pt_run run;
-    /* By token: what it adds to a link. Each TIP that is looked up gets an even token of its own.
-     */
+    /* By token: what it adds to a link. Each TIP that is looked up gets its own even token. */
     uintptr_t addends[UINT8_MAX + 1];
     /* The AUX_LINK_RETURN of each open call. Those from before the run are all one marked link. */
     void *frames[AUX_PT_FIRST_TOP + AUX_PT_MAX_STEPS + 2];
