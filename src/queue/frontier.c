@@ -6,7 +6,11 @@
 
 enum {
     /* The AUX record of a thread that leaves its CPU follows within this many nanoseconds. */
-    SETTLING_TIME = 1000000
+    SETTLING_TIME = 1000000,
+    /* The work of reading trace again, in bytes, and how much of that is allowed. */
+    WORK_FOR_PIECE = 1 << 10,
+    WORK_FOR_ROUND = 128 << 10,
+    READINGS = 32,
 };
 
 static bool hand_out_streams(struct aux_frontier *frontier, const struct aux_queue *queue,
@@ -100,9 +104,9 @@ static bool hand_out_tail(struct aux_frontier *frontier, const struct aux_stream
     return AUX_PUSH(ranges, tail);
 }
 
-bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue,
-                          const struct aux_decoder *decoder, uint64_t watermark,
-                          struct aux_range_list *ranges)
+static bool advance(struct aux_frontier *frontier, struct aux_queue *queue,
+                    const struct aux_decoder *decoder, uint64_t watermark,
+                    struct aux_range_list *ranges)
 {
     if (!join_announced(frontier, queue, decoder))
         return false;
@@ -124,6 +128,38 @@ bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue
     /* Trace that starts again does so a little before the record of that. */
     if (idle)
         frontier->time = AUX_MAX(frontier->time, watermark - SETTLING_TIME);
+    return true;
+}
+
+static uint64_t work_from(const struct aux_stream *stream, uint64_t position)
+{
+    const size_t pieces = stream->pieces.count - AUX_RANK(&stream->pieces, position, position);
+    return stream->size - AUX_MIN(position, stream->size) + pieces * WORK_FOR_PIECE;
+}
+
+static uint64_t work_allowed(const struct aux_frontier *frontier, const struct aux_queue *queue)
+{
+    const struct aux_stream *last = queue->streams.count ? AUX_LAST(&queue->streams) : NULL;
+    const uint64_t size = last ? last->position + last->size : 0;
+    return frontier->rounds * WORK_FOR_ROUND +
+           (size + queue->buffers.count * WORK_FOR_PIECE) * READINGS;
+}
+
+/*
+ * Each round may read again all that the last could not hand out. For a segment that never ends
+ * that would be quadratic, so a queue that has used up its allowance sits out some rounds.
+ */
+bool aux_frontier_advance(struct aux_frontier *frontier, struct aux_queue *queue,
+                          const struct aux_decoder *decoder, uint64_t watermark,
+                          struct aux_range_list *ranges)
+{
+    frontier->rounds++;
+    if (frontier->work > work_allowed(frontier, queue))
+        return true;
+    if (!advance(frontier, queue, decoder, watermark, ranges))
+        return false;
+    if (queue->streams.count)
+        frontier->work += work_from(AUX_LAST(&queue->streams), frontier->position);
     return true;
 }
 

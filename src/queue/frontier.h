@@ -28,6 +28,7 @@ struct aux_frontier {
     bool synced;           /* `position` is a sync point. */
     uint64_t time;         /* Every earlier event is in what has been handed out. */
     size_t old_buffers[2]; /* How many the queue had one round ago, and two. */
+    uint64_t rounds, work; /* So far. The work is that of reading what was left over again. */
 };
 
 /* Each appends to `ranges`, and is false when memory runs out. */

@@ -110,42 +110,60 @@ static void keep_holes(struct moments *moments)
     AUX_SORT(moments, by_queue_and_time);
 }
 
-/* A hole is an empty stream that ends in a loss. */
-static bool insert_hole(struct aux_queue *queue, size_t index, uint64_t time)
+/* A hole is an empty stream that ends in a loss. `earlier` may be NULL. */
+static struct aux_stream *create_hole(struct aux_stream *earlier, struct aux_stream *later,
+                                      uint64_t time)
 {
     struct aux_stream *hole = malloc(sizeof *hole);
-    if (!hole || !AUX_PUSH(&queue->streams, hole)) {
-        free(hole);
+    if (!hole)
+        return NULL;
+    *hole = (struct aux_stream){.position = earlier ? earlier->position + earlier->size : 0,
+                                .next = later,
+                                .starts_anywhere = true,
+                                .ends_in_loss = true,
+                                .loss_time = time};
+    if (earlier)
+        earlier->next = hole;
+    return hole;
+}
+
+/* Merges `count` holes of one queue with its streams, which first move up to make room. */
+static bool insert_into_queue(const struct moment *holes, size_t count,
+                              const struct aux_decoder *decoder)
+{
+    struct aux_queue *queue = holes->queue;
+    if (!AUX_RESERVE(&queue->streams, count))
         return false;
+    struct aux_stream **const streams = queue->streams.items;
+    const size_t end = queue->streams.count + count;
+    memmove(streams + count, streams, queue->streams.count * sizeof(struct aux_stream *));
+    queue->start_time = AUX_MIN(queue->start_time, holes->sighting.time);
+
+    size_t made = 0;
+    bool sound = true;
+    for (size_t i = count, next = 0; i <= end; i++) {
+        struct aux_stream *later = i < end ? streams[i] : NULL;
+        const uint64_t saved =
+            later && next < count ? cover_of(queue, later, decoder).last_saved : 0;
+        for (; sound && next < count && (!later || holes[next].sighting.time < saved); next++) {
+            struct aux_stream *earlier = made ? streams[made - 1] : NULL;
+            streams[made] = create_hole(earlier, later, holes[next].sighting.time);
+            sound = streams[made];
+            made += sound;
+        }
+        if (later)
+            streams[made++] = later;
     }
-    struct aux_stream **streams = queue->streams.items;
-    for (size_t i = queue->streams.count - 1; i > index; i--)
-        streams[i] = streams[i - 1];
-    streams[index] = hole;
-    *hole = (struct aux_stream){.starts_anywhere = true, .ends_in_loss = true, .loss_time = time};
-    if (index + 1 < queue->streams.count)
-        hole->next = streams[index + 1];
-    if (index) {
-        hole->position = streams[index - 1]->position + streams[index - 1]->size;
-        streams[index - 1]->next = hole;
-    }
-    queue->start_time = AUX_MIN(queue->start_time, time);
-    return true;
+    queue->streams.count = made;
+    return sound;
 }
 
 static bool insert_holes(const struct moments *holes, const struct aux_decoder *decoder)
 {
-    const struct aux_queue *previous = NULL;
-    size_t index = 0;
-    AUX_EACH (hole, holes) {
-        struct aux_queue *queue = hole->queue;
-        index = queue == previous ? index + 1 : 0;
-        previous = queue;
-        while (index < queue->streams.count &&
-               cover_of(queue, queue->streams.items[index], decoder).last_saved <=
-                   hole->sighting.time)
-            index++;
-        if (!insert_hole(queue, index, hole->sighting.time))
+    for (size_t first = 0, end = 0; first < holes->count; first = end) {
+        while (end < holes->count && holes->items[end].queue == holes->items[first].queue)
+            end++;
+        if (!insert_into_queue(holes->items + first, end - first, decoder))
             return false;
     }
     return true;

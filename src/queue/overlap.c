@@ -17,11 +17,8 @@ static struct aux_bytes from_sync(const struct aux_decoder *decoder, struct aux_
     return sync ? (struct aux_bytes){sync, (size_t)(end - sync)} : (struct aux_bytes){0};
 }
 
-/*
- * The longest end of `earlier` that `later` starts with, in whole `unit`s. A loop makes near
- * matches at every turn, so comparing each in full would be quadratic: rolling hashes pick one.
- */
-static size_t longest_overlap(struct aux_bytes earlier, struct aux_bytes later, size_t unit)
+/* A loop makes near matches at every turn, and comparing each in full would be quadratic. */
+static size_t longest_by_hash(struct aux_bytes earlier, struct aux_bytes later, size_t unit)
 {
     const uint64_t base = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t start_hash = 0, end_hash = 0, power = 1;
@@ -33,9 +30,26 @@ static size_t longest_overlap(struct aux_bytes earlier, struct aux_bytes later, 
         if (start_hash == end_hash && size % unit == 0)
             longest = size;
     }
-    const bool is_sure = longest >= (unit > 1 ? unit : AUX_SYNC_SIZE) &&
-                         memcmp(earlier.data + earlier.size - longest, later.data, longest) == 0;
-    return is_sure ? longest : 0;
+    return longest;
+}
+
+/*
+ * The longest end of `earlier` that `later` starts with, in whole `unit`s. Most often the first
+ * place that starts alike is the one, or there is none, and that spares the hashing.
+ */
+static size_t longest_overlap(struct aux_bytes earlier, struct aux_bytes later, size_t unit)
+{
+    const uint8_t *const end = earlier.data + earlier.size;
+    const size_t least = unit > 1 ? unit : AUX_SYNC_SIZE;
+    const size_t most = AUX_MIN(earlier.size, later.size);
+    const uint8_t *const first = most < least ? NULL : memmem(end - most, most, later.data, least);
+    if (!first)
+        return 0;
+    const struct aux_bytes rest = {first, (size_t)(end - first)};
+    if (rest.size % unit == 0 && memcmp(rest.data, later.data, rest.size) == 0)
+        return rest.size;
+    const size_t longest = longest_by_hash(rest, later, unit);
+    return longest >= least && memcmp(end - longest, later.data, longest) == 0 ? longest : 0;
 }
 
 /*

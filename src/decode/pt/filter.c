@@ -1,5 +1,9 @@
 #include "decode/pt/filter.h"
 
+enum {
+    MAX_RANGES = 64 /* A trace unit has at most four, and a direct branch may be held to each. */
+};
+
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t\r\n");
@@ -42,6 +46,10 @@ static bool read_action(const char **text, bool *stops)
 struct aux_error *aux_pt_filter_init(struct aux_pt_filter *filter, const char *text)
 {
     for (const char *at = skip_blanks(text); *at; read_mark(&at, ',')) {
+        if (filter->ranges.count == MAX_RANGES)
+            return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                    "there are more than %d address filters, which is the limit",
+                                    MAX_RANGES);
         struct aux_pt_range range = {0};
         if (!read_action(&at, &range.stops) || !read_number(&at, &range.start) ||
             (read_mark(&at, '/') && !read_number(&at, &range.size)))

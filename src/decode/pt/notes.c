@@ -184,14 +184,20 @@ bool aux_pt_has_ptwrite_mark(const struct aux_block *block)
            memcmp(block->code->bytes.data + after, mark, sizeof mark) == 0;
 }
 
-/* The 64 conditional branches after the mark spell the value. */
+/*
+ * The 64 conditional branches after the mark spell the value. A mark that comes before the last
+ * one's value is over gets none, so that no packet is read ahead twice.
+ */
 void aux_pt_note_emulated_ptwrite(struct aux_pt_walker *walker)
 {
     struct aux_pt_reader ahead = walker->reader;
+    if (ahead.at < walker->value_end)
+        return;
     ahead.end = walker->limit;
     uint64_t value = 0;
     unsigned wanted = 64;
     for (struct aux_pt_packet packet = walker->tnt; wanted; aux_pt_read(&ahead, &packet)) {
+        walker->value_end = ahead.at;
         if (packet.type == AUX_PT_BAD || packet.type == AUX_PT_END || packet.type == AUX_PT_TIP ||
             packet.type == AUX_PT_OVF)
             return;

@@ -143,6 +143,7 @@ void aux_pt_begin(void *self, const struct aux_decoder *decoder, const struct au
         .limit = segment->limit,
         .next = aux_pt_read_psb(&ahead),
         .tnt = {.type = AUX_PT_TNT},
+        .value_end = segment->begin,
         .switch_ip = aux_machine_switch_ip(flow->machine),
         .plain_until = segment->begin,
         .packet = {.start = segment->begin},

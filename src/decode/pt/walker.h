@@ -41,6 +41,7 @@ struct aux_pt_walker {
     struct aux_pt_packet tnt; /* The one being walked. `count` is how many bits are left. */
     const uint8_t *held;      /* The first of the packets whose notes wait for an IP, or NULL. */
     bool halted;              /* An EXSTOP has come, and no sign of waking since. */
+    const uint8_t *value_end; /* How far the last stand-in for PTWRITE has read ahead. */
     uint64_t switch_ip;       /* Where the kernel switches threads, or 0. */
 
     /* The last gap in this segment. It also takes the blame for returns that it made us forget. */
@@ -81,8 +82,7 @@ void aux_pt_apply_mode(struct aux_pt_walker *walker);
  */
 void aux_pt_transfer(struct aux_pt_walker *walker, uint64_t target, unsigned flags);
 
-/* Tracing starts at `ip`: by a TIP.PGE or the end of an overflow if `enabling`, else after a gap.
- */
+/* Tracing starts at `ip`: if `enabling`, by a TIP.PGE or after an overflow, else after a gap. */
 void aux_pt_begin_at(struct aux_pt_walker *walker, uint64_t ip, bool enabling);
 /* Ends a gap at `ip`, unless that lies in the very code whose lack caused it. */
 void aux_pt_resume_at(struct aux_pt_walker *walker, uint64_t ip);
