@@ -97,6 +97,38 @@ def test_more_deferred_tips_than_are_looked_up_at_once(auxtrace, tmp_path, bits)
     assert (stats["instructions"], stats["errors"]) == (300 * (4 * bits - 2), 0)
 
 
+def test_no_tip_is_deferred_past_an_empty_tnt(auxtrace, tmp_path):
+    code = "start: jmp rax; next: jz done; done: syscall"
+    packets = "psb+ start; tnt t; tnt.long; tip next; fup next; tip.pgd -"
+    case = BuiltCase(Case("empty", {0x401000: code}, packets), tmp_path)
+    for padding in 0, 256:
+        stats = json.loads(auxtrace("stats", "--json", *case.raw_options(padding)).stdout)
+        assert (stats["instructions"], [gap["cause"] for gap in stats["gaps"]]) == (0, ["mismatch"])
+
+
+@pytest.mark.parametrize("back", ["tnt t", "tip after", "tnt.long t"])
+@pytest.mark.parametrize("callee", ["ret", "jmp 1f; 1: nop; ret"])
+def test_call_at_the_end_of_a_mapping(auxtrace, tmp_path, callee, back):
+    """Its return leads into the next mapping, so no link can."""
+    code = {0x401000: f"callee: {callee}; .org 0xffb; start: call callee",
+            0x402000: "after: jmp rax"}
+    packets = f"psb+ start\n1000 * {back}; tip start\nfup start; tip.pgd -"
+    case = BuiltCase(Case("end", code, packets), tmp_path)
+    stats = json.loads(auxtrace("stats", "--json", *case.raw_options()).stdout)
+    assert (stats["instructions"], stats["calls"], stats["errors"]) == (
+        1000 * (3 + callee.count(";")), 1000, 0)
+
+
+def test_values_of_emulated_ptwrite_share_a_tnt(auxtrace, tmp_path):
+    code = 'start: jmp 1f; ud2; .ascii "perf,ptwrite  "; 1: .rept 64; jc . + 2; .endr; jmp start'
+    values = [0x11, 2**64 - 1, 0x33]
+    bits = "".join(f"{value:064b}" for value in values).translate(str.maketrans("01", "nt"))
+    packets = "psb+ start; " + "".join(f"tnt {bits[i:i + 6]}; " for i in range(0, len(bits), 6))
+    case = BuiltCase(Case("values", {0x401000: code}, packets), tmp_path)
+    output = auxtrace("script", *case.raw_options(), "--itrace=w", "-F", "synth").stdout
+    assert re.findall(r"payload: (\w+)", output) == [hex(value) for value in values]
+
+
 def test_stream_with_no_psb_is_a_gap(auxtrace, tmp_path):
     case = BuiltCase(Case("no-psb", {0x401000: "a: syscall"}, "tip.pge a; tip.pgd -"), tmp_path)
     result = auxtrace("stats", "--json", "--strict", *case.raw_options(), check=False)

@@ -2,11 +2,14 @@
 
 #include "decode/pt/follow.h"
 
-/* In the kernel, a thread can give way to another with no packet to mark it. */
+/*
+ * Within a block, a BIP would scan as a TNT. In the kernel, a thread can give way to another with
+ * no packet to mark it.
+ */
 bool aux_pt_is_ready(const struct aux_pt_walker *walker)
 {
     return walker->state == AUX_PT_ON && walker->reader.at >= walker->plain_until &&
-           !aux_pt_mode_waits(walker) && !walker->held &&
+           !aux_pt_mode_waits(walker) && !walker->held && !walker->reader.item_size &&
            (!walker->switch_ip || aux_is_user_address(walker->flow->ip) ||
             aux_pt_timing_is_settled(&walker->timing)) &&
            aux_flow_block(walker->flow);

@@ -58,7 +58,10 @@ struct scanner {
     union aux_pt_mark tnt; /* Of the last TNT. */
 };
 
-/* Long TNTs and long CYCs. The scanner stays where it is at a packet that ends the run. */
+/*
+ * Long TNTs and long CYCs. The scanner stays where it is at a packet that ends the run. A TNT with
+ * no bits is one, since no token could show that it parts a TNT from the TIPs after it.
+ */
 static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct aux_pt_shapes *shapes,
                                          const struct aux_pt_reader *base, struct aux_pt_run *run,
                                          bool timed)
@@ -66,7 +69,7 @@ static AUX_COLD struct scanner scan_rare(struct scanner scanner, const struct au
     struct aux_pt_reader reader = {.at = aux_pt_run_at(run, scanner.at), .end = base->end};
     struct aux_pt_packet packet;
     aux_pt_read(&reader, &packet);
-    if (packet.type == AUX_PT_TNT) {
+    if (packet.type == AUX_PT_TNT && packet.count) {
         scanner.tnt = scanner.at;
         put_tnt(run->tokens + scanner.at.tokens, &packet, timed);
         for (unsigned i = 0; timed && i < packet.count; i++)

@@ -46,6 +46,8 @@ enum {
     AUX_PT_RUN_MAX_TOKENS = 6 * AUX_PT_RUN_MAX_BYTES + 64,
 };
 
+_Static_assert(AUX_PT_RUN_MAX_TOKENS <= UINT16_MAX, "no field of a mark carries into the next");
+
 struct aux_pt_run {
     const uint8_t *begin;
     union aux_pt_mark total;
