@@ -66,9 +66,8 @@ struct aux_event {
         const struct aux_region *region; /* Of a gap: the code that it is about, or NULL. */
     };
     union {
-        uint64_t
-            ticks;    /* Of the trace's own clock, plus one for each instruction since it moved. */
-        uint64_t ran; /* With `needs.scopes`: instructions since the last event, its own too. */
+        uint64_t ticks; /* Of the trace's clock, plus one for each instruction since it moved. */
+        uint64_t ran;   /* With `needs.scopes`: instructions since the last event, its own too. */
         uint64_t period;
         uint64_t offset; /* Of a gap: where the damage lies in the input, or AUX_NO_OFFSET. */
     };
@@ -113,8 +112,7 @@ struct aux_batch {
     AUX_VEC(struct aux_stint) stints;
     AUX_VEC(struct aux_annex) annexes;
     AUX_VEC(uint64_t) words;
-    /* Where its first segment starts in the queue's trace. AUX_NO_OFFSET if it starts within one.
-     */
+    /* Where its first segment starts in the queue's trace, or AUX_NO_OFFSET if within one. */
     uint64_t position;
     size_t queue;       /* Its index. */
     const char *source; /* The name of its queue, if that has one. */

@@ -220,8 +220,7 @@ void aux_flow_end_gap(struct aux_flow *flow, uint64_t time);
 
 /* Adds a sample of the instruction at `ip`, for a decoder that does not follow the flow. */
 struct aux_event *aux_flow_sample(struct aux_flow *flow);
-/* Adds an AUX_NOTE_OPERATION at `ip`. Samples of any kind are made of it, so it is always wanted.
- */
+/* Adds an AUX_NOTE_OPERATION at `ip`. All kinds of sample come of it, so it is always wanted. */
 void aux_flow_operation(struct aux_flow *flow, const struct aux_operation *operation);
 
 static inline bool aux_flow_wants(const struct aux_flow *flow, enum aux_note note)

@@ -1,5 +1,6 @@
 /* The x86 classifier. Where the table of common instructions fails, Zydis finds the mnemonic. */
 #include "flow/x86.h"
+
 #include "base/compiler.h"
 #include "flow/x86_common.h"
 #include "flow/x86_newer.h"

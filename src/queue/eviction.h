@@ -1,5 +1,4 @@
-/* Takes trace that has been read out of memory, with one system call for many neighbouring parts.
- */
+/* Takes trace that has been read out of memory, with one system call for many adjacent parts. */
 #pragma once
 
 #include "base/bytes.h"

@@ -23,12 +23,10 @@ enum {
 /* The trace from one sync point up to the next. Each segment decodes on its own. */
 struct aux_segment {
     const uint8_t *begin, *end;
-    const uint8_t
-        *limit;         /* The next segment can be read up to here. It is `end` if there is none. */
-    uint64_t reference; /* The trace's clock at about this time, or 0. */
-    const uint8_t
-        *decoded;      /* The flow up to here has been given before, and is left out. Or NULL. */
-    uint64_t position; /* Of `begin`, among all the trace of its queue. */
+    const uint8_t *limit;   /* How far the next segment can be read, or `end` if there is none. */
+    uint64_t reference;     /* The trace's clock at about this time, or 0. */
+    const uint8_t *decoded; /* The flow up to here was given before, and is left out. Or NULL. */
+    uint64_t position;      /* Of `begin`, among all the trace of its queue. */
     const struct aux_stream *stream; /* That it is part of, or NULL. */
     bool next_is_mistimed;           /* The clock at the start of the next segment is damaged. */
 };

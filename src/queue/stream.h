@@ -85,8 +85,7 @@ uint64_t aux_stream_file_offset(const struct aux_stream *stream, uint64_t positi
 uint64_t aux_stream_find_sync(const struct aux_stream *stream, const struct aux_decoder *decoder,
                               uint64_t from, uint64_t before);
 
-/* The trace's clock at the sync point `sync`. 0 if it gives none, or `sync` is the stream's size.
- */
+/* The trace's clock at the sync point `sync`. 0 if it gives none, or at the stream's end. */
 uint64_t aux_stream_ticks(const struct aux_stream *stream, const struct aux_decoder *decoder,
                           uint64_t sync);
 

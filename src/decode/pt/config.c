@@ -4,6 +4,7 @@
 #include "data/attr.h"
 #include "decode/pt/errata.h"
 #include "decode/pt/pt.h"
+#include "queue/setup.h"
 
 #include <inttypes.h>
 
@@ -104,8 +105,7 @@ static struct aux_error *read_details(struct aux_pt_config *config,
         words[i] = aux_cursor_u64(&cursor);
     const struct aux_attr *attr = aux_attr_of_type(setup->recording, words[PMU_TYPE]);
     if (setup->details.size <= PER_CPU * sizeof *words || !attr)
-        return aux_error_create(AUX_ERROR_INPUT, "%s is damaged: its AUXTRACE_INFO record %s",
-                                setup->recording->name,
+        return aux_damaged_info(setup->recording,
                                 attr ? "is too short" : "names an event that the file lacks");
 
     if (words[FILTER_LENGTH]) {
