@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import struct
 import subprocess
 from collections import Counter
 from itertools import islice
@@ -10,7 +11,7 @@ from random import Random
 
 import pytest
 
-from support import coresight, perfdata
+from support import coresight, perfdata, shard
 from support.binary import shared_library
 from support.shard import COVER, covered
 from support.workload import LIBRARY, MS, Workload
@@ -301,6 +302,17 @@ def test_nonsense_under_a_right_checksum(shards, lossy, tmp_path, command):
         (tmp_path / "odd").write_bytes(covered(body[:at] + b"\xff\xff\xff\x7f" + body[at + 4:]))
         status, message, output = shards.outcome("merge", tmp_path / "odd")
         assert (status == 0) == (output is not None) and (status == 0 or message)
+
+
+def test_a_function_past_the_end_of_its_binary_lists_only_what_ran(auxtrace, library, tmp_path):
+    start, binary = 1 << 30, shard.binary(LIBRARY, library.binary.build_id())
+    function = binary + shard.string("f") + struct.pack("<QQB", start, 64, 0)
+    ran = shard.listed([struct.pack("<QQH3B", start + 8, 5, 0, 1, 0, 0)])
+    (tmp_path / "odd").write_bytes(shard.shard(
+        "report --annotate=f --json", shard.EDGES, shard.listed([binary + ran + shard.listed([])]),
+        functions=[function]))
+    listing = auxtrace("merge", tmp_path / "odd", "--symfs", library.sysroot).stdout
+    assert [insn["count"] for insn in json.loads(listing)["functions"][0]["code"]] == [5]
 
 
 @pytest.mark.parametrize("name", ["stats", "folded", "bolt"])

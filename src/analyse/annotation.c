@@ -80,7 +80,7 @@ static bool add_insn(struct annotator *annotator, struct aux_insn_count found)
 static bool add_unrun(struct annotator *annotator, uint64_t offset, uint64_t end, enum aux_isa isa)
 {
     const struct aux_binary_file *file = aux_binary_file(annotator->binary);
-    while (offset < end) {
+    while (offset < end && aux_file_bytes_at(file, offset).size) {
         const struct aux_insn insn = aux_classify(isa, aux_file_bytes_at(file, offset));
         if (insn.exit == AUX_EXIT_INVALID || insn.length > end - offset)
             break;

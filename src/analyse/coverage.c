@@ -97,7 +97,9 @@ static bool add_branches(struct survey *survey, const struct aux_row *row)
     const struct aux_binary_file *file = aux_binary_file(survey->binary);
     const enum aux_isa isa = isa_at(survey, row->offset);
     for (uint64_t offset = row->offset; offset < row->offset + row->size;) {
-        const struct aux_insn insn = aux_classify(isa, aux_file_bytes_at(file, offset));
+        const struct aux_bytes code = aux_file_bytes_at(file, offset);
+        const struct aux_insn insn =
+            code.size ? aux_classify(isa, code) : (struct aux_insn){.exit = AUX_EXIT_INVALID};
         if (insn.exit == AUX_EXIT_INVALID)
             break;
         if (insn.exit == AUX_EXIT_CONDITIONAL &&

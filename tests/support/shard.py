@@ -20,8 +20,9 @@ def listed(items: Sequence[bytes]) -> bytes:
     return struct.pack("<I", len(items)) + b"".join(items)
 
 
-def binary(path: str) -> bytes:
-    return string(path) + string("") + struct.pack("<BBiQQ", 0, 0, -1, 0, 0)
+def binary(path: str, build_id: bytes = b"") -> bytes:
+    return (string(path) + string("") + bytes([len(build_id)]) + build_id
+            + struct.pack("<BiQQ", 0, -1, 0, 0))
 
 
 def gap() -> bytes:
