@@ -15,9 +15,18 @@ from tempfile import TemporaryDirectory
 TIMEOUT_SECONDS = 120
 
 # With NoInAddrAny the daemons listen on the address of the host's name, whatever NodeAddr says.
+# A minimal system has no /etc/hosts to give that address.
 LOCALHOST = """
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <netdb.h>
 #include <string.h>
 int gethostname(char *name, size_t size) { strncpy(name, "localhost", size); return 0; }
+int getaddrinfo(const char *name, const char *port, const struct addrinfo *hints,
+                struct addrinfo **found) {
+    __typeof__(getaddrinfo) *real = dlsym(RTLD_NEXT, "getaddrinfo");
+    return real(name && !strcmp(name, "localhost") ? "127.0.0.1" : name, port, hints, found);
+}
 """
 
 CONFIG = """
