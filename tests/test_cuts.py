@@ -89,6 +89,7 @@ def flows_of(script):
     return flows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_queue_of_a_cut_recording_gives_a_prefix_of_its_flow(forms, read, kind, form):

@@ -79,7 +79,7 @@ void *aux_table_get(const struct aux_table *table, uint64_t key)
 bool aux_table_put(struct aux_table *table, uint64_t key, void *value)
 {
     if (2 * table->count >= capacity(table) &&
-        !rebuild(table, AUX_MAX(table->bits + 1, FIRST_BITS), table->salt))
+        !rebuild(table, table->slots ? table->bits + 1 : FIRST_BITS, table->salt))
         return false;
     struct aux_table_slot *slot = probe(table, key);
     if (table->count > LONGEST_RUN && !table->salt && run_around(table, slot) > LONGEST_RUN) {

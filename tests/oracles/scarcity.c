@@ -98,14 +98,14 @@ void *malloc(size_t size)
     return refuses(__func__) ? NULL : real_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return refuses(__func__) ? NULL : real_calloc(count, size);
+    return refuses(__func__) ? NULL : real_calloc(nmemb, size);
 }
 
-void *realloc(void *memory, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return refuses(__func__) ? NULL : real_realloc(memory, size);
+    return refuses(__func__) ? NULL : real_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
@@ -113,27 +113,25 @@ void *aligned_alloc(size_t alignment, size_t size)
     return refuses(__func__) ? NULL : real_memalign(alignment, size);
 }
 
-int posix_memalign(void **memory, size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-    *memory = refuses(__func__) ? NULL : real_memalign(alignment, size);
-    return *memory ? 0 : ENOMEM;
+    *memptr = refuses(__func__) ? NULL : real_memalign(alignment, size);
+    return *memptr ? 0 : ENOMEM;
 }
 
 /* A mapping of a file needs address space too. */
-void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-    return refuses(__func__) ? MAP_FAILED
-                             : NEXT(mmap)(address, size, protection, flags, fd, offset);
+    return refuses(__func__) ? MAP_FAILED : NEXT(mmap)(addr, len, prot, flags, fd, offset);
 }
 
-void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
 {
-    return refuses(__func__) ? MAP_FAILED
-                             : NEXT(mmap64)(address, size, protection, flags, fd, offset);
+    return refuses(__func__) ? MAP_FAILED : NEXT(mmap64)(addr, len, prot, flags, fd, offset);
 }
 
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                   void *argument)
+int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                   void *arg)
 {
-    return refuses(__func__) ? EAGAIN : NEXT(pthread_create)(thread, attributes, run, argument);
+    return refuses(__func__) ? EAGAIN : NEXT(pthread_create)(thread, attr, start_routine, arg);
 }
