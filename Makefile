@@ -18,6 +18,7 @@ TRACES ?= ../shared/traces
 CORPUS ?= $(BUILD)/corpus
 CROSS ?= $(BUILD)/aarch64
 ASAN ?= $(BUILD)/asan
+TSAN ?= $(BUILD)/tsan
 ARCHIVES := $(wildcard $(TRACES)/*.tar.zst)
 UNPACKED := $(ARCHIVES:$(TRACES)/%.tar.zst=$(CORPUS)/.%.unpacked)
 
@@ -31,8 +32,8 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh)
 # An option stays as it was last set, so going from one target to another rebuilds nothing.
 configure = $(if $(strip $1 $(MESON_FLAGS)),meson configure $(BUILD) $1 $(MESON_FLAGS) >/dev/null)
 
-.PHONY: all install uninstall deb abi renew-abi demo test fuzz check-coresight bench budgets \
-    renew-budgets cross lint format clean
+.PHONY: all install uninstall deb abi renew-abi demo test test-asan test-tsan fuzz \
+    check-coresight bench budgets renew-budgets cross lint format clean
 .NOTPARALLEL:
 
 # Only recording without hardware needs qemu, so a user who cannot install it still gets a build.
@@ -62,7 +63,15 @@ test: packages-build+test $(BUILD)/build.ninja $(UNPACKED)
 	ninja -C $(BUILD)
 	$(PYTHON) -m pytest --numprocesses=auto --maxprocesses=8 $(PYTEST_FLAGS)
 
-fuzz: packages-build+test+fuzz $(ASAN)/build.ninja
+test-asan: packages-build+test+sanitize $(ASAN)/build.ninja
+	$(MAKE) test BUILD=$(ASAN) CORPUS=$(CORPUS) \
+	    PYTEST_FLAGS="-m 'not slow and not threaded' $(PYTEST_FLAGS)"
+
+test-tsan: packages-build+test+sanitize $(TSAN)/build.ninja
+	$(MAKE) test BUILD=$(TSAN) CORPUS=$(CORPUS) \
+	    PYTEST_FLAGS="-m 'threaded and not slow' $(PYTEST_FLAGS)"
+
+fuzz: packages-build+test+sanitize $(ASAN)/build.ninja
 	ninja -C $(ASAN)
 	$(PYTHON) tests/fuzz/run.py $(ASAN) $(FUZZ_FLAGS)
 
@@ -91,8 +100,8 @@ lint: packages-build+test+bench+lint $(BUILD)/build.ninja
 	ninja -C $(BUILD) generated
 	$(PYTHON) scripts/check_layers.py src
 	shellcheck $(SHELL_FILES)
-	$(PYTHON) -m flake8 bench scripts tests
-	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench scripts tests/support
+	$(PYTHON) -m flake8 bench examples scripts tests
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench examples scripts tests/support
 	NODE_PATH=/usr/share/nodejs eslint --format unix src/export/page
 	tsc --project src/export/page
 	@echo clang-format
@@ -115,7 +124,11 @@ $(BUILD)/build.ninja:
 	meson setup $(BUILD) -Dtests=false $(MESON_FLAGS)
 
 $(ASAN)/build.ninja:
-	meson setup $(ASAN) --native-file scripts/fuzz.ini $(MESON_FLAGS)
+	meson setup $(ASAN) --native-file scripts/sanitizers.ini -Db_sanitize=address,undefined \
+	    -Dfuzz=true $(MESON_FLAGS)
+
+$(TSAN)/build.ninja:
+	meson setup $(TSAN) --native-file scripts/sanitizers.ini -Db_sanitize=thread $(MESON_FLAGS)
 
 $(CROSS)/sysroot.ini: scripts/packages.txt
 	scripts/arm64-sysroot.sh $(CROSS)/sysroot

@@ -7,7 +7,7 @@ enum {
 };
 
 _Static_assert(!(AUX_EXIT_CONDITIONAL & AUX_STEP_LEAPS) &&
-                   AUX_EXIT_INDIRECT & AUX_EXIT_RETURN & AUX_STEP_LEAPS,
+                   (AUX_EXIT_INDIRECT & AUX_EXIT_RETURN & AUX_STEP_LEAPS) != 0,
                "a step takes that bit from its node's exit");
 
 /* A node's three counts, and its last two fields along with them, so that one addition does for
