@@ -213,28 +213,31 @@ def test_devices(totals, refusal, folder):
     for i in range(2046):
         (folder / f"{i}.ini").write_text(f"[device]\nname=more{i}\nclass=core\n")
     append(folder / "snapshot.ini", "".join(f"more={i}.ini\n" for i in range(2046)))
-    append(folder / "trace.ini", "".join(f"more{i % 2046}=other\n" for i in range(20_000)))
+    append(folder / "trace.ini", "".join(f"more{i % 2046}=other\n" for i in range(16_000)))
     assert totals("-i", folder) == WHOLE
     append(folder / "snapshot.ini", "again=0.ini\n")
     assert "more than 2048 devices" in refusal("stats", "-i", folder)
 
 
 def test_dumps(totals, refusal, folder):
-    append(folder / "cpu0.ini", "".join(f"[dump]\nfile=code.bin\naddress={HUGE - 16 * i}\n"
-                                        for i in range(8191)))
+    """One .ini file has no room for them all."""
+    dumps = [f"[dump]\nfile=code.bin\naddress={HUGE - 16 * i}\n" for i in range(8191)]
+    append(folder / "cpu0.ini", "".join(dumps[:4096]))
+    (folder / "more.ini").write_text("[device]\nname=more\nclass=memory\n" + "".join(dumps[4096:]))
+    append(folder / "snapshot.ini", "more=more.ini\n")
     assert totals("-i", folder) == WHOLE
     append(folder / "cpu0.ini", "[dump]\nfile=code.bin\naddress=0\n")
     assert "more than 8192 memory dumps" in refusal("stats", "-i", folder)
 
 
 def test_ini_text(capped, refusal, folder):
-    append(folder / "cpu0.ini", "key=value\n" * 100_000)
-    append(folder / "trace.ini", "[source_buffers]\n" + "gone=ETR\n" * 100_000)
+    append(folder / "cpu0.ini", "key=value\n" * 16_000)
+    append(folder / "trace.ini", "[source_buffers]\n" + "gone=ETR\n" * 16_000)
     result = capped("stats", "--json", "-i", folder)
     assert json.loads(result.stdout)["instructions"] == WHOLE[0]
     assert result.stderr.count("no device is named gone") == 8
-    assert "99992 more such lines" in result.stderr
-    os.truncate(folder / "etm0.ini", 7 * MB)
+    assert "15992 more such lines" in result.stderr
+    os.truncate(folder / "etm0.ini", 8 * MB - 300_000)
     assert "more than 8 MB of .ini files" in refusal("stats", "-i", folder)
 
 
