@@ -198,7 +198,9 @@ RUST_BINDER = "_RNvC1a1bINvC1a1bFGzzzzzzzzzz_EuE"
 
 @pytest.mark.parametrize("name, shown", [
     ("f" * 70000, "f" * 65536), ("f" * (1 << 20), "[unknown]"), (RUST_BINDER, RUST_BINDER),
-    ("_RINvC1a1bFG0_EuE", "a::b::<for<'a, 'b> fn()>")], ids=["cut", "absent", "binder", "rust"])
+    ("_RINvC1a1bFG0_EuE", "a::b::<for<'a, 'b> fn()>"),
+    ("_RNvCs7aFGx3k9Qz1_1a10BUDGETED_H", "a::BUDGETED_H")],
+    ids=["cut", "absent", "binder", "rust", "like a binder"])
 def test_names_of_symbols(capped, tmp_path, name, shown):
     recorded = running(shared_library(tmp_path / "lib.so", {name: "syscall"}).path, tmp_path)
     lines = capped("script", "-i", recorded, "--itrace=i1i", "-F", "ip,sym").stdout

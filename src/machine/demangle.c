@@ -36,22 +36,42 @@ static bool run(demangler *demangle, const char *stem, const char *version, stru
 
 /*
  * In Rust's newer names, FG or DG and a number in base 62 bind that many lifetimes. libiberty
- * counts through them even where it prints nothing, and so where nothing can stop it.
+ * counts through them even where it prints nothing, and so where nothing can stop it. This puts
+ * `mask` in place of the G of each that would bind thousands, and says whether there was any.
  */
-static bool may_bind_too_many(const char *name)
+static bool mask_binders(const char *name, size_t length, char mask, char *masked)
 {
-    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    if (name[1] != 'R')
-        return false;
-    for (const char *at = name; (at = strchr(at, 'G'));) {
-        const bool binds = at[-1] == 'F' || at[-1] == 'D';
-        at++;
-        const size_t length = binds ? strspn(at, digits) : 0;
-        at += length;
-        if (length > 2 && *at == '_')
-            return true;
+    bool any = false, is_number = false;
+    size_t digits = 0; /* From the next letter up to an underscore. */
+    for (size_t i = length - 1; i > 0; i--) {
+        if (is_number && digits > 2 && name[i] == 'G' && strchr("FD", name[i - 1])) {
+            masked[i] = mask;
+            any = true;
+        }
+        is_number |= name[i] == '_';
+        digits = name[i] == '_' ? 0 : digits + 1;
     }
-    return false;
+    return any;
+}
+
+/*
+ * The hash of a crate, or an identifier, may have those letters too. Either mask spoils a true
+ * binder and nothing else, and the two results differ just where an identifier had its G.
+ */
+static bool run_masked(const char *name, char *stem, const char *version, struct output *output)
+{
+    char text[AUX_DEMANGLED_MAX];
+    struct output other;
+    other.text = text;
+    if (!run(rust_demangle_callback, stem, version, output))
+        return false;
+    mask_binders(name, strlen(stem), 'J', stem);
+    if (!run(rust_demangle_callback, stem, version, &other) || other.size != output->size)
+        return false;
+    for (size_t i = 0; i < other.size; i++)
+        if (output->text[i] != text[i])
+            output->text[i] = 'G';
+    return true;
 }
 
 bool aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
@@ -66,12 +86,12 @@ bool aux_demangle(const char *name, char buffer[AUX_DEMANGLED_MAX])
         return false;
     memcpy(stem, name, length);
     stem[length] = '\0';
-    if (may_bind_too_many(stem))
-        return false;
 
-    /* Rust goes first, because its older names are valid C++ names too. */
     struct output output;
     output.text = buffer;
+    if (name[1] == 'R' && mask_binders(name, length, 'H', stem))
+        return run_masked(name, stem, version, &output);
+    /* Rust goes first, because its older names are valid C++ names too. */
     return run(rust_demangle_callback, stem, version, &output) ||
            run(cplus_demangle_v3_callback, stem, version, &output);
 }
