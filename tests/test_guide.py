@@ -42,7 +42,11 @@ def steps_of(task):
 
 
 def steady(text):
-    """Without what differs from run to run: times, ids, and so the widths of columns."""
+    """Without what differs from run to run: times, ids, and so the widths of columns.
+
+    Whether a row is the last of a tree depends on whether a system call took long enough to show.
+    """
+    text = text.replace("├", "└")
     text = re.sub(r"[\d.]+ [num]?s\b|\d+\.\d{9}|(?<=Thread )\d+|(?<=CPU )\d+", "N", text)
     return "".join(" ".join(line.split()) + "\n" for line in text.splitlines())
 
