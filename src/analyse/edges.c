@@ -170,8 +170,7 @@ static int by_edge(const void *a, const void *b)
     return aux_edge_compare(a, b);
 }
 
-/* Gives the item of a sorted array that equals `item`, or else NULL, and inserts it. There is room.
- */
+/* In a sorted array with room for one more: gives the equal of `item`, or NULL and inserts it. */
 static AUX_ALWAYS_INLINE void *find_or_insert(void *items, size_t *count, const void *item,
                                               size_t size,
                                               int (*compare)(const void *, const void *))
@@ -211,6 +210,11 @@ bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item)
     if (known)
         known->count += item.count;
     return true;
+}
+
+void aux_insn_counts_sort(struct aux_insn_counts *list)
+{
+    AUX_SORT(list, by_instruction);
 }
 
 void aux_edge_list_sort(struct aux_edge_list *list)

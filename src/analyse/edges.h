@@ -88,8 +88,10 @@ uint64_t aux_edges_instructions(const struct aux_binary_edges *binary);
 /* These two add to a list and keep it in order. They are fast if items come nearly in order. */
 AUX_MUST_USE bool aux_insn_counts_add(struct aux_insn_counts *list, struct aux_insn_count item);
 AUX_MUST_USE bool aux_edge_list_add(struct aux_edge_list *list, struct aux_edge item);
-int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b);
+/* Into the order that those keep. */
+void aux_insn_counts_sort(struct aux_insn_counts *list);
 void aux_edge_list_sort(struct aux_edge_list *list);
+int aux_edge_compare(const struct aux_edge *a, const struct aux_edge *b);
 
 /* How often the instruction at `offset` ran. */
 uint64_t aux_edges_count_at(const struct aux_binary_edges *binary, uint64_t offset);

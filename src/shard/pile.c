@@ -20,23 +20,6 @@ static int by_id(const void *a, const void *b)
                                  &((const struct aux_binary_edges *)b)->id);
 }
 
-/* The order that aux_insn_counts_add() keeps, so that it never has to move an item. */
-static int by_instruction(const void *left, const void *right)
-{
-    const struct aux_insn_count *a = left, *b = right;
-    const int orders[] = {AUX_COMPARE(a->offset, b->offset), a->isa - b->isa, a->length - b->length,
-                          a->exit - b->exit, a->flags - b->flags};
-    size_t i = 0;
-    while (!orders[i] && i < AUX_COUNT(orders) - 1)
-        i++;
-    return orders[i];
-}
-
-static int by_edge(const void *a, const void *b)
-{
-    return aux_edge_compare(a, b);
-}
-
 static bool list_binaries(struct aux_edges *all, const struct aux_edges *pile)
 {
     AUX_EACH (binary, &pile->binaries)
@@ -79,8 +62,8 @@ static bool add_up(struct aux_binary_edges *binary)
 {
     struct aux_binary_edges gathered = *binary;
     *binary = (struct aux_binary_edges){.id = gathered.id};
-    AUX_SORT(&gathered.instructions, by_instruction);
-    AUX_SORT(&gathered.edges, by_edge);
+    aux_insn_counts_sort(&gathered.instructions);
+    aux_edge_list_sort(&gathered.edges);
     bool has_memory = true;
     AUX_EACH (insn, &gathered.instructions)
         has_memory = has_memory && aux_insn_counts_add(&binary->instructions, *insn);
