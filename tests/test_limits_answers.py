@@ -7,9 +7,11 @@ import os
 import pytest
 
 from support.binary import shared_library
+from support.containers import USER, Branch, Container, Kind, name as padded
 from support.packets import encode
 from support.perfdata import Task
 from support.profiles import folded, report
+from support.sampled import BRANCHES
 from support.workload import BASE, LIBRARY, PAGE, TASK, Recording
 
 pytestmark = pytest.mark.slow
@@ -266,3 +268,41 @@ def test_a_failed_write_is_noticed(capped, tmp_path):
         with open("/dev/full", "wb") as full:
             result = capped(*command, *options, stdout=full, check=False)
         assert result.returncode == 1 and "No space left on device" in result.stderr, command
+
+
+# Branch stacks.
+
+LONG_NAMES = "a" * 60_000, "b" * 60_000
+
+
+@pytest.fixture
+def stacks(tmp_path):
+    """The options that read samples of these many branches, to and fro between LONG_NAMES."""
+    traces = Traces(tmp_path, dict.fromkeys(LONG_NAMES, "jmp rax"))
+    a, b = (traces.labels[name] for name in LONG_NAMES)
+    c = Container([BRANCHES])
+
+    def options(samples, branches):
+        mapping = c.pack("ii3Q", 10, 11, BASE, 2 * PAGE, 0) + padded(LIBRARY)
+        stack = [Branch(a, b, True, 0), Branch(b, a, True, 0)] * (branches // 2)
+        (tmp_path / "perf.data").write_bytes(c.file([
+            c.sideband(Kind.MMAP, mapping, 1, USER),
+            *(c.sample(BRANCHES, 2 + n, a, period=n, branches=stack) for n in range(samples))]))
+        return "-i", tmp_path / "perf.data", "--symfs", tmp_path, "-j2"
+    return options
+
+
+@pytest.mark.parametrize("field", ["brstackinsn", "brstacksym"])
+def test_the_text_of_a_branch_stack_is_cut(capped, stacks, field):
+    text = capped("script", "-F", f"ip,{field}", *stacks(1, 2000)).stdout
+    assert 64 << 20 < len(text) < 65 << 20
+    assert text.rstrip().endswith("... cut at the limit of 64 MB for a branch stack")
+
+
+def test_long_branch_listings_are_not_all_held_at_once(capped, stacks):
+    """Together they take more than the cap."""
+    with capped.func.stream(f"--data={128 << 20}", *capped.args[1:], "script", "-F",
+                            "period,ip,brstackinsn", *stacks(400, 6)) as lines:
+        starts = [line[:12].strip() for line in lines if not line.startswith((b"\t0", b"\n"))]
+    assert starts == [start for n in range(400)
+                      for start in (b"%d" % n, *[b"b" * 11, b"a" * 11] * 3)]

@@ -8,7 +8,18 @@
 enum {
     MAX_BLOCK_BYTES = 16 << 10, /* Between two branches. More means that some are missing. */
     BRANCH_COLUMN = 30,
+    MOST_TEXT_MB = 64, /* Of one stack. Each entry can stand for thousands of lines. */
 };
+
+static bool is_too_long(const struct aux_text *text, size_t start)
+{
+    return text->failed || text->count - start > (size_t)MOST_TEXT_MB << 20;
+}
+
+static void add_cut(struct aux_text *text)
+{
+    aux_text_printf(text, "... cut at the limit of %d MB for a branch stack", MOST_TEXT_MB);
+}
 
 static void add_end(struct aux_text *text, uint64_t fields, const struct aux_view *view,
                     uint64_t ip)
@@ -49,7 +60,12 @@ void aux_text_branch_stack(struct aux_text *text, uint64_t fields, const struct 
 {
     if (!(fields & (AUX_FIELD_BRSTACK | AUX_FIELD_BRSTACKSYM | AUX_FIELD_BRSTACKOFF)))
         return;
+    const size_t start = text->count;
     for (size_t i = 0; i < aux_sample_branch_count(sample); i++) {
+        if (is_too_long(text, start)) {
+            add_cut(text);
+            return;
+        }
         const struct perf_branch_entry entry = aux_sample_branch(sample, i);
         if (fields & AUX_FIELD_BRSTACK || !(fields & AUX_FIELD_BRSTACKSYM))
             aux_text_add(text, " ");
@@ -65,6 +81,7 @@ struct listing {
     struct aux_text *text;
     uint64_t fields;
     const struct aux_view *view;
+    size_t start;       /* In `text`. */
     const char *symbol; /* Of the last heading. */
     uint64_t cycles;
 };
@@ -98,11 +115,13 @@ static void add_outcome(struct listing *listing, const struct perf_branch_entry 
         aux_text_printf(listing->text, " %.2f IPC", (double)instructions / branch->cycles);
 }
 
-/* Returns its length, or 0 if we do not have it. `branch` is NULL unless it is one. */
+/* Returns its length, or 0 if it is not listed. `branch` is NULL unless it is one. */
 static size_t add_instruction(struct listing *listing, uint64_t ip,
                               const struct perf_branch_entry *branch, unsigned instructions)
 {
     struct aux_text *text = listing->text;
+    if (is_too_long(text, listing->start))
+        return 0;
     const struct aux_instruction instruction =
         aux_instruction_at(listing->disassembler, listing->view, ip);
     if (!instruction.bytes.size)
@@ -157,8 +176,7 @@ void aux_text_branch_listing(struct aux_text *text, struct aux_disassembler *dis
     if (!left ||
         !(fields & (AUX_FIELD_BRSTACKINSN | AUX_FIELD_BRSTACKINSNLEN | AUX_FIELD_BRSTACKDISASM)))
         return;
-    struct listing listing = {
-        .disassembler = disassembler, .text = text, .fields = fields, .view = view};
+    struct listing listing = {disassembler, text, fields, view, .start = text->count};
     aux_text_add(text, "\n");
     struct perf_branch_entry branch = aux_sample_branch(sample, --left);
     add_instruction(&listing, branch.from, &branch, 0);
@@ -169,4 +187,9 @@ void aux_text_branch_listing(struct aux_text *text, struct aux_disassembler *dis
     }
     if (branch.from != sample->ip && !branch.abort)
         add_block(&listing, branch.to, sample->ip, NULL);
+    if (is_too_long(text, listing.start)) {
+        aux_text_add(text, "\t");
+        add_cut(text);
+        aux_text_add(text, "\n");
+    }
 }

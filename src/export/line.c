@@ -10,6 +10,7 @@ enum {
     /* More than all the columns take whose width is bounded. */
     FIXED_COLUMNS = 256,
     PREFETCH_EVENTS = 6,
+    FULL_TEXT = 32 << 20, /* Only long call chains or branch listings make so much of a slice. */
     SLOW_FIELDS = AUX_FIELD_DSOFF | AUX_FIELD_SRCLINE | AUX_FIELD_MACHINE_PID | AUX_FIELD_VCPU,
     NAME_FIELDS = AUX_FIELD_SYM | AUX_FIELD_DSO | AUX_FIELD_CALLINDENT,
     CODE_FIELDS = AUX_FIELD_INSN | AUX_FIELD_INSNLEN | AUX_FIELD_DISASM,
@@ -344,6 +345,15 @@ static AUX_ALWAYS_INLINE void look_ahead(const struct aux_printer *printer,
     }
 }
 
+static void drop_spent(struct aux_merge *events)
+{
+    size_t kept = 0;
+    AUX_EACH (stretch, events)
+        if (stretch->at < stretch->end)
+            events->items[kept++] = *stretch;
+    events->count = kept;
+}
+
 void aux_print_events(struct aux_printer *printer, struct aux_merge *events, struct aux_text *text)
 {
     if (!aux_tournament_start(&printer->tournament, events)) {
@@ -351,7 +361,7 @@ void aux_print_events(struct aux_printer *printer, struct aux_merge *events, str
         return;
     }
     for (const struct aux_stretch *stretch;
-         (stretch = aux_tournament_winner(&printer->tournament));) {
+         text->count < FULL_TEXT && (stretch = aux_tournament_winner(&printer->tournament));) {
         const struct aux_event *event = stretch->at;
         look_ahead(printer, stretch);
         aux_tournament_advance(&printer->tournament);
@@ -366,5 +376,6 @@ void aux_print_events(struct aux_printer *printer, struct aux_merge *events, str
         const struct aux_context *context = aux_context_of(stretch->batch, event);
         print_fast(printer, columns, head_of(printer, context, text), &context->view, event, text);
     }
+    drop_spent(events);
     text->failed |= printer->locations.text.failed;
 }

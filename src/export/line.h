@@ -57,5 +57,8 @@ struct aux_printer *aux_printer_create(const struct aux_layout *layout,
                                        const struct aux_synth *synth);
 void aux_printer_destroy(struct aux_printer *printer);
 
-/* Appends the lines of any events. Those that it has no fast way for go to aux_print_event(). */
+/*
+ * Takes events out and appends their lines, until none is left or `text` is very long. Those that
+ * it has no fast way for go to aux_print_event().
+ */
 void aux_print_events(struct aux_printer *printer, struct aux_merge *events, struct aux_text *text);

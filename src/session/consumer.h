@@ -6,7 +6,7 @@
  *   observe  in parallel, as each batch is decoded: for sums that need no order
  *   admit    one batch at a time, each queue's in order: for state that crosses segments
  *   order    one slice at a time, with the events of all queues: for state that follows a thread
- *   render   in parallel, slice by slice
+ *   render   in parallel, slice by slice; events that it leaves come again once its text is written
  *   write    one slice at a time, in order
  */
 #pragma once

@@ -33,21 +33,6 @@ static struct aux_output *output_at(struct aux_pipeline *pipeline, uint64_t posi
     return &pipeline->outputs[position % pipeline->output_count];
 }
 
-/* Each job says whether there was anything to do. */
-
-static bool write_job(struct aux_pipeline *pipeline)
-{
-    struct aux_output *output = output_at(pipeline, pipeline->written);
-    if (pipeline->writing || !output->rendered)
-        return false;
-    pipeline->writing = true;
-    leave(pipeline);
-    come_back(pipeline, aux_text_flush(&output->text, &pipeline->consumer->writer));
-    pipeline->writing = output->rendered = false;
-    pipeline->written++;
-    return true;
-}
-
 void aux_output_release(struct aux_output *output, struct aux_page_pool *pool)
 {
     AUX_EACH (page, &output->slice.pages)
@@ -64,6 +49,37 @@ static struct aux_error *render(const struct aux_pipeline *pipeline, unsigned wo
     return aux_machine_check(&pipeline->session->machine);
 }
 
+static bool has_events_left(const struct aux_pipeline *pipeline, const struct aux_output *output)
+{
+    return !pipeline->consumer->renders_in_order && output->slice.events.count;
+}
+
+static struct aux_error *write_slice(const struct aux_pipeline *pipeline, unsigned worker,
+                                     struct aux_output *output)
+{
+    while (has_events_left(pipeline, output)) {
+        AUX_TRY(aux_text_flush(&output->text, &pipeline->consumer->writer));
+        AUX_TRY(render(pipeline, worker, output));
+    }
+    return aux_text_flush(&output->text, &pipeline->consumer->writer);
+}
+
+/* Each job says whether there was anything to do. */
+
+static bool write_job(struct aux_pipeline *pipeline, unsigned worker)
+{
+    struct aux_output *output = output_at(pipeline, pipeline->written);
+    if (pipeline->writing || !output->rendered)
+        return false;
+    pipeline->writing = true;
+    leave(pipeline);
+    come_back(pipeline, write_slice(pipeline, worker, output));
+    aux_output_release(output, &pipeline->pages);
+    pipeline->writing = output->rendered = false;
+    pipeline->written++;
+    return true;
+}
+
 static bool render_job(struct aux_pipeline *pipeline, unsigned worker)
 {
     const struct aux_consumer *consumer = pipeline->consumer;
@@ -74,7 +90,8 @@ static bool render_job(struct aux_pipeline *pipeline, unsigned worker)
     leave(pipeline);
     come_back(pipeline, render(pipeline, worker, output));
     pipeline->rendering = false;
-    aux_output_release(output, &pipeline->pages);
+    if (!has_events_left(pipeline, output))
+        aux_output_release(output, &pipeline->pages);
     output->rendered = true;
     return true;
 }
@@ -274,7 +291,7 @@ static void work(void *self, unsigned worker)
         pipeline->finders[worker] = aux_finder_create(&pipeline->graph);
     come_back(pipeline, pipeline->finders[worker] ? NULL : aux_error_memory());
     while (!is_over(pipeline))
-        if (!write_job(pipeline) && !render_job(pipeline, worker) && !order_job(pipeline) &&
+        if (!write_job(pipeline, worker) && !render_job(pipeline, worker) && !order_job(pipeline) &&
             !sequence_job(pipeline) && !release_job(pipeline) && !decode_job(pipeline, worker))
             pthread_cond_wait(&pipeline->changed, &pipeline->lock);
     leave(pipeline);
