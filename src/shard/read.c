@@ -293,7 +293,6 @@ static bool take_gaps(struct reader *reader)
         gap.explanation = aux_cursor_string(in);
         if (!aux_gap_log_count(log, &gap, count))
             return false;
-        check_limit(reader, log->kinds.count, MAX_GAP_KINDS, "kinds of gap");
     }
     return true;
 }
