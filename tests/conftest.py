@@ -119,8 +119,10 @@ def auxtrace(build, tmp_path_factory):
 @pytest.fixture
 def capped(auxtrace):
     """The program with little memory and CPU time, for input past a limit. Not for sanitizers."""
-    prlimit = Program("prlimit", auxtrace.home)
-    return functools.partial(prlimit, f"--data={CAPPED_BYTES}", f"--cpu={CAPPED_CPU_SECONDS}",
+    # Each worker's stack counts towards the cap, and by default each CPU has a worker.
+    cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    return functools.partial(Program("prlimit", auxtrace.home), f"--data={CAPPED_BYTES}",
+                             f"--cpu={CAPPED_CPU_SECONDS}", "taskset", "--cpu-list", cpus,
                              auxtrace.program)
 
 
