@@ -4,6 +4,7 @@ unit_tests = [
   'binary',
   'block',
   'cursor',
+  'encode',
   'frame',
   'merge',
   'radix',

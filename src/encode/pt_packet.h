@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/compiler.h"
 
 enum aux_pt_ip_header {
     AUX_PT_HEADER_TIP = 0x0d,
@@ -45,6 +46,9 @@ static inline uint8_t *aux_pt_put_ip(uint8_t *at, enum aux_pt_ip_header header, 
                                      uint64_t last_ip)
 {
     const uint64_t change = last_ip ? ip ^ last_ip : UINT64_MAX;
+    /* Six bytes are sign-extended, which does not reach all that 5-level paging maps. */
+    if (AUX_UNLIKELY(change > UINT32_MAX && (ip + (UINT64_C(1) << 47)) >> 48))
+        return aux_pt_put(aux_pt_put(at, header | 6U << 5, 1), ip, sizeof ip);
     const unsigned form = 1U + (change > UINT16_MAX) + (change > UINT32_MAX);
     *at = (uint8_t)(header | form << 5);
     return aux_pt_put(at + 1, ip, 2 * form);
