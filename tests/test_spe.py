@@ -254,6 +254,20 @@ def test_a_timestamp_far_ahead_is_reported(script):
     assert lines.count("error 3") == 1
 
 
+@pytest.mark.parametrize("above", [0, 0xab << 56])
+def test_a_counter_of_56_bits_wraps(script, above):
+    start = 2**56 - 25
+    text = "".join(f"pc {CODE}; load; ts {(start + 10 * i) % 2**56 | above};" for i in range(5))
+    script.load(alone(spe(text), clock=Clock(zero=2**64 + 5000 - start, cycles=start,
+                                             mask=2**56 - 1)))
+    assert script.agreed("--itrace=i1i -F time --ns") == [f"0.0000050{i}0:" for i in range(5)]
+
+
+def test_a_short_counter_has_times_before_the_recording_started(script):
+    script.load(alone(loads(range(3)), clock=Clock(cycles=5015, mask=2**56 - 1)))
+    assert script.ours("--itrace=i1i -F time --ns") == [f"0.0000050{i}0:" for i in range(3)]
+
+
 def test_lost_data_is_one_gap(script):
     recording = alone()
     recording.trace(5025, TASK, loads(range(3))[:-13], truncated=True)

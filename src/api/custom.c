@@ -138,7 +138,9 @@ static struct aux_error *configure(struct custom *custom, const struct aux_decod
     const bool timed = custom->type.start_ticks && !ignore_clock;
     custom->decoder = (struct aux_decoder){
         .format = &custom->format,
-        .timebase = {setup->time_zero, timed ? setup->time_mult : 0, (uint8_t)setup->time_shift},
+        .timebase = {.zero = setup->time_zero,
+                     .mult = timed ? setup->time_mult : 0,
+                     .shift = (uint8_t)setup->time_shift},
         .per_cpu = setup->flags & AUX_SETUP_PER_CPU,
         .snapshots = setup->flags & AUX_SETUP_SNAPSHOTS,
     };

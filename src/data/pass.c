@@ -29,6 +29,15 @@ static struct aux_error *read_time_conversion(struct aux_cursor *body, struct au
     if (shift > 32 || mult > UINT32_MAX)
         return aux_damage("its shift or multiplier is too large");
     *base = (struct aux_timebase){.zero = zero, .mult = (uint32_t)mult, .shift = (uint8_t)shift};
+
+    /* Older records end here. */
+    const uint64_t cycles = aux_cursor_u64(body);
+    const uint64_t mask = aux_cursor_u64(body);
+    aux_cursor_u8(body);       /* cap_user_time_zero */
+    if (aux_cursor_u8(body)) { /* cap_user_time_short */
+        base->cycles = cycles;
+        base->mask = mask;
+    }
     return NULL;
 }
 

@@ -159,11 +159,16 @@ struct aux_timebase aux_kernel_timebase(const struct aux_ring *ring)
         const uint64_t zero = __atomic_load_n(&page->time_zero, __ATOMIC_ACQUIRE);
         const uint32_t mult = __atomic_load_n(&page->time_mult, __ATOMIC_ACQUIRE);
         const uint16_t shift = __atomic_load_n(&page->time_shift, __ATOMIC_ACQUIRE);
+        const uint64_t cycles = __atomic_load_n(&page->time_cycles, __ATOMIC_ACQUIRE);
+        const uint64_t mask = __atomic_load_n(&page->time_mask, __ATOMIC_ACQUIRE);
         const struct perf_event_mmap_page can = {
             .capabilities = __atomic_load_n(&page->capabilities, __ATOMIC_ACQUIRE)};
-        if (sequence % 2 == 0 && page->lock == sequence)
-            return can.cap_user_time_zero ? (struct aux_timebase){zero, mult, (uint8_t)shift}
-                                          : (struct aux_timebase){0};
+        if (sequence % 2 || page->lock != sequence)
+            continue;
+        if (!can.cap_user_time_zero)
+            return (struct aux_timebase){0};
+        return (struct aux_timebase){zero, mult, (uint8_t)shift, cycles,
+                                     can.cap_user_time_short ? mask : 0};
     }
 }
 

@@ -141,8 +141,10 @@ static struct aux_error *write_timebase(struct aux_data_writer *writer,
     aux_put_u64(&body, timebase->shift);
     aux_put_u64(&body, timebase->mult);
     aux_put_u64(&body, timebase->zero);
-    aux_put_zeros(&body, 2 * sizeof(uint64_t)); /* These serve a clock of fewer than 64 bits. */
-    aux_put_u64(&body, true);                   /* cap_user_time_zero */
+    aux_put_u64(&body, timebase->cycles);
+    aux_put_u64(&body, timebase->mask);
+    /* A byte each for cap_user_time_zero and cap_user_time_short. */
+    aux_put_u64(&body, timebase->mask ? 0x101 : 0x001);
     return write_body(writer, AUX_RECORD_TIME_CONV, &body);
 }
 

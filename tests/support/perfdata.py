@@ -81,6 +81,8 @@ class Clock:
     zero: int = 0
     tsc_per_ctc: tuple[int, int] = (100, 1)
     max_nonturbo_ratio: int = 10
+    cycles: int = 0
+    mask: int = 0  # Of a counter that has fewer than 64 bits.
 
     def ns(self, tsc: int) -> int:
         return (self.zero + (tsc * self.mult >> self.shift)) % 2**64
@@ -126,7 +128,7 @@ class PerfData:
         self._aux_heads: Counter[int] = Counter()
 
         self.record(Record.TIME_CONV, struct.pack("<5QBB6x", clock.shift, clock.mult, clock.zero,
-                                                  0, 0, 1, 0))
+                                                  clock.cycles, clock.mask, 1, bool(clock.mask)))
         info = struct.pack("<II17Q", 1, 0, PT_PMU, clock.shift, clock.mult, clock.zero, 1, TSC,
                            NORETCOMP, self.switches, snapshots, bool(cpus), MTC,
                            15 << MTC_PERIOD_SHIFT, *clock.tsc_per_ctc, CYC,

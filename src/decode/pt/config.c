@@ -53,8 +53,9 @@ static void read_clock(struct aux_pt_config *config, const uint64_t *words,
     if (!convertible || !(attr->config & words[TSC_BIT]) || !(attr->sample_type & PERF_SAMPLE_TIME))
         return;
     struct aux_timebase *timebase = &config->decoder.timebase;
-    *timebase = (struct aux_timebase){words[TIME_ZERO], (uint32_t)words[TIME_MULT],
-                                      (uint8_t)words[TIME_SHIFT]};
+    *timebase = (struct aux_timebase){.zero = words[TIME_ZERO],
+                                      .mult = (uint32_t)words[TIME_MULT],
+                                      .shift = (uint8_t)words[TIME_SHIFT]};
 
     const uint64_t period_bits = words[MTC_PERIOD_BITS];
     const uint64_t period =
