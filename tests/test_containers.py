@@ -12,7 +12,7 @@ import pytest
 
 from conftest import TIMEOUT_SECONDS
 from support import containers
-from support.containers import Container, Event, Kind
+from support.containers import Branch, Container, Event, Field, Kind
 from support.flow import assert_same
 from support.sampled import (BRANCHES, CYCLES, LISTED, PRINTS, WAKEUP, WAKEUP_FORMAT, printing,
                              rarer_records, samples_and_tasks, traced, wakeup)
@@ -212,6 +212,55 @@ def test_byte_order_makes_no_difference(auxtrace, form):
     assert "who=sleeper" in script(traced(">"))
 
 
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("others", [[], [Event(2, fields=Field.IDENTIFIER | Field.TID)]])
+def test_stale_bytes_after_a_trailer_are_not_one(auxtrace, order, others):
+    """Some kernels make these records a trailer longer for each further event that wants them."""
+    c = Container([CYCLES, *others], order)
+    bodies = {Kind.KSYMBOL: c.pack("QIHH", 0xFFFF0000, 64, 1, 0) + containers.name("bpf_prog"),
+              Kind.BPF_EVENT: c.pack("HHI8x", 2, 0, 42),
+              Kind.TEXT_POKE: c.pack("QHH", 0x1234, 3, 2) + bytes(5)}
+    stale = c.sideband(Kind.SWITCH, b"", 9000, tid=99, cpu=3)[8:]
+    data = c.file(c.record(kind, c.sideband(kind, body, 1000)[8:] + stale)
+                  for kind, body in bodies.items())
+    result = auxtrace("script", "-i", "-", "-F", "tid,time", *SHOW_ALL, input=data)
+    assert re.findall(r"(\d+) +(\S+): +PERF_RECORD_", result.stdout) == [("11", "0.000001")] * 3
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("form", ["file", "pipe"])
+def test_a_whole_group_carries_the_branch_counters_of_a_member(auxtrace, tmp_path, order, form):
+    alone, leader, member = (replace(BRANCHES, id=i, fields=BRANCHES.fields | Field.WEIGHT,
+                                     branch_counters=i == 3) for i in (1, 2, 3))
+    c = Container([alone, leader, member], order)
+    c.features[containers.GROUP_DESC] = c.pack("I", 1) + c.string("group") + c.pack("II", 1, 2)
+    path = written(tmp_path, getattr(c, form)(
+        c.sample(event, event.id, 0, branches=[Branch(1, 2, True, 3)], weight=70 + event.id,
+                 counters=[] if event is alone else [5]) for event in c.events))
+    auxtrace("inject", "-i", path, "-o", tmp_path / "copy.data")
+    for each in path, tmp_path / "copy.data":
+        assert lines(auxtrace("script", "-i", each, "-F", "weight").stdout) == ["71", "72", "73"]
+
+
+@pytest.mark.parametrize("version", range(3))
+def test_big_endian_trace_errors_are_turned_by_their_format(auxtrace, tmp_path, version):
+    def error(c):
+        body = c.pack("6IQ", 1, 8, 2, 10, 11, version, 0x401000)
+        body += c.pack("Q", 5000) * (version >= 1) + containers.name("Lost trace data", 64)
+        return c.record(Kind.AUXTRACE_ERROR, body + c.pack("II", 300, 4) * (version >= 2))
+
+    big, copy = Container([CYCLES], ">"), tmp_path / "copy.data"
+    auxtrace("inject", "-i", "-", "-o", copy, input=big.file([error(big)]))
+    assert error(Container([CYCLES])) in copy.read_bytes()
+
+
+def test_events_within_the_header_are_refused(auxtrace):
+    c = Container([CYCLES])
+    data = c.file([c.sample(CYCLES, 1, 0)])
+    result = auxtrace("script", "-i", "-", input=data[:24] + bytes(8) + data[32:], check=False)
+    assert result.returncode == 1 and "at offset 0x18 (the events overlap it)" in result.stderr
+
+
 def test_big_endian_trace_buffers(auxtrace, perf, tmp_path):
     c = Container([Event(1, 8, name="intel_pt//u")], ">")
     trace = b"\x02\x82" * 8 + b"\x02\x23\x99\x01\x4d\x00\x10\x40\x00".ljust(16, b"\0")
@@ -350,6 +399,19 @@ def test_a_fifo_in_a_directory_is_not_waited_on(auxtrace, tmp_path, file):
     os.mkfifo(path / file)
     result = auxtrace("script", "-i", path, check=False)
     assert result.returncode == 1 and f"{path / file} is not a regular file" in result.stderr
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_the_version_of_a_directory_says_which_files_count(auxtrace, both, tmp_path, order):
+    c = Container([CYCLES], order)
+    paths = [c.directory(tmp_path / str(version), [c.sample(CYCLES, 1, 0)],
+                         [[c.sample(CYCLES, 2, 0)]], version) for version in range(3)]
+    assert [len(both(path, "-F", "time")) for path in paths[:2]] == [1, 2]
+    assert len(lines(auxtrace("script", "-i", paths[0] / "data", "-F", "time").stdout)) == 1
+    result = auxtrace("script", "-i", paths[2], check=False)
+    assert result.returncode == 1 and "version 2 of perf's directory format" in result.stderr
+    (paths[1] / "data.0").unlink()
+    assert "none of the data.N files" in auxtrace("script", "-i", paths[1]).stderr
 
 
 def test_kcore_directory(both, tmp_path):

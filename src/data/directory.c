@@ -4,12 +4,20 @@
 #include "base/text.h"
 #include "data/limits.h"
 #include "data/pass.h"
+#include "data/warning.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 
 enum {
     PIECE_SIZE = 32 << 10 /* In the file. A merge holds about a piece of each, unpacked. */
+};
+
+/* The versions of DIR_FORMAT. */
+enum {
+    ONLY_DATA,
+    WITH_PARTS,
 };
 
 static int is_part(const struct dirent *entry)
@@ -35,7 +43,7 @@ static struct aux_error *add_part(struct aux_recording *recording, const char *n
     return error;
 }
 
-struct aux_error *aux_parts_open(struct aux_recording *recording)
+static struct aux_error *add_parts(struct aux_recording *recording)
 {
     struct dirent **entries;
     const int count = scandir(recording->directory, &entries, is_part, versionsort);
@@ -49,6 +57,39 @@ struct aux_error *aux_parts_open(struct aux_recording *recording)
     }
     free(entries);
     return error;
+}
+
+/* A recorder that was killed has written parts, and no features. */
+static uint64_t layout_version(const struct aux_recording *recording)
+{
+    AUX_EACH (section, &recording->features.sections)
+        if (section->feature == AUX_FEATURE_DIR_FORMAT &&
+            section->contents.size >= sizeof(uint64_t))
+            return aux_load_le(section->contents.data, sizeof(uint64_t));
+    return WITH_PARTS;
+}
+
+struct aux_error *aux_parts_open(struct aux_recording *recording)
+{
+    const uint64_t version = layout_version(recording);
+    if (version == ONLY_DATA)
+        return NULL;
+    if (version != WITH_PARTS)
+        return aux_error_create(AUX_ERROR_UNSUPPORTED,
+                                "%s has version %" PRIu64 " of perf's directory format, and only "
+                                "0 and 1 are known: record again without --threads",
+                                recording->name, version);
+    if (recording->directory)
+        AUX_TRY(add_parts(recording));
+    if (recording->parts.count || !aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
+        return NULL;
+    if (recording->directory)
+        return aux_recording_warn(recording, "the directory has none of the data.N files that "
+                                             "`perf record --threads` writes its samples to");
+    return aux_error_create(AUX_ERROR_INPUT,
+                            "%s is only the header of a `perf record --threads` recording: "
+                            "name the directory that holds it",
+                            recording->name);
 }
 
 static struct aux_pass start_pass(struct aux_recording *recording, const struct aux_part *part,

@@ -3,7 +3,7 @@
 
 #include "data/recording.h"
 
-/* Maps the files, in the order of their numbers. */
+/* Maps the files that the features say there are, in the order of their numbers. */
 AUX_MUST_USE struct aux_error *aux_parts_open(struct aux_recording *recording);
 
 /* Visits the records of one file after another. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/attr.h"
 #include "data/parse.h"
+#include "data/sample.h"
 #include "data/swap.h"
 #include "data/tracepoint.h"
 #include "data/warning.h"
@@ -59,6 +60,33 @@ static struct aux_error *read_event_names(struct aux_recording *recording,
         AUX_TRY(aux_attr_name(recording, i, name));
     }
     return NULL;
+}
+
+static void share_branch_counters(struct aux_attr *const *members, size_t count)
+{
+    uint64_t types = 0;
+    for (size_t i = 0; i < count; i++)
+        types |= members[i]->attr.branch_sample_type;
+    for (size_t i = 0; i < count; i++)
+        members[i]->in_counter_group = types & AUX_SAMPLE_BRANCH_COUNTERS;
+}
+
+/* Each group is a run of the events, and starts after the one before. */
+static void read_groups(struct aux_recording *recording, struct aux_cursor *cursor)
+{
+    if (recording->grouped)
+        return;
+    recording->grouped = true;
+    size_t end = 0;
+    for (uint32_t left = aux_cursor_u32(cursor); left; left--) {
+        take_string(cursor);
+        const size_t leader = aux_cursor_u32(cursor);
+        const size_t count = aux_cursor_u32(cursor);
+        if (cursor->overrun || leader < end || leader >= recording->attrs.count)
+            return;
+        end = AUX_MIN(leader + count, recording->attrs.count);
+        share_branch_counters(recording->attrs.items + leader, end - leader);
+    }
 }
 
 static void read_sample_times(struct aux_features *features, struct aux_cursor *cursor)
@@ -133,6 +161,9 @@ static struct aux_error *read_fields(struct aux_recording *recording, uint64_t f
     case AUX_FEATURE_NRCPUS: /* Those present, then those online. */
         features->cpu_count = aux_cursor_u32(cursor);
         return NULL;
+    case AUX_FEATURE_GROUP_DESC:
+        read_groups(recording, cursor);
+        return NULL;
     case AUX_FEATURE_SAMPLE_TIME:
         read_sample_times(features, cursor);
         return NULL;
@@ -172,6 +203,7 @@ static struct aux_error *read_section(struct aux_recording *recording, unsigned 
         [AUX_FEATURE_CPUID] = "CPUID",
         [AUX_FEATURE_CMDLINE] = "CMDLINE",
         [AUX_FEATURE_EVENT_DESC] = "EVENT_DESC",
+        [AUX_FEATURE_GROUP_DESC] = "GROUP_DESC",
         [AUX_FEATURE_SAMPLE_TIME] = "SAMPLE_TIME",
     };
     if (feature == AUX_FEATURE_AUXTRACE)

@@ -83,6 +83,8 @@ static struct aux_error *check_file_form(const char *name, const struct aux_head
         return damaged(
             name, AUX_HEADER_AT_ATTR_ENTRY_SIZE,
             "the size of an event's description does not divide that of their list, at 0x20");
+    if (header->attrs.size && header->attrs.offset < AUX_MIN(header_size, AUX_FILE_HEADER_SIZE))
+        return damaged(name, AUX_HEADER_AT_ATTRS, "the events overlap it");
     if (header->attrs.offset < aux_section_end(header->data) &&
         aux_section_end(header->attrs) > header->data.offset)
         return damaged(name,

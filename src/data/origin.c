@@ -123,6 +123,25 @@ uint64_t aux_trailer_fields(const struct aux_recording *recording, struct aux_by
     return aux_fields_size(fields) <= rest.size ? fields : 0;
 }
 
+static bool is_trailer(const struct aux_recording *recording, struct aux_bytes bytes)
+{
+    const uint64_t fields = aux_trailer_fields(recording, bytes);
+    return aux_fields_size(fields) == bytes.size &&
+           (!recording->mixed_layouts || trailer_id(fields, bytes));
+}
+
+struct aux_bytes aux_drop_stale_bytes(const struct aux_recording *recording, struct aux_bytes rest)
+{
+    if (is_trailer(recording, rest))
+        return rest;
+    const size_t most = AUX_MIN(rest.size, aux_fields_size(TRAILER_FIELDS));
+    for (struct aux_bytes start = {rest.data, sizeof(uint64_t)}; start.size <= most;
+         start.size += sizeof(uint64_t))
+        if (is_trailer(recording, start))
+            return start;
+    return rest;
+}
+
 void aux_trailer_origin(const struct aux_recording *recording, struct aux_bytes rest,
                         struct aux_record *record)
 {

@@ -17,6 +17,19 @@ const struct aux_attr *aux_sample_layout(const struct aux_recording *recording,
 /* The fields of the trailer that ends `rest`, or 0 if there is none. */
 uint64_t aux_trailer_fields(const struct aux_recording *recording, struct aux_bytes rest);
 
+/*
+ * Some kernels count a trailer for each event that wants a KSYMBOL, BPF_EVENT or TEXT_POKE, and
+ * write one, so stale bytes of the ring follow it. Returns `rest`, which follows the fields of such
+ * a record, without them.
+ */
+struct aux_bytes aux_drop_stale_bytes(const struct aux_recording *recording, struct aux_bytes rest);
+
+static inline bool aux_may_end_in_stale_bytes(uint64_t type)
+{
+    return type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_BPF_EVENT ||
+           type == PERF_RECORD_TEXT_POKE;
+}
+
 /* Fills in a SAMPLE's origin and AUX data. False if it is too short for its event's fields. */
 bool aux_sample_origin(const struct aux_recording *recording, struct aux_bytes body,
                        struct aux_record *record);

@@ -1,6 +1,7 @@
 #include "data/parse.h"
 
 #include "data/origin.h"
+#include "data/sample.h"
 
 #include <sys/mman.h>
 
@@ -148,6 +149,25 @@ static const char *parse_fields(struct aux_cursor *body, struct aux_bytes payloa
     return NULL;
 }
 
+/* The trailer of a KSYMBOL, BPF_EVENT or TEXT_POKE, whose fields are for others to read. */
+static struct aux_bytes find_trailer(const struct aux_recording *recording, uint32_t type,
+                                     struct aux_bytes body)
+{
+    struct aux_cursor cursor = aux_cursor_over(body);
+    aux_cursor_u64(&cursor);
+    if (type == PERF_RECORD_TEXT_POKE) {
+        const size_t old_size = aux_cursor_u16(&cursor);
+        aux_cursor_take(&cursor, old_size + aux_cursor_u16(&cursor));
+    } else {
+        aux_cursor_u64(&cursor);
+    }
+    if (type == PERF_RECORD_KSYMBOL)
+        aux_cursor_string(&cursor);
+    aux_cursor_take(&cursor, aux_whole_words(cursor.position) - cursor.position);
+    const struct aux_bytes rest = aux_cursor_take(&cursor, aux_cursor_left(&cursor));
+    return cursor.overrun ? body : aux_drop_stale_bytes(recording, rest);
+}
+
 const char *aux_record_parse(const struct aux_recording *recording, const struct aux_frame *frame,
                              uint64_t file_offset, struct aux_record *record)
 {
@@ -169,6 +189,8 @@ const char *aux_record_parse(const struct aux_recording *recording, const struct
     if (record->type == PERF_RECORD_SAMPLE) {
         if (!aux_sample_origin(recording, rest, record))
             return "it is too short for its event's fields";
+    } else if (aux_may_end_in_stale_bytes(record->type)) {
+        aux_trailer_origin(recording, find_trailer(recording, record->type, rest), record);
     } else if (record->type < AUX_RECORD_HEADER_ATTR) {
         aux_trailer_origin(recording, rest, record);
     }

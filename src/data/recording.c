@@ -74,20 +74,8 @@ static struct aux_error *check_events(const struct aux_recording *recording, boo
                                   recording->file.size);
 }
 
-static struct aux_error *read_description(struct aux_recording *recording)
+static struct aux_error *read_sections(struct aux_recording *recording)
 {
-    AUX_TRY(aux_header_parse(recording->name, recording->file, &recording->header));
-    recording->size += recording->file.size;
-    AUX_TRY(aux_limit(recording, recording->parts.count, AUX_MAX_PARTS, "data.N files"));
-    if (recording->directory)
-        AUX_TRY(aux_parts_open(recording));
-    else if (!recording->parts.count && aux_header_has(&recording->header, AUX_FEATURE_DIR_FORMAT))
-        return aux_error_create(AUX_ERROR_INPUT,
-                                "%s is only the header of a `perf record --threads` recording: "
-                                "name the directory that holds it",
-                                recording->name);
-    if (recording->header.form == AUX_FORM_PIPE)
-        return NULL;
     AUX_TRY(aux_attrs_read(recording));
     recording->cut_short = recording->header.form == AUX_FORM_UNFINISHED;
     if (recording->cut_short) {
@@ -104,6 +92,16 @@ static struct aux_error *read_description(struct aux_recording *recording)
     AUX_TRY(check_events(recording, loss.features || aux_section_end(recording->header.data) >
                                                          recording->file.size));
     return warn_if_truncated(recording, loss);
+}
+
+static struct aux_error *read_description(struct aux_recording *recording)
+{
+    AUX_TRY(aux_header_parse(recording->name, recording->file, &recording->header));
+    recording->size += recording->file.size;
+    AUX_TRY(aux_limit(recording, recording->parts.count, AUX_MAX_PARTS, "data.N files"));
+    if (recording->header.form != AUX_FORM_PIPE)
+        AUX_TRY(read_sections(recording));
+    return aux_parts_open(recording);
 }
 
 static struct aux_error *read_pipe(struct aux_recording *recording, int descriptor)

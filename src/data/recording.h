@@ -15,6 +15,7 @@ struct aux_attr {
     struct perf_event_attr attr; /* Cut or zero-filled to the size that we know. */
     const char *name;            /* The file's, or else the one that perf would make up. */
     bool named;                  /* The name is the file's. */
+    bool in_counter_group;       /* A member of its group has branch counters, so all carry them. */
     struct aux_bytes bytes;      /* The attr at the size that the file gives it. */
     struct aux_bytes ids;        /* A word for each instance. */
     struct tep_event *format;    /* A tracepoint's, or NULL. */
@@ -86,6 +87,7 @@ struct aux_recording {
     struct tep_handle *tracepoints;
     AUX_VEC(const char *) event_names; /* In the order of `attrs`, which may arrive later. */
     bool mixed_layouts;                /* The events differ in the fields that give an origin. */
+    bool grouped;                      /* GROUP_DESC has been read. */
     bool mapped;                       /* `file` is ours to unmap. */
 
     /* What limits.h counts. */

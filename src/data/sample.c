@@ -73,6 +73,13 @@ static struct aux_bytes read_counters(struct aux_cursor *body, uint64_t format)
                                  WORD);
 }
 
+/* The branch_sample_type that the event's samples are laid out by. */
+static uint64_t branch_layout(const struct aux_attr *attr)
+{
+    return attr->attr.branch_sample_type |
+           (attr->in_counter_group ? AUX_SAMPLE_BRANCH_COUNTERS : 0);
+}
+
 static void read_branches(struct aux_cursor *body, uint64_t branch_type, struct aux_sample *sample)
 {
     const uint64_t count = aux_cursor_u64(body);
@@ -106,7 +113,7 @@ static void read_tail(struct aux_cursor *body, const struct perf_event_attr *att
     if (type & PERF_SAMPLE_RAW)
         sample->raw = aux_cursor_take(body, aux_cursor_u32(body));
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        read_branches(body, attr->branch_sample_type, sample);
+        read_branches(body, branch_layout(sample->origin.attr), sample);
     if (type & PERF_SAMPLE_REGS_USER)
         sample->user_registers = read_registers(body, attr->sample_regs_user);
     if (type & PERF_SAMPLE_STACK_USER)
@@ -221,7 +228,7 @@ static void put_tail(struct aux_text *out, const struct perf_event_attr *attr,
     if (type & PERF_SAMPLE_RAW)
         put_raw(out, sample->raw);
     if (type & PERF_SAMPLE_BRANCH_STACK)
-        put_branches(out, attr->branch_sample_type, sample);
+        put_branches(out, branch_layout(sample->origin.attr), sample);
     if (type & PERF_SAMPLE_REGS_USER)
         put_registers(out, attr->sample_regs_user, sample->user_registers);
     if (type & PERF_SAMPLE_STACK_USER) {

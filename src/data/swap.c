@@ -148,9 +148,11 @@ static void split_word(struct rest words, uint64_t fields, uint64_t field, uint6
 }
 
 /* Turns what follows a kernel record's own fields: any array of words, then the trailer. */
-static void turn_trailer(const struct aux_recording *recording, struct rest rest)
+static void turn_trailer(const struct aux_recording *recording, uint64_t type, struct rest rest)
 {
     turn_fields(rest, "*8");
+    if (aux_may_end_in_stale_bytes(type))
+        rest.size = aux_drop_stale_bytes(recording, (struct aux_bytes){rest.data, rest.size}).size;
     const uint64_t fields = aux_trailer_fields(recording, (struct aux_bytes){rest.data, rest.size});
     const struct rest trailer = after(rest, rest.size - aux_fields_size(fields));
     split_word(trailer, fields, PERF_SAMPLE_TID, 0);
@@ -250,6 +252,19 @@ static struct rest turn_text_poke(struct rest rest)
     return after(rest, aux_whole_words(4 + old_size + new_size) - 4);
 }
 
+/* Format 1 puts a time before the message, and format 2 a guest after it. */
+static void turn_trace_error(struct rest rest)
+{
+    enum {
+        MESSAGE_SIZE = 64
+    };
+    rest = turn_fields(rest, "44444");
+    const uint64_t format = turn(&rest, 4);
+    rest = turn_fields(rest, format ? "88" : "8");
+    if (format >= 2)
+        turn_fields(after(rest, MESSAGE_SIZE), "44");
+}
+
 static const char *layout_of(uint64_t type, uint64_t misc)
 {
     static const char *const layouts[] = {
@@ -279,7 +294,6 @@ static const char *layout_of(uint64_t type, uint64_t misc)
         [AUX_RECORD_ID_INDEX] = "*8",
         [AUX_RECORD_AUXTRACE_INFO] = "44*8",
         [AUX_RECORD_AUXTRACE] = "888*4",
-        [AUX_RECORD_AUXTRACE_ERROR] = "44444488",
         [AUX_RECORD_THREAD_MAP] = "8*8................",
         [AUX_RECORD_TIME_CONV] = "88888",
         [AUX_RECORD_COMPRESSED] = "",
@@ -302,10 +316,13 @@ bool aux_swap_record(const struct aux_recording *recording, uint8_t *record, siz
         turn_sample(recording, (struct rest){record, size});
         return true;
     case PERF_RECORD_TEXT_POKE:
-        turn_trailer(recording, turn_text_poke(body));
+        turn_trailer(recording, type, turn_text_poke(body));
         return true;
     case AUX_RECORD_HEADER_ATTR:
         turn_attr_record(body);
+        return true;
+    case AUX_RECORD_AUXTRACE_ERROR:
+        turn_trace_error(body);
         return true;
     case AUX_RECORD_CPU_MAP:
         turn_cpu_map(body);
@@ -325,6 +342,6 @@ bool aux_swap_record(const struct aux_recording *recording, uint8_t *record, siz
         return false;
     const struct rest rest = turn_fields(body, layout);
     if (type < AUX_RECORD_HEADER_ATTR)
-        turn_trailer(recording, rest);
+        turn_trailer(recording, type, rest);
     return true;
 }

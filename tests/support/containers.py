@@ -34,6 +34,7 @@ class Kind(IntEnum):
     ID_INDEX = 69
     AUXTRACE_INFO = 70
     AUXTRACE = 71
+    AUXTRACE_ERROR = 72
     EVENT_UPDATE = 78
     FEATURE = 80
     COMPRESSED = 81
@@ -51,11 +52,12 @@ class Field(IntFlag):
     PERIOD = 1 << 8
     RAW = 1 << 10
     BRANCH_STACK = 1 << 11
+    WEIGHT = 1 << 14
     IDENTIFIER = 1 << 16
 
 
 USUAL = Field.IDENTIFIER | Field.IP | Field.TID | Field.TIME | Field.CPU | Field.PERIOD
-TRACING_DATA, HOSTNAME, ARCH, NRCPUS, EVENT_DESC, DIR_FORMAT = 1, 3, 6, 7, 12, 24
+TRACING_DATA, HOSTNAME, ARCH, NRCPUS, EVENT_DESC, GROUP_DESC, DIR_FORMAT = 1, 3, 6, 7, 12, 17, 24
 HARDWARE, SOFTWARE, TRACEPOINT, CACHE, RAW, BREAKPOINT = range(6)
 USER = 2
 CONTEXT_USER = 2**64 - 512
@@ -74,6 +76,7 @@ class Event:
     exclude_kernel: bool = False
     exclude_guest: bool = True
     precise_ip: int = 0
+    branch_counters: bool = False
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,8 @@ class Container:
                                 (1, 0), (1, event.exclude_guest))
         start = self.pack("II4Q", event.type, ATTR_SIZE, event.config, 1000, event.fields, 0)
         any_branch = 1 << 3 if Field.BRANCH_STACK in event.fields else 0
-        return (start + flags + self.pack("24xQ", any_branch)).ljust(ATTR_SIZE, b"\0")
+        branch_type = any_branch | event.branch_counters << 19
+        return (start + flags + self.pack("24xQ", branch_type)).ljust(ATTR_SIZE, b"\0")
 
     def record(self, kind: int, body: bytes = b"", misc: int = 0) -> bytes:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
@@ -161,7 +165,8 @@ class Container:
 
     def sample(self, event: Event, time: int, ip: int, *, pid: int = 10, tid: int = 11,
                cpu: int = 1, period: int = 1000, addr: int = 0, chain: Sequence[int] = (),
-               raw: bytes = b"", branches: Sequence[Branch] = ()) -> bytes:
+               raw: bytes = b"", branches: Sequence[Branch] = (), counters: Sequence[int] = (),
+               weight: int = 0) -> bytes:
         raw += bytes(-(4 + len(raw)) % 8)
         parts = {
             Field.IDENTIFIER: self.pack("Q", event.id),
@@ -176,7 +181,8 @@ class Container:
             Field.BRANCH_STACK: self.pack("Q", len(branches)) + b"".join(
                 self.pack("QQ", branch.source, branch.target) + self.bit_fields(
                     (1, not branch.predicted), (1, branch.predicted), (2, 0), (16, branch.cycles))
-                for branch in branches),
+                for branch in branches) + self.pack(f"{len(counters)}Q", *counters),
+            Field.WEIGHT: self.pack("Q", weight),
         }
         body = b"".join(part for field, part in parts.items() if field in event.fields)
         return self.record(Kind.SAMPLE, body, USER)
@@ -224,10 +230,10 @@ class Container:
                 start.append(self.record(Kind.FEATURE, self.pack("Q", feature) + body))
         return b"".join([*start, *records])
 
-    def directory(self, path: Path, first: Iterable[bytes],
-                  parts: Iterable[Iterable[bytes]]) -> Path:
+    def directory(self, path: Path, first: Iterable[bytes], parts: Iterable[Iterable[bytes]],
+                  version: int = 1) -> Path:
         """As `perf record --threads` leaves it, with the records of `first` in the file `data`."""
-        self.features[DIR_FORMAT] = self.pack("Q", 1)
+        self.features[DIR_FORMAT] = self.pack("Q", version)
         path.mkdir()
         (path / "data").write_bytes(self.file(first))
         for number, records in enumerate(parts):
