@@ -126,6 +126,16 @@ def capped(auxtrace):
                              auxtrace.program)
 
 
+@pytest.fixture
+def refusal(capped):
+    """Runs that, and gives its message. It must fail."""
+    def run(*arguments):
+        result = capped(*arguments, check=False)
+        assert result.returncode == 1
+        return result.stderr
+    return run
+
+
 @pytest.fixture(scope="module")
 def module_auxtrace(build, tmp_path_factory):
     """The same, for fixtures that record once for a whole module."""

@@ -191,15 +191,6 @@ def append(path, text):
     path.write_text(path.read_text() + text)
 
 
-@pytest.fixture
-def refusal(capped):
-    def message(*options):
-        result = capped(*options, check=False)
-        assert result.returncode == 1
-        return result.stderr
-    return message
-
-
 def test_sources(totals, refusal, folder):
     (folder / "all.bin").write_bytes(interleaved(dict.fromkeys(range(1, 0x70), b"\1")))
     append(folder / "trace.ini", "[b]\nname=other\nfile=all.bin\nformat=coresight\n")

@@ -25,15 +25,6 @@ def saved(tmp_path):
     return save
 
 
-@pytest.fixture
-def refusal(capped):
-    def run(*arguments):
-        result = capped(*arguments, check=False)
-        assert result.returncode == 1
-        return result.stderr
-    return run
-
-
 # Recordings
 
 

@@ -36,20 +36,10 @@ static bool is_svc(uint32_t word)
 /* HVC, SMC and ERET are undefined in user code, so they end no step. */
 static enum aux_step_kind kind_of(uint32_t word, const struct aux_insn *insn)
 {
-    const bool calls = insn->flags & AUX_FLAG_CALL;
-    switch (insn->exit) {
-    case AUX_EXIT_BARRIER: /* A trace shows an ISB as a jump to the next instruction. */
-    case AUX_EXIT_DIRECT:
-        return calls ? AUX_STEP_CALL : AUX_STEP_JUMP;
-    case AUX_EXIT_CONDITIONAL:
-        return AUX_STEP_IF_TAKEN;
-    case AUX_EXIT_INDIRECT:
-        return calls ? AUX_STEP_INDIRECT_CALL : AUX_STEP_INDIRECT_JUMP;
-    case AUX_EXIT_RETURN:
-        return AUX_STEP_RETURN;
-    default:
-        return is_svc(word) ? AUX_STEP_TRAP : AUX_STEP_FALL;
-    }
+    /* A trace shows an ISB as a jump to the next instruction. */
+    if (insn->exit == AUX_EXIT_BARRIER)
+        return AUX_STEP_JUMP;
+    return is_svc(word) ? AUX_STEP_TRAP : aux_near_kind(insn);
 }
 
 static struct aux_guest_insn classify(struct aux_bytes code)

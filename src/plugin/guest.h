@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "encode/step.h"
+#include "flow/insn.h"
 
 #include <stdbool.h>
 
@@ -17,6 +18,24 @@ struct aux_guest_insn {
     bool may_fault;
     int32_t displacement; /* Of a direct branch, from the next instruction. */
 };
+
+/* The kind of a near branch, which is the same on each architecture. Else AUX_STEP_FALL. */
+static inline enum aux_step_kind aux_near_kind(const struct aux_insn *insn)
+{
+    const bool calls = insn->flags & AUX_FLAG_CALL;
+    switch (insn->exit) {
+    case AUX_EXIT_DIRECT:
+        return calls ? AUX_STEP_CALL : AUX_STEP_JUMP;
+    case AUX_EXIT_CONDITIONAL:
+        return AUX_STEP_IF_TAKEN;
+    case AUX_EXIT_INDIRECT:
+        return calls ? AUX_STEP_INDIRECT_CALL : AUX_STEP_INDIRECT_JUMP;
+    case AUX_EXIT_RETURN:
+        return AUX_STEP_RETURN;
+    default:
+        return AUX_STEP_FALL;
+    }
+}
 
 /* The system calls that concern the plugin. */
 enum aux_call {

@@ -1,4 +1,3 @@
-#include "flow/insn.h"
 #include "plugin/guest.h"
 #include "plugin/x86_64_frame.h"
 
@@ -45,22 +44,11 @@ static bool may_fault(struct aux_bytes code)
 
 static enum aux_step_kind kind_of(const struct aux_insn *insn)
 {
-    const bool calls = insn->flags & AUX_FLAG_CALL;
-    switch (insn->exit) {
-    case AUX_EXIT_DIRECT:
-        return calls ? AUX_STEP_CALL : AUX_STEP_JUMP;
-    case AUX_EXIT_CONDITIONAL:
-        return AUX_STEP_IF_TAKEN;
-    case AUX_EXIT_INDIRECT:
-        return calls ? AUX_STEP_INDIRECT_CALL : AUX_STEP_INDIRECT_JUMP;
-    case AUX_EXIT_RETURN:
-        return AUX_STEP_RETURN;
-    case AUX_EXIT_FAR:
-        return calls && insn->flags & (AUX_FLAG_SYSCALL | AUX_FLAG_INTERRUPT) ? AUX_STEP_TRAP
-                                                                              : AUX_STEP_FAR;
-    default:
-        return AUX_STEP_FALL;
-    }
+    if (insn->exit != AUX_EXIT_FAR)
+        return aux_near_kind(insn);
+    return insn->flags & AUX_FLAG_CALL && insn->flags & (AUX_FLAG_SYSCALL | AUX_FLAG_INTERRUPT)
+               ? AUX_STEP_TRAP
+               : AUX_STEP_FAR;
 }
 
 static struct aux_guest_insn classify(struct aux_bytes code)
