@@ -56,7 +56,7 @@ install_files() {
     put 644 share/bash-completion/completions "$manual/auxtrace"
     put 644 share/doc/auxtrace "$source/README.md" "$source/LICENSE"
     put 644 share/doc/auxtrace/docs "$source"/docs/*.*
-    put 644 share/doc/auxtrace/examples "$source"/examples/*.c
+    put 644 share/doc/auxtrace/examples "$source"/examples/*.*
     put 755 share/doc/auxtrace/scripts "$source/scripts/slurm-shards.sh"
 }
 
