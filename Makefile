@@ -85,7 +85,7 @@ bench: packages-build+bench $(BUILD)/build.ninja $(UNPACKED)
 	ninja -C $(BUILD)
 	$(PYTHON) bench/run.py $(BENCH_FLAGS)
 
-# The budgets are for Debian 12's compiler and the default build type, on x86-64.
+# The budgets are for Debian 12's compiler and the default build type, on x86-64 with AVX2.
 budgets renew-budgets: packages-build+budgets all $(UNPACKED)
 	$(PYTHON) bench/budgets.py $(if $(filter renew-%,$@),--renew)
 
