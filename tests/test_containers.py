@@ -308,7 +308,8 @@ def test_tracepoint_data_is_not_trusted(auxtrace):
 
 @pytest.mark.parametrize("sound, damaged", [
     ("REC->cpu", "REC->cpx"), ("REC->cpu", "1 % 0"), ("(who)", "(who"), ("int cpu", "int \1pu"),
-    ('%llu"', "%llu"), ("offset:8", "offset:")])
+    ('%llu"', "%llu"), ("offset:8", "offset:"), ("int cpu", "int[] cpu"),
+    ("int cpu", "long int[] x cpu"), ("int cpu", "long int[] cpu[2]")])
 def test_a_damaged_format_is_left_out(auxtrace, sound, damaged):
     c = Container([WAKEUP])
     c.add_tracepoint("test", WAKEUP_FORMAT.replace(sound, damaged))

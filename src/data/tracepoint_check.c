@@ -24,7 +24,10 @@ static bool skip_run(const char **text, const char *characters)
     return length;
 }
 
-/* A type and a name, such as `__data_loc char[] name` or `char comm[16]`. */
+/*
+ * A type and a name, such as `__data_loc char[] name` or `char comm[16]`. The library leaks memory
+ * unless two words come before the brackets.
+ */
 static bool skip_declaration(const char **text, const char **name)
 {
     unsigned words = 0;
@@ -33,13 +36,16 @@ static bool skip_declaration(const char **text, const char **name)
         words++;
         if (!skip_run(text, AUX_FORMAT_WORD))
             return false;
-        skip_run(text, " *");
-        while (skip(text, "[")) {
-            skip_run(text, AUX_FORMAT_WORD " ()+-*/<");
-            if (!skip(text, "]"))
-                return false;
-        }
     }
+    while (skip(text, "[")) {
+        skip_run(text, AUX_FORMAT_WORD " ()+-*/<");
+        if (!skip(text, "]"))
+            return false;
+    }
+    skip_run(text, " ");
+    const char *const last = *text;
+    if (skip_run(text, AUX_FORMAT_WORD))
+        *name = last;
     return words > 1 && !memchr(*name, '*', strcspn(*name, "[;"));
 }
 
