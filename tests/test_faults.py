@@ -148,6 +148,16 @@ def test_a_refused_allocation_is_an_error_or_changes_nothing(bench, scarcity, ti
 
 
 @pytest.mark.slow
+def test_the_page_loses_no_part_of_its_json(bench, scarcity):
+    """What a refusal costs depends on the bytes being written, so each of the last is refused."""
+    words = bench.words("export --format html", ROOT / "tests/samples/v1.pack")
+    whole, requests = bench.survey(words, scarcity)
+    for number in range(len(requests))[-100:]:
+        outcome = bench.run(words, LD_PRELOAD=scarcity, SCARCITY_FIRST=number, SCARCITY_LAST=number)
+        assert outcome == whole or has_failed(outcome, "memory"), requests[number]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_a_refused_allocation_reaches_the_caller_of_the_library(scarcity, tiny, tmp_path, arch):
     bench = Bench(Program(BUILD / "tests/api/api_session", tmp_path), tmp_path)

@@ -15,26 +15,28 @@ enum {
 };
 
 /* In JSON a `<` is always part of a string, and without one nothing can end the script element. */
-static void add_inert(struct aux_text *page, const char *json)
+static int add_inert(const char *json, size_t size, void *page)
 {
-    for (const char *bracket; (bracket = strchr(json, '<')); json = bracket + 1) {
+    const char *const end = json + size;
+    for (const char *bracket; (bracket = memchr(json, '<', (size_t)(end - json)));
+         json = bracket + 1) {
         aux_text_append(page, json, (size_t)(bracket - json));
         aux_text_add(page, "\\u003c");
     }
-    aux_text_add(page, json);
+    aux_text_append(page, json, (size_t)(end - json));
+    return 0;
 }
 
+/* json_dumps() would not do: it drops parts of a key when memory runs out, and goes on. */
 static struct aux_error *write_page(void *contents, const struct aux_writer *writer)
 {
-    json_t *data = aux_page_json(contents);
-    char *json = data ? json_dumps(data, JSON_COMPACT) : NULL;
-    json_decref(data);
-    AUX_TRY_ALLOC(json);
     struct aux_text page = {0};
     aux_text_add(&page, aux_page_before_data);
-    add_inert(&page, json);
+    json_t *data = aux_page_json(contents);
+    if (!data || json_dump_callback(data, add_inert, &page, JSON_COMPACT))
+        page.failed = true;
+    json_decref(data);
     aux_text_add(&page, aux_page_after_data);
-    free(json);
     struct aux_error *error = aux_text_flush(&page, writer);
     aux_text_deinit(&page);
     return error;
