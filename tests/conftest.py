@@ -95,6 +95,17 @@ def build():
 
 
 @pytest.fixture(scope="session")
+def preloadable(tmp_path_factory):
+    """preloadable("x") builds tests/oracles/x.c, for LD_PRELOAD."""
+    def make(name):
+        library = tmp_path_factory.mktemp(name) / f"{name}.so"
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                        ROOT / f"tests/oracles/{name}.c"], check=True)
+        return library
+    return make
+
+
+@pytest.fixture(scope="session")
 def corpus():
     """The unpacked trace corpus."""
     folder = os.environ.get("AUXTRACE_CORPUS")

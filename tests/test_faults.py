@@ -74,11 +74,8 @@ def bench(auxtrace, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def scarcity(tmp_path_factory):
-    library = tmp_path_factory.mktemp("scarcity") / "scarcity.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    ROOT / "tests/oracles/scarcity.c"], check=True)
-    return library
+def scarcity(preloadable):
+    return preloadable("scarcity")
 
 
 @dataclass

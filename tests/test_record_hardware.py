@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
 ONLINE = Path("/sys/devices/system/cpu/online").read_text()
 CPUS = range(os.sysconf("SC_NPROCESSORS_ONLN"))
 AUXTRACE_INFO, AUXTRACE = 70, 71
@@ -58,11 +57,8 @@ def parse(path):
 
 
 @pytest.fixture(scope="session")
-def driver(tmp_path_factory):
-    library = tmp_path_factory.mktemp("driver") / "driver.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    ROOT / "tests/oracles/fake_trace_unit.c"], check=True)
-    return library
+def driver(preloadable):
+    return preloadable("fake_trace_unit")
 
 
 @pytest.fixture

@@ -88,7 +88,7 @@ static struct aux_error *unknown_command(const char *word)
         aux_text_printf(&message, "%s; `auxtrace --help` lists them",
                         *word == '-' ? ", and one must come first" : "");
     aux_nearest_deinit(&nearest);
-    return cli_usage_error(&message);
+    return aux_error_from_text(AUX_ERROR_USAGE, &message);
 }
 
 static int run_command(const char *word, int argc, char **argv)

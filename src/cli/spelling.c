@@ -99,7 +99,7 @@ static struct aux_error *unknown(const struct checker *checker, const char *spel
     if (!advise(checker->command, spelling, &message) && !suggest(checker, name, &message))
         aux_text_printf(&message, "; `auxtrace %s --help` lists those that it has",
                         checker->command);
-    return cli_usage_error(&message);
+    return aux_error_from_text(AUX_ERROR_USAGE, &message);
 }
 
 static bool starts(const char *name, const char *start)
@@ -114,7 +114,7 @@ static struct aux_error *ambiguous(const struct checker *checker, const char *sp
     AUX_EACH (option, &checker->options)
         if (starts(option->name, spelling + 2))
             aux_text_printf(&message, " --%s", option->name);
-    return cli_usage_error(&message);
+    return aux_error_from_text(AUX_ERROR_USAGE, &message);
 }
 
 static bool is_operand(const char *word)

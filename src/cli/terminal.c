@@ -80,15 +80,6 @@ void cli_note(const char *format, ...)
     va_end(arguments);
 }
 
-struct aux_error *cli_usage_error(struct aux_text *message)
-{
-    const char *text = aux_text_string(message);
-    struct aux_error *error =
-        message->failed ? aux_error_memory() : aux_error_create(AUX_ERROR_USAGE, "%s", text);
-    aux_text_deinit(message);
-    return error;
-}
-
 bool cli_is_closed_pipe(const struct aux_error *error)
 {
     return error && error->errnum == EPIPE;

@@ -16,8 +16,6 @@ void cli_warn_text(struct aux_text *text);
 /* As cli_warn(), for what is not a problem. */
 AUX_PRINTF(1, 2) void cli_note(const char *format, ...);
 
-/* An error of usage with this message, which it frees. */
-AUX_MUST_USE struct aux_error *cli_usage_error(struct aux_text *message);
 /* As after `| head`: the reader has all that it wants, so it is no failure. May be given NULL. */
 bool cli_is_closed_pipe(const struct aux_error *error);
 /* Reports and destroys `error`, which may be NULL, and returns the exit status for it. */

@@ -71,7 +71,7 @@ static struct aux_error *bad_choice(const char *option, const char *text,
         message.failed |= !aux_nearest_offer(&nearest, choices->name);
     aux_nearest_suggest(&nearest, &message);
     aux_nearest_deinit(&nearest);
-    return cli_usage_error(&message);
+    return aux_error_from_text(AUX_ERROR_USAGE, &message);
 }
 
 int cli_parse_choice(const char *option, const char *text, const struct cli_choice *choices)

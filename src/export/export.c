@@ -49,12 +49,8 @@ static struct aux_error *refuse_format(const char *name)
     if (name)
         aux_text_printf(&text, ", and not \"%s\"", name);
     aux_nearest_suggest(&nearest, &text);
-    struct aux_error *error = text.failed
-                                  ? aux_error_memory()
-                                  : aux_error_create(AUX_ERROR_USAGE, "%s", aux_text_string(&text));
-    aux_text_deinit(&text);
     aux_nearest_deinit(&nearest);
-    return error;
+    return aux_error_from_text(AUX_ERROR_USAGE, &text);
 }
 
 struct aux_error *aux_export_find_format(const char *name, const struct aux_export_format **format)

@@ -199,11 +199,7 @@ static struct aux_error *refuse(const struct candidates *candidates, size_t chos
         aux_text_printf(&text, "nothing ran in an ELF file called %s", name);
     aux_text_add(&text, "; give --binary one of ");
     describe(&text, candidates, chosen);
-    struct aux_error *error = text.failed
-                                  ? aux_error_memory()
-                                  : aux_error_create(AUX_ERROR_INPUT, "%s", aux_text_string(&text));
-    aux_text_deinit(&text);
-    return error;
+    return aux_error_from_text(AUX_ERROR_INPUT, &text);
 }
 
 static struct aux_error *choose(struct aux_subject *subject, struct candidates *candidates,

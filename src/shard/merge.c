@@ -78,13 +78,6 @@ static const struct aux_shard_file *find_typical(const struct aux_shard_merge *m
     return typical;
 }
 
-static struct aux_error *refuse(struct aux_text *text)
-{
-    struct aux_error *error = aux_error_create(AUX_ERROR_INPUT, "%s", aux_text_string(text));
-    aux_text_deinit(text);
-    return error;
-}
-
 static struct aux_error *check_kin(const struct aux_shard_merge *merge)
 {
     const struct aux_shard_file *typical = find_typical(merge);
@@ -98,7 +91,7 @@ static struct aux_error *check_kin(const struct aux_shard_merge *merge)
         aux_text_printf(&text, ") than %s (", typical->path);
         difference.describe(&text, &typical->head);
         aux_text_add(&text, ")");
-        return refuse(&text);
+        return aux_error_from_text(AUX_ERROR_INPUT, &text);
     }
     return NULL;
 }
@@ -143,7 +136,7 @@ static struct aux_error *check_complete(const struct aux_shard_merge *merge)
     if (listed < missing)
         aux_text_printf(&text, " and %zu more", missing - listed);
     aux_text_printf(&text, " of %s %s missing", head->input, missing > 1 ? "are" : "is");
-    return refuse(&text);
+    return aux_error_from_text(AUX_ERROR_INPUT, &text);
 }
 
 /* The shard's may be on another machine. */
